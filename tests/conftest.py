@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """Keeps autosaves and cached engines out of the user's home."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(filter(None, (str(ROOT), os.environ.get("PYTHONPATH")))))
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+
+@pytest.fixture
+def doubles(monkeypatch):
+    """Workers started from here on import the stand-ins for TensorRT, CUDA, NVML and CUPTI."""
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join((str(ROOT / "tests" / "doubles"), os.environ["PYTHONPATH"])))
+    monkeypatch.setenv("TRTVIEW_CUPTI", "libcupti-double.so")
+
+
+@pytest.fixture
+def corpus():
+    folder = Path(os.environ.get("TRTVIEW_CORPUS") or "/nonexistent")
+    if not folder.is_dir():
+        pytest.skip("TRTVIEW_CORPUS does not name the folder of public trtexec files")
+    return folder

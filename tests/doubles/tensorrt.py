@@ -1,0 +1,146 @@
+"""Stands in for TensorRT 10."""
+
+import enum
+import json
+import time
+from types import SimpleNamespace
+
+import fake_gpu
+
+__version__ = "10.3.0"
+fake_gpu.reach("import")
+
+TensorIOMode = enum.Enum("TensorIOMode", "INPUT OUTPUT")
+ProfilingVerbosity = enum.Enum("ProfilingVerbosity", "LAYER_NAMES_ONLY DETAILED")
+LayerInformationFormat = enum.Enum("LayerInformationFormat", "JSON")
+ERROR = 1
+
+
+class ILogger:
+    pass
+
+
+class IProfiler:
+    pass
+
+
+class IOutputAllocator:
+    pass
+
+
+class Runtime:
+    engine_host_code_allowed = False
+
+    def __init__(self, logger):
+        self.logger = logger
+
+    def deserialize_cuda_engine(self, plan):
+        fake_gpu.reach("deserialize")
+        print("Plugins and TensorRT print to standard output.", flush=True)
+        spec = json.loads(plan[28:])
+        if spec.get("host_code") and not self.engine_host_code_allowed:
+            spec["error"] = "Cannot deserialize engine with lean runtime since getEngineHostCodeAllowed() is false."
+        if spec.get("error"):
+            self.logger.log(ERROR, spec["error"])
+            return None
+        return Engine(spec, self.logger)
+
+
+class Engine:
+    profiling_verbosity = ProfilingVerbosity.DETAILED
+    device_memory_size_v2 = 1 << 20
+    num_aux_streams = 0
+
+    def __init__(self, spec, logger):
+        self.spec, self.logger = spec, logger
+        self.tensors = {tensor["name"]: tensor for tensor in spec["tensors"]}
+        self.num_io_tensors = len(self.tensors)
+        self.num_optimization_profiles = max(len(tensor.get("profiles", [0])) for tensor in spec["tensors"])
+
+    def get_tensor_name(self, index):
+        return list(self.tensors)[index]
+
+    def get_tensor_mode(self, name):
+        return TensorIOMode.OUTPUT if self.tensors[name].get("output") else TensorIOMode.INPUT
+
+    def get_tensor_shape(self, name):
+        return self.tensors[name]["shape"]
+
+    def get_tensor_dtype(self, name):
+        return SimpleNamespace(name=self.tensors[name].get("dtype", "FLOAT"))
+
+    def is_shape_inference_io(self, name):
+        return self.tensors[name].get("is_shape", False)
+
+    def get_tensor_location(self, name):
+        return SimpleNamespace(name="HOST" if self.is_shape_inference_io(name) else "DEVICE")
+
+    def get_tensor_format(self, name, profile=0):
+        return SimpleNamespace(name="LINEAR")
+
+    def get_tensor_vectorized_dim(self, name, profile=0):
+        return -1
+
+    get_tensor_components_per_element = get_tensor_vectorized_dim
+
+    def get_tensor_profile_shape(self, name, profile):
+        return self.tensors[name]["profiles"][profile]
+
+    def get_tensor_profile_values(self, profile, name):
+        return self.tensors[name]["profiles"][profile]
+
+    def create_execution_context(self):
+        fake_gpu.reach("context")
+        return Context(self)
+
+    def create_engine_inspector(self):
+        text = json.dumps(fake_gpu.sample(self.spec["sample"], "inspector"))
+        return SimpleNamespace(get_engine_information=lambda _format: text)
+
+
+class Context:
+    profiler = None
+
+    def __init__(self, engine):
+        self.engine, self.shapes, self.addresses, self.allocators, self.runs = engine, {}, {}, {}, 0
+        self.layer_times = fake_gpu.sample(engine.spec["sample"], "iprofiler")
+        records = fake_gpu.sample(engine.spec["sample"], "cupti")
+        starts = [r["t"] for r in records if (r.get("name") or "").startswith("ExecutionContext::enqueue")]
+        called = {r["correlation"]: r["start"] for r in records if r["kind"] in ("driver", "runtime")}
+        self.records = [r for r in records if starts[1] <= (r.get("t") or called[r["correlation"]]) < starts[2]]
+
+    def set_optimization_profile_async(self, _profile, _stream):
+        return True
+
+    def set_input_shape(self, name, shape):
+        self.shapes[name] = shape
+        return True
+
+    def set_tensor_address(self, name, address):
+        self.addresses[name] = address
+        return bool(address)
+
+    def set_output_allocator(self, name, allocator):
+        self.allocators[name] = allocator
+
+    def infer_shapes(self):
+        return []
+
+    def get_tensor_shape(self, name):
+        return self.shapes.get(name, self.engine.get_tensor_shape(name))
+
+    def execute_async_v3(self, _stream):
+        self.runs += 1
+        fake_gpu.reach("first" if self.runs == 1 else "running" if self.runs > 300 else "warm-up")
+        assert set(self.addresses) | set(self.allocators) == set(self.engine.tensors)
+        for name, allocator in self.allocators.items():
+            assert allocator.reallocate_output_async(name, 0, 4096, 256, 0)
+            allocator.notify_shape(name, [2, 7])
+        fake_gpu.cupti.trace(self.records)
+        time.sleep(0.03 if self.runs == 1 else 0.001)
+        return True
+
+    def report_to_profiler(self):
+        for name, ms in self.layer_times[self.runs % len(self.layer_times)]:
+            self.profiler.report_layer_time(name, ms)
+        return True

@@ -1,0 +1,82 @@
+"""Exports the models that the GPU tests and benchmarks build. Needs torch, torchvision and transformers.
+
+usage: export_models.py FOLDER NAME. Weights are random. Each model is written for opsets 16 and 17, in half precision.
+"""
+
+import sys
+import warnings
+from pathlib import Path
+
+import torch
+from torch import nn
+
+
+class Bert(nn.Module):
+    def __init__(self):
+        from transformers import BertConfig, BertModel
+
+        super().__init__()
+        self.bert = BertModel(BertConfig(num_hidden_layers=4, attn_implementation="eager"), add_pooling_layer=False)
+
+    def forward(self, input_ids, attention_mask):
+        hidden = self.bert.embeddings(input_ids=input_ids, token_type_ids=torch.zeros_like(input_ids))
+        bias = (1 - attention_mask[:, None, None, :].to(hidden.dtype)) * -10000
+        return self.bert.encoder(hidden, attention_mask=bias)[0][:, 0]
+
+
+class Lstm(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.lstm, self.head = nn.Conv1d(32, 64, 3, padding=1), nn.LSTM(64, 128), nn.Linear(128, 10)
+
+    def forward(self, x):
+        return self.head(self.lstm(self.conv(x).relu().permute(2, 0, 1))[0])
+
+
+def convnet(third_kernel):
+    layers = [nn.Conv2d(8, 128, 3, padding=1), nn.ReLU()]
+    for kernel in (3, third_kernel, 3):
+        layers += [nn.Conv2d(128, 128, kernel, padding=kernel // 2), nn.ReLU()]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1))
+
+
+def resnet50():
+    import torchvision
+
+    return torchvision.models.resnet50()
+
+
+IDS = torch.ones(1, 16, dtype=torch.int32)
+# The model, its inputs, and their dynamic axes.
+MODELS = {
+    "resnet50": lambda: (resnet50(), {"input": torch.zeros(1, 3, 224, 224).half()}, {0: "batch"}),
+    "bert": lambda: (Bert(), {"input_ids": IDS, "attention_mask": IDS.clone()}, {0: "batch", 1: "tokens"}),
+    "lstm": lambda: (Lstm(), {"input": torch.zeros(4, 32, 40).half()}, {}),
+    "convnet": lambda: (convnet(3), {"input": torch.zeros(1, 8, 96, 96).half()}, {0: "batch"}),
+    "convnet-enlarged": lambda: (convnet(5), {"input": torch.zeros(1, 8, 96, 96).half()}, {0: "batch"}),
+}
+
+
+def main(folder, name):
+    warnings.simplefilter("ignore")
+    torch.manual_seed(0)
+    model, inputs, axes = MODELS[name]()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    for opset in (17, 16):
+        path = Path(folder, f"opset{opset}", f"{name}.onnx")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torch.onnx.export(
+            model.half().eval().to(device),
+            tuple(tensor.to(device) for tensor in inputs.values()),
+            f"{path}.part",
+            input_names=list(inputs),
+            output_names=["output"],
+            dynamic_axes=dict.fromkeys(inputs, axes) if axes else None,
+            opset_version=opset,
+            dynamo=False,
+        )
+        Path(f"{path}.part").rename(path)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,83 @@
+"""Real engines for the GPU tests and benchmarks, built side by side once and kept in TRTVIEW_GPU_WORK.
+
+TRTVIEW_TORCH_PYTHON names the Python that has torch (python3). Run this module to build everything ahead of time.
+"""
+
+import contextlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.gpu import small_engines
+from trtview.gpu.process import WorkerProcess
+from trtview.model.settings import Settings
+
+IS_RTX = importlib.util.find_spec("tensorrt") is None
+WORK = Path(os.environ.get("TRTVIEW_GPU_WORK") or Path(tempfile.gettempdir(), "trtview-gpu-work"))
+MODELS = WORK / ("opset17" if IS_RTX else "opset16")
+ENGINES = WORK / ("rtx" if IS_RTX else "classic")
+_TOKENS = {"min": [1, 16], "opt": [8, 128], "max": [16, 256]}
+# The model, and its shapes for each bound of the profile.
+BUILDS = {
+    "resnet50": ("resnet50", {"opt": {"input": [1, 3, 224, 224]}}),
+    "resnet50-batch32": ("resnet50", {"opt": {"input": [32, 3, 224, 224]}}),
+    "bert": ("bert", {bound: {"*": shape} for bound, shape in _TOKENS.items()}),
+    "lstm": ("lstm", {}),
+    "convnet": ("convnet", {"opt": {"input": [16, 8, 96, 96]}}),
+    "convnet-enlarged": ("convnet-enlarged", {"opt": {"input": [16, 8, 96, 96]}}),
+}
+
+
+def model(name):
+    path = MODELS / f"{name}.onnx"
+    if not path.exists():
+        script = Path(__file__).with_name("export_models.py")
+        subprocess.run([os.environ.get("TRTVIEW_TORCH_PYTHON", "python3"), script, WORK, name], check=True)
+    return path
+
+
+def engine(name):
+    """None where this TensorRT cannot build it."""
+    path = ENGINES / f"{name}.engine"
+    ENGINES.mkdir(parents=True, exist_ok=True)
+    if name in BUILDS and not path.exists():
+        _build_from_onnx(name, path)
+    elif not path.exists() and not path.with_suffix(".unsupported").exists():
+        done = subprocess.run([sys.executable, "-m", "tests.gpu.small_engines", name, path])
+        if done.returncode == small_engines.UNSUPPORTED:
+            path.with_suffix(".unsupported").touch()
+        else:
+            done.check_returncode()
+    return path if path.exists() else None
+
+
+def _build_from_onnx(name, path):
+    source, ranges = BUILDS[name]
+    settings = Settings(str(model(source)), fp16=not IS_RTX, shape_ranges=ranges, cache_folder=str(WORK / "cache"))
+    settings.timing_cache = None if IS_RTX else str(WORK / f"{name}.timing-cache")
+    with contextlib.closing(WorkerProcess("build", settings)) as worker:
+        while (events := worker.read(1)) is not None:
+            for event in events:
+                if event.kind == "error":
+                    raise RuntimeError(event.data["message"])
+                if event.kind == "built":
+                    path.with_suffix(".onnx").unlink(missing_ok=True)
+                    path.with_suffix(".onnx").symlink_to(settings.path)
+                    shutil.copy(event.data["path"], path)
+                    return
+        raise RuntimeError(worker.cause_of_death())
+
+
+def build_all():
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(model, {source for source, _ in BUILDS.values()}))
+        list(pool.map(engine, [*BUILDS, *small_engines.ENGINES]))
+
+
+if __name__ == "__main__":
+    build_all()

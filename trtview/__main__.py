@@ -1,0 +1,5 @@
+import sys
+
+from trtview.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Pure functions of runs: fusion, spikes, comparison and findings."""

@@ -1,0 +1,122 @@
+"""What TensorRT's layer names say. The grammar is a convention, so whatever comes from it counts as inferred."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from trtview.model.layer import Layer
+
+_REFORMAT = re.compile(
+    r"Reformatting CopyNode for (?:(Input|Output) Tensor (\d+) to|Network (Input|Output)) (.*)", re.S
+)
+_OLD_REFORMAT = re.compile(r"(.*) (input|output) (?:reformatter|to nvm|from nvm) ?(\d*)", re.S)
+_MYELIN_SUFFIX = re.compile(r"_myl\d+_\d+$")
+_PROFILE_MARK = re.compile(r" \[profile \d+\]")
+_TOKEN = re.compile(r"(PWN\(|fusedPointwiseNode\(| \+ | \|\| |, |[()\[\]{}])")
+_POINTWISE = ("PWN(", "fusedPointwiseNode(")
+_NOT_A_NODE = re.compile(
+    r"\(Unnamed Layer\* |ONNXTRT_|__my|_gemm_mha|entry\^|\[trainStation|\{ForeignNode|onnx::|\d+$|"
+    r"(copied_|un)?(squeeze|reshape|shuffle)(_node)?_(after|before|between)_|"
+    r".*\.(weight|bias|running_mean|running_var)(_clone_\d+)?$|.*_output_\d+(_clone_\d+)?$"
+)
+_TORCH_NAME = re.compile(r"\[[A-Z_\d]+\]-\[\w+\.(\w+)[\w.]*\]-\[(.*)\]", re.S)
+_TYPE_IN_NAME = re.compile(r"(?:node_([a-z]\w*?)|([A-Z][A-Za-z]*(?:\dd)?))(?:[_-]+\d+)*")
+_INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
+NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
+_NO_WORK_TYPES = ("signal", "wait", "shape_call")
+
+
+class Reformat(NamedTuple):
+    side: str  # "input" or "output"
+    slot: str
+    target: str  # the layer that it serves, or the network's tensor
+
+
+def reformat_of(name: str) -> Reformat | None:
+    if name.startswith("Reformatting") and (match := _REFORMAT.match(name)):
+        return Reformat((match[1] or match[3]).lower(), match[2] or "", match[4])
+    if (" reformatter" in name or " nvm" in name) and (match := _OLD_REFORMAT.fullmatch(name)):
+        return Reformat(match[2], match[3], match[1])
+    return None
+
+
+def is_reformat(layer: Layer) -> bool:
+    return layer.type in ("Reformat", "MyelinReformat") or reformat_of(layer.name) is not None
+
+
+def is_bookkeeping(layer: Layer) -> bool:
+    """Myelin's rows that launch nothing."""
+    return layer.type in _NO_WORK_TYPES or bool(re.match(r"__mye\d+(_0)?_myl|entry\^", layer.name) and not layer.type)
+
+
+def stem(name: str) -> str:
+    """Without the marks of its place in a Myelin region or an optimisation profile."""
+    if "_myl" in name:
+        name = _MYELIN_SUFFIX.sub("", name)
+    return _PROFILE_MARK.sub("", name) if " [profile " in name else name
+
+
+def split_members(name: str) -> list[str]:
+    """The parts of `A + B`, `A || B` and `PWN(A, B)`, however they nest. Other brackets protect what is in them."""
+    if " + " not in name and " || " not in name and not any(opener in name for opener in _POINTWISE):
+        return [name]
+    members, current = [], ""
+    brackets: list[bool] = []  # True for a pointwise fusion's
+    protecting = 0
+    for token in _TOKEN.split(name):
+        ends_member = False
+        if token in _POINTWISE and not protecting and not current:
+            brackets.append(True)
+            continue
+        if token in ("(", "[", "{", *_POINTWISE):
+            brackets.append(False)
+            protecting += 1
+        elif token in (")", "]", "}") and brackets:
+            ends_member = brackets.pop()
+            protecting -= not ends_member
+        elif not protecting:
+            ends_member = token in (" + ", " || ") or (token == ", " and bool(brackets))
+        if ends_member:
+            members.append(current)
+        current = "" if ends_member else current + token
+    return [member for member in [*members, current] if member]
+
+
+def node_names(name: str) -> list[str]:
+    """The members that may be the model's own nodes: no weights, helpers or generated kernels."""
+    if reformat_of(name) or name.startswith(("__my", "{ForeignNode")):
+        return []
+    return list(dict.fromkeys(member for member in split_members(stem(name)) if not _NOT_A_NODE.match(member)))
+
+
+def region_ends(name: str) -> list[str]:
+    inside = stem(name).removeprefix("{ForeignNode[").removesuffix("]}")
+    return [member for end in inside.split("...") for member in split_members(end)]
+
+
+@lru_cache(maxsize=4096)
+def _type_in(last_segment: str) -> str | None:
+    match = _TYPE_IN_NAME.fullmatch(last_segment)
+    return (match[1] or match[2]) if match else None
+
+
+def type_in_name(name: str) -> str | None:
+    if name.startswith("[") and (match := _TORCH_NAME.match(name)):
+        return match[1]
+    return _type_in(name.rpartition("/")[2])
+
+
+def module_path(node: str) -> tuple[str, ...]:
+    """`/blocks/blocks.0/qkv/MatMul` and `blocks.0.qkv.weight` both give ("blocks.0", "qkv")."""
+    if node.startswith("[") and (match := _TORCH_NAME.match(node)):
+        node = match[2]
+    if "/" in node:
+        steps = [step for step in node.split("/")[:-1] if step]
+        return tuple(step for step, after in zip(steps, [*steps[1:], ""]) if not after.startswith(f"{step}."))
+    return tuple(re.findall(r"[^.]+(?:\.\d+(?=\.|$))*", node.rpartition(".")[0]))
+
+
+def without_indices(text: str) -> str:
+    return _INDEX.sub("*", text)

@@ -1,0 +1,202 @@
+"""The visible rows of a tree, sorted and filtered."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from trtview.analysis.anatomy import Op, Region
+from trtview.analysis.kernel_names import readable
+from trtview.analysis.tree import Node, Tree
+from trtview.model.errors import InputError
+from trtview.model.stats import Array
+
+SORT_KEYS = ("time", "order", "name", "p99", "type", "precision")
+REGEX_PREFIX = "re:"
+_OPEN_FIRST_SHARE = 0.3
+_MOST_LAYERS_OPENED_BY_FILTER = 100
+
+
+@dataclass
+class TreeOptions:
+    top: int = 20  # rows under each parent; 0 for all
+    expand: bool = False
+    grouping: str = "structure"
+    sort_key: str = "time"
+    filter: str = ""
+    basis: str | None = None
+
+
+def compile_filter(text: str) -> Callable[[str], object]:
+    """Takes lower-case text. A filter is a substring, or after `re:` a regular expression."""
+    if not text.startswith(REGEX_PREFIX):
+        wanted = text.lower()
+        return lambda haystack: wanted in haystack
+    try:
+        return re.compile(text.removeprefix(REGEX_PREFIX), re.IGNORECASE | re.MULTILINE).search
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(f"The filter is not a valid regular expression: {error}.") from error
+
+
+class TreeRows:
+    def __init__(self, tree: Tree, earlier: TreeRows | None = None) -> None:
+        """The sort order carries over from `earlier`, and so does the text index if the layers are the same."""
+        self.tree = tree
+        self.rows: list[Node] = []
+        self.sort_key: str = earlier.sort_key if earlier else "time"
+        self.is_reversed: bool = earlier.is_reversed if earlier else False
+        self._haystacks: list[str] | None = (
+            earlier._haystacks if earlier and earlier.tree.anatomy is tree.anatomy else None
+        )
+        self.matching: Array | None = None  # by cell, while a filter is set
+        self._accepts: Callable[[str], object] | None = None
+        self._opens_matches = False
+        self._closed_under_filter: set[Node] = set()
+        self._orders: dict[Node, list[Node]] = {}
+        self._text_ranks: dict[tuple[Node, str], Array] = {}
+        self._values = self._p99 = np.zeros(0)
+
+    def sort(self, values: Array, p99_ms: Array | None = None) -> None:
+        """Takes the order from these times. It then holds until the next call, however the times move."""
+        self._values = np.nan_to_num(values)
+        self._p99 = np.zeros(len(values))
+        if p99_ms is not None:
+            self._p99[: len(p99_ms)] = p99_ms
+        self._orders.clear()
+        self.refresh()
+
+    def open_heaviest_path(self, values: Array) -> None:
+        values = np.nan_to_num(values)
+        node, total = self.tree.root, self.tree.total_ms(values)
+        while node.children:
+            sums = node.child_sums(values)
+            heaviest = node.children[int(np.argmax(sums))]
+            is_holder = node is self.tree.root and heaviest.kind in ("region", "group")
+            if not (is_holder or (total > 0 and sums.max() >= _OPEN_FIRST_SHARE * total)):
+                break
+            node, heaviest.is_open = heaviest, True
+
+    def prepare(self) -> None:
+        """Does ahead of time what the first filter or text sort would wait for."""
+        self._text_index()
+        for parent in (self.tree.root, *(row for row in self.rows if row.is_open)):
+            for key in ("name", "type", "precision"):
+                self._text_rank(parent, key)
+
+    def _text_index(self) -> list[str]:
+        """For each layer, all the text in and under it."""
+        if self._haystacks is not None:
+            return self._haystacks
+        anatomy = self.tree.anatomy
+        texts = []
+        for row, layer in enumerate(anatomy.layers):
+            words = [layer.name, anatomy.label(row).text, layer.type, layer.precision]
+            words += [word for op in anatomy.members(row).ops for word in (op.name, op.type)]
+            for index in anatomy.launches_of.get(row, ()):
+                words += [anatomy.launches[index].name, readable(anatomy.launches[index].name).text]
+            texts.append("\n".join(filter(None, words)).lower())
+        self._haystacks = texts
+        return texts
+
+    def set_filter(self, text: str) -> None:
+        self._accepts = compile_filter(text) if text else None
+        self._closed_under_filter.clear()
+        self.matching = None
+        if self._accepts:
+            self.matching = np.zeros(len(self._values), bool)
+            self.matching[: self.tree.layer_count] = np.fromiter(
+                map(bool, map(self._accepts, self._text_index())), bool
+            )
+            self._opens_matches = int(self.matching.sum()) <= _MOST_LAYERS_OPENED_BY_FILTER
+        self.refresh()
+
+    def is_open(self, node: Node) -> bool:
+        if self._accepts and self._opens_matches and not node.is_open:
+            return node not in self._closed_under_filter and not self.matches_itself(node)
+        return node.is_open
+
+    def set_open(self, node: Node, is_open: bool) -> None:
+        node.is_open = is_open
+        if not is_open:
+            self._closed_under_filter.add(node)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.rows = []
+        self._add_children(self.tree.root, self._accepts is not None)
+
+    def _add_children(self, parent: Node, is_filtered: bool) -> None:
+        opens_matches = is_filtered and self._opens_matches
+        for child in self.shown_children(parent, is_filtered):
+            self.rows.append(child)
+            if child.is_open or (opens_matches and self.is_open(child)):
+                self._add_children(child, is_filtered and not self.matches_itself(child))
+
+    def shown_children(self, parent: Node, is_filtered: bool) -> list[Node]:
+        children = self._sorted_children(parent)
+        if not is_filtered or self.matching is None:
+            return children
+        has_match = parent.child_sums(self.matching) > 0
+        layer_count = self.tree.layer_count
+        shown = {
+            child
+            for child, matches in zip(parent.children, has_match.tolist())
+            if matches
+            or ((not child.cells or child.cells[0] >= layer_count) and self._holds_match(child))
+            or (child.kind == "region" and self._has_loose_match(child))
+        }
+        return [child for child in children if child in shown]
+
+    def _has_loose_match(self, node: Node) -> bool:
+        assert self._accepts and isinstance(node.source, Region)
+        loose = [] if node.source.is_opaque else self.tree.anatomy.loose_members(node.source).ops
+        return any(self._accepts(f"{op.name}\n{op.type or ''}".lower()) for op in loose)
+
+    def _holds_match(self, node: Node) -> bool:
+        return self.matches_itself(node) or any(map(self._holds_match, node.children))
+
+    def matches_itself(self, node: Node) -> bool:
+        assert self._accepts
+        anatomy = self.tree.anatomy
+        words: list[str | None] = [node.label] if node.kind in ("kernel", "op") else []
+        if node.kind == "layer":
+            layer = anatomy.layers[node.cells[0]]
+            words = [layer.name, anatomy.label(node.cells[0]).text, layer.type, layer.precision]
+        elif node.kind == "kernel":
+            words.append(anatomy.launches[node.cells[0] - self.tree.layer_count].name)
+        elif isinstance(node.source, Op):
+            words.append(node.source.type)
+        elif isinstance(node.source, Region) and node.source.is_opaque:
+            # Its name holds two of its operations, which must not hide the others that match.
+            return not any(map(self._holds_match, node.children))
+        return bool(words and self._accepts("\n".join(filter(None, words)).lower()))
+
+    def _sorted_children(self, parent: Node) -> list[Node]:
+        if parent not in self._orders:
+            children = parent.children
+            if self.sort_key in ("time", "p99"):
+                keys = -parent.child_sums(self._values if self.sort_key == "time" else self._p99)
+            elif self.sort_key == "order":
+                keys = np.arange(len(children))
+            else:
+                keys = self._text_rank(parent, self.sort_key)
+            # A stable sort, so that ties stay in execution order.
+            order = np.argsort(-keys if self.is_reversed else keys, kind="stable")
+            self._orders[parent] = list(map(children.__getitem__, order.tolist()))
+        return self._orders[parent]
+
+    def _text_rank(self, parent: Node, sort_key: str) -> Array:
+        key = (parent, sort_key)
+        if key not in self._text_ranks:
+            texts = [self._sort_text(child, sort_key) for child in parent.children]
+            ranks = {text: rank for rank, text in enumerate(sorted(set(texts)))}
+            self._text_ranks[key] = np.array([ranks[text] for text in texts], np.int64)
+        return self._text_ranks[key]
+
+    def _sort_text(self, node: Node, sort_key: str) -> str:
+        if sort_key == "name":
+            return self.tree.label(node)[0].lower()
+        return self.tree.attribute(node, sort_key) or "\uffff"

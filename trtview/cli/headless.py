@@ -1,0 +1,48 @@
+"""Runs an engine to its end with a progress line and no interface."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+from types import FrameType
+
+from trtview.cli.console import ProgressLine
+from trtview.live.recorder import Recorder
+from trtview.live.session import Job, Session
+from trtview.model.text import counted
+
+_SILENCE_SHOWN_AFTER_S = 10
+
+
+def _interrupt(_number: int, _frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+def measure(job: Job, recorder: Recorder | None = None) -> Session:
+    """Returns whatever was measured. A failure before the first inference is raised, and a later one is left on it."""
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # nohup stays in force
+            signal.signal(getattr(signal, name), _interrupt)
+    with contextlib.closing(Session(job, recorder)) as session, contextlib.closing(ProgressLine()) as progress:
+        try:
+            while not session.has_ended and not (recorder and recorder.problem):
+                session.poll(0.25)
+                progress.show(_progress_text(session))
+        except KeyboardInterrupt:
+            if not session.has_samples:
+                raise
+            if job.settings.duration_s is not None:
+                session.warn("The run was interrupted before its end.")
+    if session.failure and not session.has_samples:
+        raise session.failure
+    return session
+
+
+def _progress_text(session: Session) -> str:
+    status = session.status
+    text = status.text or f"Measuring: {counted(session.run.iterations or 0, 'iteration')}"
+    if status.left_s is not None:
+        text += f", {status.left_s:.0f} s left"
+    elif status.fraction is not None:
+        text += f" ({status.fraction:.0%})"
+    return text + (f", silent for {session.silent_s:.0f} s" if session.silent_s > _SILENCE_SHOWN_AFTER_S else "")

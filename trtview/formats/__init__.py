@@ -1,0 +1,1 @@
+"""One reader or writer per file format. Readers are chosen by content."""

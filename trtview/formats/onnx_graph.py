@@ -1,0 +1,113 @@
+"""The node list of an ONNX model.
+
+This reads the protobuf wire format directly. The `onnx` package would load every weight to get at the names, and
+would keep a plain install from opening a graph.
+"""
+
+from __future__ import annotations
+
+import mmap
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from trtview.model.errors import InputError
+from trtview.model.run import Graph, GraphNode
+
+Span = tuple[int, int]
+_VARINT, _FIXED_64, _BYTES, _FIXED_32 = 0, 1, 2, 5
+_MODEL_GRAPH = 7
+_GRAPH_NODE, _GRAPH_INITIALIZER, _GRAPH_OUTPUT = 1, 5, 12
+_NODE_INPUT, _NODE_OUTPUT, _NODE_NAME, _NODE_TYPE, _NODE_ATTRIBUTE = 1, 2, 3, 4, 5
+_ATTRIBUTE_GRAPH = 6
+_TENSOR_EXTERNAL_DATA = 13
+_MAX_SUBGRAPH_DEPTH = 32
+
+
+class OnnxModel(NamedTuple):
+    graph: Graph
+    weight_files: list[str]
+
+
+def looks_like_onnx(head: bytes) -> bool:
+    """A model starts with its IR version, and then one of its other fields."""
+    return len(head) > 3 and head[0] == 0x08 and 0 < head[1] < 64 and head[2] in b"\x12\x1a\x22\x28\x32\x3a\x42"
+
+
+def read_onnx(path: str) -> OnnxModel:
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return _Reader(data).model(os.path.dirname(path))
+    except (IndexError, ValueError) as error:
+        raise InputError("it starts like an ONNX model, but is damaged or cut short") from error
+
+
+class _Reader:
+    def __init__(self, data: mmap.mmap) -> None:
+        self._data = data
+
+    def model(self, folder: str) -> OnnxModel:
+        graph = self._all((0, len(self._data)), _MODEL_GRAPH)[0]
+        outputs = [self._text(self._all(value, 1)[0]) for value in self._all(graph, _GRAPH_OUTPUT)]
+        locations = set()
+        for tensor in self._all(graph, _GRAPH_INITIALIZER):
+            for entry in self._all(tensor, _TENSOR_EXTERNAL_DATA):
+                key, *value = (self._text(span) for _, span in self._fields(entry))
+                if key == "location":
+                    locations.update(value)
+        return OnnxModel(Graph(self._nodes(graph, 0), outputs), [os.path.join(folder, n) for n in sorted(locations)])
+
+    def _nodes(self, graph: Span, depth: int) -> list[GraphNode]:
+        if depth > _MAX_SUBGRAPH_DEPTH:
+            raise ValueError("subgraphs nest too deeply")
+        nodes = []
+        for node in self._all(graph, _GRAPH_NODE):
+            texts: dict[int, list[str]] = {field: [] for field in (_NODE_INPUT, _NODE_OUTPUT, _NODE_NAME, _NODE_TYPE)}
+            for field, span in self._fields(node):
+                if field in texts:
+                    texts[field].append(self._text(span))
+                elif field == _NODE_ATTRIBUTE:
+                    # A loop's or a branch's body is listed before it, as something that it depends on.
+                    for body in self._all(span, _ATTRIBUTE_GRAPH):
+                        inner = self._nodes(body, depth + 1)
+                        nodes += inner
+                        texts[_NODE_INPUT] += [output for member in inner for output in member.outputs]
+            inputs, outputs = tuple(filter(None, texts[_NODE_INPUT])), tuple(filter(None, texts[_NODE_OUTPUT]))
+            name = "".join(texts[_NODE_NAME]) or f"node_of_{outputs[0] if outputs else len(nodes)}"  # as TensorRT does
+            nodes.append(GraphNode(name, "".join(texts[_NODE_TYPE]), inputs, outputs))
+        return nodes
+
+    def _text(self, span: Span) -> str:
+        return self._data[span[0] : span[1]].decode(errors="replace")
+
+    def _all(self, message: Span, wanted: int) -> list[Span]:
+        return [span for field, span in self._fields(message) if field == wanted]
+
+    def _varint(self, position: int) -> tuple[int, int]:
+        value = 0
+        for shift in range(0, 70, 7):
+            byte = self._data[position]
+            position += 1
+            value |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                return value, position
+        raise ValueError("endless number")
+
+    def _fields(self, message: Span) -> Iterator[tuple[int, Span]]:
+        """The strings and messages in a message. Numbers are skipped."""
+        position, end = message
+        while position < end:
+            tag, position = self._varint(position)
+            wire_type = tag & 7
+            if wire_type == _BYTES:
+                size, position = self._varint(position)
+                if position + size > end:
+                    raise ValueError("field runs past its message")
+                yield tag >> 3, (position, position + size)
+                position += size
+            elif wire_type == _VARINT:
+                position = self._varint(position)[1]
+            elif wire_type in (_FIXED_64, _FIXED_32):
+                position += 8 if wire_type == _FIXED_64 else 4
+            else:
+                raise ValueError("unknown wire type")

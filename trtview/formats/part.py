@@ -1,0 +1,60 @@
+"""What one file says about one run. Parts of the same run are merged afterwards."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from trtview.model.errors import InputError
+from trtview.model.layer import Layer
+from trtview.model.run import Environment, LayerTimes, Origins
+from trtview.model.stats import Array, Stats
+
+_LONGEST_TIME_MS = 1e15
+
+
+@dataclass(eq=False)
+class Part:
+    kind: str  # "profile", "times", "layer info", "log" or "sidecar"
+    path: str = ""
+    position: int = 0  # among the parts of its file
+    parts_in_file: int = 1
+    is_cut_short: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    profiled_names: list[str] | None = None
+    times: LayerTimes = field(default_factory=LayerTimes)
+    described: list[Layer] | None = None
+    layer_info: dict[str, Any] | None = None
+
+    samples: Array | None = None
+    ends_ms: Array | None = None  # when each sample's last copy ended
+    compute_starts_ms: Array | None = None
+    always_holds_warm_up: bool = False
+
+    summary: dict[str, Stats] = field(default_factory=dict)
+    throughput_qps: float | None = None
+    iterations: int | None = None
+    warm_up_ms: float | None = None
+
+    environment: Environment = field(default_factory=Environment)
+    origins: Origins = field(default_factory=Origins)
+    flags: dict[str, str] = field(default_factory=dict)  # from a log's command line
+    log: list[tuple[str, str, int]] = field(default_factory=list)
+    failure: str | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        return self.profiled_names is not None or self.samples is not None or bool(self.summary)
+
+
+def time_value(value: Any, what: str) -> float:
+    """A time from JSON. Missing and `nan` give NaN."""
+    if type(value) is float and 0 <= value < _LONGEST_TIME_MS:
+        return value
+    if value is None or value != value:
+        return math.nan
+    if type(value) is not int or not 0 <= value < _LONGEST_TIME_MS:
+        raise InputError(f"{what} is {str(value)[:40]!r}, which is not a time")
+    return float(value)

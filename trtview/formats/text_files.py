@@ -1,0 +1,81 @@
+"""Chooses the reader for a text file by its content."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from trtview.formats import layer_info, loose_json, profile_json, times_json, trtexec_settings
+from trtview.formats.part import Part
+from trtview.model.errors import InputError
+
+_EMBEDDED_JSON = re.compile(r'^[ \t]*(\[\s*\{\s*"(?:count|name|startEnqMs|startInMs)"|\{\s*"Layers")', re.MULTILINE)
+
+
+class UnrelatedFileError(InputError):
+    """Nothing in the file suggests TensorRT, as against a TensorRT file that is damaged."""
+
+
+def read_text(text: str) -> list[Part]:
+    if not text or text.isspace():
+        raise InputError("it is empty")
+    if loose_json.starts_like_json(text):
+        return _read_json(text)
+    from trtview.formats.trtexec_log import read_log
+
+    parts = read_log(text)
+    if not any(part.is_timed or part.described for part in parts) and (embedded := _EMBEDDED_JSON.search(text)):
+        return _read_json(text[embedded.start(1) :])
+    if not parts:
+        raise UnrelatedFileError("it is not a trtexec export, log or table, nor any other file that trtview reads")
+    return parts
+
+
+def _read_json(text: str) -> list[Part]:
+    parsed = loose_json.parse(text, times_json.pack_row if times_json.mentions_times(text) else None)
+    documents = parsed.documents
+    if len(documents) > 1 and all(map(_is_row, documents)):
+        documents = [documents]  # one row to a line
+    if parsed.is_cut_short and len(documents) > 1 and not _has_rows(documents[-1]):
+        documents.pop()
+    elif parsed.is_cut_short and not _has_rows(documents[-1]):
+        raise InputError("it is cut short before its first whole row")
+    parts = [_read_document(document) for document in documents]
+    if parsed.is_cut_short:
+        parts[-1].is_cut_short = True
+        parts[-1].warnings.append("it is cut short, so only its whole rows are shown")
+    if parsed.rest.strip("` \n"):
+        if re.search(r'"(timeMs|computeMs|LayerType)"', parsed.rest):
+            raise InputError(f"its JSON is interrupted by other text: {parsed.rest[:60]!r}")
+        parts[-1].warnings.append(f"text after its JSON was ignored: {parsed.rest[:60]!r}")
+    return parts
+
+
+def _is_row(value: Any) -> bool:
+    return profile_json.is_profile_row(value) or times_json.is_times_row(value)
+
+
+def _has_rows(document: Any) -> bool:
+    rows = document["Layers"] if isinstance(document, dict) else document
+    return any(not (isinstance(row, dict) and row.keys() == {"count"}) for row in rows[:2])
+
+
+def _read_document(document: Any) -> Part:
+    if layer_info.is_layer_info(document):
+        if not document["Layers"]:
+            raise InputError("its layer information lists no layers. Build with --profilingVerbosity=detailed")
+        return layer_info.read_layer_info(document)
+    if trtexec_settings.is_sidecar(document):
+        return trtexec_settings.read_sidecar(document)
+    if isinstance(document, list):
+        if not _has_rows(document):
+            raise InputError("its list has no rows. trtexec writes them only when it runs inference")
+        if profile_json.is_profile_row(document[0]):
+            return profile_json.read_profile(document)
+        if times_json.is_times_row(document[0]):
+            return times_json.read_times(document)
+        if profile_json.is_torch_trace_row(document[0]):
+            return profile_json.read_torch_trace(document)
+    keys = document[0] if isinstance(document, list) else document
+    found = f" (its keys: {', '.join(list(keys)[:6])[:120]})" if isinstance(keys, dict) and keys else ""
+    raise UnrelatedFileError(f"it is JSON, but not a TensorRT profile, times or layer information file{found}")

@@ -1,0 +1,33 @@
+"""Waits on a worker's own child processes while staying answerable to the viewer."""
+
+from __future__ import annotations
+
+import time
+from typing import Collection
+
+from trtview.gpu.channel import Channel
+from trtview.gpu.process import WorkerProcess
+from trtview.model.errors import GpuError, InputError
+from trtview.model.events import Event
+
+
+def await_event(
+    child: WorkerProcess, channel: Channel, kind: str, relay: Collection[str] = (), timeout_s: float = float("inf")
+) -> Event:
+    """The child's next event of that kind. Those of the kinds in `relay` go on to the viewer."""
+    deadline = time.perf_counter() + timeout_s
+    while time.perf_counter() < deadline:
+        events = child.read(0.1)
+        if events is None:
+            raise GpuError(child.cause_of_death())
+        for event in events:
+            if event.kind == kind:
+                return event
+            if event.kind == "error":
+                is_input = event.data["exit_status"] == InputError.exit_status
+                raise (InputError if is_input else GpuError)(event.data["message"])
+            if event.kind in relay:
+                channel.send(event.kind, event.arrays, **event.data)
+        if not events:
+            channel.poll()
+    raise GpuError(f"A helper process gave no answer for {timeout_s:.0f} s.")

@@ -1,0 +1,173 @@
+"""CUPTI's activity API through ctypes, which reads records several times faster than its Python package."""
+
+from __future__ import annotations
+
+import ctypes
+import glob
+import os
+import re
+import struct
+import sys
+from typing import Any, NamedTuple
+
+from trtview.model.errors import GpuError
+
+MEMCPY, MEMSET, DRIVER, RUNTIME, KERNEL, MARKER = 1, 2, 4, 5, 10, 12
+GPU_WORK = (KERNEL, MEMCPY, MEMSET)
+EVERYTHING = (*GPU_WORK, DRIVER, RUNTIME, MARKER)
+MARKER_START = 2
+
+# Byte offset and struct code of each field read. These are the same from CUPTI 11 to 13, as later records only append.
+_COPY_FIELDS = {"start": (16, "Q"), "end": (24, "Q"), "streamId": (40, "I"), "correlationId": (44, "I")}
+LAYOUTS = {
+    "Kernel": {
+        "start": (16, "Q"),
+        "end": (24, "Q"),
+        "streamId": (48, "I"),
+        "gridX": (52, "i"),
+        "gridY": (56, "i"),
+        "gridZ": (60, "i"),
+        "blockX": (64, "i"),
+        "blockY": (68, "i"),
+        "blockZ": (72, "i"),
+        "correlationId": (92, "I"),
+        "name": (104, "Q"),
+    },
+    "Memcpy": _COPY_FIELDS,
+    "Memset": _COPY_FIELDS,
+    "API": {"start": (8, "Q"), "correlationId": (32, "I")},
+    "Marker": {"flags": (4, "I"), "timestamp": (8, "Q"), "id": (16, "I"), "name": (40, "Q")},
+}
+_BUFFER_BYTES = 4 << 20
+_FLUSH_FORCED = 1
+_TAKEN = (39, 14)  # multiple subscribers; not compatible
+_POINTER = ctypes.c_void_p
+_SIZE = ctypes.c_size_t
+_REQUESTED = ctypes.CFUNCTYPE(None, ctypes.POINTER(_POINTER), ctypes.POINTER(_SIZE), ctypes.POINTER(_SIZE))
+_COMPLETED = ctypes.CFUNCTYPE(None, _POINTER, ctypes.c_uint32, _POINTER, _SIZE, _SIZE)
+
+
+class Work(NamedTuple):
+    correlation: int
+    start_ns: int
+    end_ns: int
+    kind: str
+    name: str
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    stream: int
+
+
+class Marker(NamedTuple):
+    at_ns: int
+    id: int
+    name: str | None  # None on the record that ends a range
+
+
+class Records:
+    def __init__(self) -> None:
+        self.work: list[Work] = []
+        self.markers: list[Marker] = []
+        self.call_start_ns: dict[int, int] = {}  # by correlation id
+
+
+def _reader(record: str) -> struct.Struct:
+    layout, position = "<", 0
+    for offset, code in LAYOUTS[record].values():
+        layout += f"{offset - position}x{code}"
+        position = offset + struct.calcsize(f"<{code}")
+    return struct.Struct(layout)
+
+
+_KERNEL, _COPY, _API, _MARKER = map(_reader, ("Kernel", "Memcpy", "API", "Marker"))
+
+
+def find_library(driver_cuda: int | None = None) -> str | None:
+    """The newest libcupti that the driver can run. TRTVIEW_CUPTI names one outright."""
+    if os.environ.get("TRTVIEW_CUPTI"):
+        return os.environ["TRTVIEW_CUPTI"]
+    folders = [os.path.join(glob.escape(entry), "nvidia", "*", "lib") for entry in sys.path if entry]
+    folders += [glob.escape(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    for toolkit in filter(None, (os.environ.get("CUDA_HOME"), "/usr/local/cuda*")):
+        folders += [f"{toolkit}/{inside}" for inside in ("lib64", "extras/CUPTI/lib64", "targets/*/lib")]
+    folders.append("/usr/lib/*-linux-gnu")
+    newest = min(13, driver_cuda // 1000) if driver_cuda else 13
+    by_major: dict[int, str] = {}
+    for folder in folders:
+        for path in sorted(glob.glob(f"{folder}/libcupti.so.*")):
+            major = re.search(r"\.so\.(\d+)", os.path.basename(path))
+            if major and 11 <= int(major[1]) <= newest:
+                by_major.setdefault(int(major[1]), path)
+    return by_major[max(by_major)] if by_major else None
+
+
+class Cupti:
+    def __init__(self, path: str) -> None:
+        try:
+            self._library = ctypes.CDLL(path)
+        except OSError as error:
+            raise GpuError(f"libcupti does not load: {error}.") from error
+        self._lent: dict[int, Any] = {}
+        self._filled: list[tuple[Any, int]] = []
+        self._names: dict[int, str] = {}
+        self._callbacks = (_REQUESTED(self._lend_buffer), _COMPLETED(self._take_buffer))
+        self._call("cuptiActivityRegisterCallbacks", *self._callbacks)
+
+    def start(self, kinds: tuple[int, ...]) -> None:
+        for kind in kinds:
+            self._call("cuptiActivityEnable", kind)
+
+    def stop(self, kinds: tuple[int, ...]) -> Records:
+        self._call("cuptiActivityFlushAll", 0)
+        for kind in kinds:
+            self._call("cuptiActivityDisable", kind)
+        self._call("cuptiActivityFlushAll", _FLUSH_FORCED)
+        records = Records()
+        self._names.clear()
+        filled, self._filled = self._filled, []
+        for buffer, valid_bytes in filled:
+            self._read_buffer(buffer, valid_bytes, records)
+        return records
+
+    def _call(self, function: str, *arguments: Any) -> None:
+        status = getattr(self._library, function)(*arguments)
+        if status in _TAKEN:
+            raise GpuError("CUPTI is taken by another profiler, such as Nsight or DCGM. Stop it to see kernels.")
+        if status:
+            text = ctypes.c_char_p()
+            self._library.cuptiGetResultString(status, ctypes.byref(text))
+            raise GpuError(f"CUPTI failed in {function}: {(text.value or b'').decode() or status}.")
+
+    def _lend_buffer(self, address: Any, size: Any, max_records: Any) -> None:
+        buffer = (ctypes.c_uint64 * (_BUFFER_BYTES // 8))()  # 8-byte aligned, as CUPTI requires
+        self._lent[ctypes.addressof(buffer)] = buffer
+        address[0], size[0], max_records[0] = ctypes.addressof(buffer), _BUFFER_BYTES, 0
+
+    def _take_buffer(self, _context: int, _stream: int, address: int, _size: int, valid_bytes: int) -> None:
+        self._filled.append((self._lent.pop(address), valid_bytes))
+
+    def _name(self, address: int) -> str:
+        if address not in self._names:
+            self._names[address] = ctypes.string_at(address).decode(errors="replace") if address else ""
+        return self._names[address]
+
+    def _read_buffer(self, buffer: Any, valid_bytes: int, records: Records) -> None:
+        base, record = ctypes.addressof(buffer), _POINTER()
+        arguments = (_POINTER(base), _SIZE(valid_bytes), ctypes.byref(record))
+        while not self._library.cuptiActivityGetNextRecord(*arguments):
+            offset = (record.value or base) - base
+            kind = struct.unpack_from("<I", buffer, offset)[0]
+            if kind == KERNEL:
+                start, end, stream, *sizes, correlation, name = _KERNEL.unpack_from(buffer, offset)
+                grid, block = tuple(sizes[:3]), tuple(sizes[3:])
+                records.work.append(Work(correlation, start, end, "kernel", self._name(name), grid, block, stream))
+            elif kind in (MEMCPY, MEMSET):
+                start, end, stream, correlation = _COPY.unpack_from(buffer, offset)
+                what = "copy" if kind == MEMCPY else "memset"
+                records.work.append(Work(correlation, start, end, what, what, (), (), stream))
+            elif kind in (DRIVER, RUNTIME):
+                start, correlation = _API.unpack_from(buffer, offset)
+                records.call_start_ns[correlation] = start
+            elif kind == MARKER:
+                flags, at_ns, marker_id, name = _MARKER.unpack_from(buffer, offset)
+                records.markers.append(Marker(at_ns, marker_id, self._name(name) if flags & MARKER_START else None))

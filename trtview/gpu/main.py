@@ -1,0 +1,57 @@
+"""The worker's entry point. Its first command names its role."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import os
+import signal
+import traceback
+
+from trtview.gpu.channel import Cancelled, Channel, Quit
+from trtview.model.errors import GpuError, TrtviewError
+from trtview.model.settings import Settings
+
+_PR_SET_PDEATHSIG = 1
+_ROLES = {
+    "measure": ("schedule", "measure"),
+    "cold": ("cold", "start_cold"),
+    "probe": ("probe", "serve"),
+    "build": ("build", "build"),
+    "survey": ("survey", "survey"),
+}
+
+
+def main() -> None:
+    # Closing the pipe is not enough to end a worker that is stuck inside TensorRT.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    channel = Channel()
+    try:
+        with contextlib.suppress(Quit, Cancelled):
+            start = channel.next_command()
+            if os.getppid() == 1 != start["parent"]:
+                raise Quit
+            channel.started_at = start["started_at"]
+            module, function = _ROLES[start["command"]]
+            gc.disable()  # a collection inside an inference would be timed as a spike; blocks collect between them
+            getattr(importlib.import_module(f"trtview.gpu.{module}"), function)(channel, Settings(**start["settings"]))
+        channel.send("done")
+    except TrtviewError as error:
+        channel.send("error", message=str(error), exit_status=error.exit_status)
+    except MemoryError:
+        message = "The host is out of memory. Use a smaller shape, or close other programs."
+        channel.send("error", message=message, exit_status=GpuError.exit_status)
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        message = (
+            f"The worker failed with {type(error).__name__}: {error} ({os.path.basename(where.filename)}:"
+            f"{where.lineno}). Please report it, with the output of `trtview doctor`."
+        )
+        channel.send("error", message=message, exit_status=GpuError.exit_status)
+    channel.drain()
+    # Tearing TensorRT and CUDA down in the interpreter's order can crash. A profiler flushes in the C exit handlers.
+    if os.environ.get("NVTX_INJECTION64_PATH") and not os.environ.get("TRTVIEW_OWN_CUPTI"):
+        ctypes.CDLL(None).exit(0)
+    os._exit(0)

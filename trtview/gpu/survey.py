@@ -1,0 +1,42 @@
+"""What the worker's Python has, for `trtview doctor` and `trtview demo`."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import platform
+import sys
+from typing import Any
+
+from trtview.gpu import cupti
+from trtview.gpu.channel import Channel
+from trtview.gpu.driver import BACKENDS, has_nvidia_driver
+from trtview.gpu.telemetry import open_monitor
+from trtview.gpu.tensorrt_module import RUNTIMES, version_name
+from trtview.model.errors import TrtviewError
+from trtview.model.settings import Settings
+
+
+def survey(channel: Channel, settings: Settings) -> None:
+    found: dict[str, Any] = {"python": f"{platform.python_version()} ({sys.executable})", "executable": sys.executable}
+    found["driver"], found["runtimes"], found["backends"], found["problems"] = has_nvidia_driver(), {}, [], {}
+    for name in RUNTIMES:
+        if importlib.util.find_spec(name):
+            try:
+                found["runtimes"][name] = version_name(importlib.import_module(name))
+            except (ImportError, OSError, AttributeError) as error:
+                found["problems"][name] = str(error)
+    device = None
+    for name, module in BACKENDS.items():
+        try:
+            device = importlib.import_module(module).open_driver(settings.device).device
+            found["backends"].append(name)
+        except (ImportError, TrtviewError) as error:
+            if not isinstance(error, ModuleNotFoundError):
+                found["problems"][name] = str(error)
+    monitor = open_monitor(device.pci_bus_id) if device else None
+    found["device"] = device._asdict() if device else None
+    found["telemetry"] = monitor.details()["Telemetry"] if monitor else None
+    found["nvtx"] = bool(importlib.util.find_spec("nvtx"))
+    found["cupti"] = cupti.find_library(device.driver_cuda if device else None)
+    channel.send("survey", None, **found)

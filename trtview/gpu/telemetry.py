@@ -1,0 +1,137 @@
+"""Clocks, power and other users of the GPU, from NVML or a Jetson's sysfs. Any of it may be missing."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, Callable, Protocol
+
+_JETSON_GPU_NAMES = ("gpu", "gv11b", "gp10b", "ga10b")
+_SM_CLOCK, _MEMORY_CLOCK, _GPU_SENSOR, _UNKNOWN_PSTATE = 1, 2, 0, 32
+
+
+class Monitor(Protocol):
+    def read(self) -> dict[str, float]:
+        """Values by the names of the telemetry columns."""
+
+    def busy_percent(self) -> float | None: ...
+    def process_ids(self) -> list[int] | None: ...
+    def details(self) -> dict[str, str]: ...
+
+
+class NvmlMonitor:
+    def __init__(self, pci_bus_id: str) -> None:
+        import pynvml
+
+        self._nvml = pynvml
+        pynvml.nvmlInit()
+        try:
+            # CUDA and NVML can number the devices differently.
+            self._handle = pynvml.nvmlDeviceGetHandleByPciBusId(pci_bus_id.encode())
+        except pynvml.NVMLError:
+            if pynvml.nvmlDeviceGetCount() != 1:
+                raise
+            self._handle = pynvml.nvmlDeviceGetHandleByIndex(0)
+        self._unsupported: set[tuple[Any, ...]] = set()
+
+    def _query(self, what: str, *arguments: int) -> Any:
+        if (what, *arguments) in self._unsupported:
+            return None
+        try:
+            return getattr(self._nvml, f"nvmlDeviceGet{what}")(self._handle, *arguments)
+        except (self._nvml.NVMLError, AttributeError):
+            self._unsupported.add((what, *arguments))
+            return None
+
+    def read(self) -> dict[str, float]:
+        pstate, power_mw = self._query("PerformanceState"), self._query("PowerUsage")
+        reasons = self._query("CurrentClocksEventReasons")
+        values = {
+            "sm_mhz": self._query("ClockInfo", _SM_CLOCK),
+            "memory_mhz": self._query("ClockInfo", _MEMORY_CLOCK),
+            "pstate": None if pstate == _UNKNOWN_PSTATE else pstate,
+            "power_w": None if power_mw is None else power_mw / 1000,
+            "temperature_c": self._query("Temperature", _GPU_SENSOR),
+            "throttle_bits": self._query("CurrentClocksThrottleReasons") if reasons is None else reasons,
+            "pcie_generation": self._query("CurrPcieLinkGeneration"),
+            "pcie_width": self._query("CurrPcieLinkWidth"),
+        }
+        return {name: value for name, value in values.items() if value is not None}
+
+    def busy_percent(self) -> float | None:
+        return getattr(self._query("UtilizationRates"), "gpu", None)
+
+    def process_ids(self) -> list[int] | None:
+        processes = self._query("ComputeRunningProcesses")
+        return None if processes is None else [process.pid for process in processes]
+
+    def details(self) -> dict[str, str]:
+        max_mhz, limit_mw = self._query("MaxClockInfo", _SM_CLOCK), self._query("EnforcedPowerLimit")
+        details = {"Telemetry": "NVML"}
+        if max_mhz:
+            details["Highest SM clock"] = f"{max_mhz} MHz"
+        if limit_mw:
+            details["Power limit"] = f"{limit_mw / 1000:.0f} W"
+        return details
+
+
+class JetsonMonitor:
+    def __init__(self, sysfs: Path = Path("/sys")) -> None:
+        self._gpu = _find(
+            sysfs / "class/devfreq",
+            lambda folder: any(
+                name in folder.name + _read_text(folder / "device/of_node/name") for name in _JETSON_GPU_NAMES
+            ),
+        )
+        if self._gpu is None:
+            raise FileNotFoundError("no Jetson GPU")
+        self._zone = _find(sysfs / "class/thermal", lambda folder: "gpu" in _read_text(folder / "type").lower())
+
+    def read(self) -> dict[str, float]:
+        values = {
+            "sm_mhz": _read_number(self._gpu, "cur_freq", 1e6),
+            "temperature_c": _read_number(self._zone, "temp", 1000),
+        }
+        return {name: value for name, value in values.items() if value is not None}
+
+    def busy_percent(self) -> float | None:
+        return _read_number(self._gpu, "device/load", 10)
+
+    def process_ids(self) -> list[int] | None:
+        return None
+
+    def details(self) -> dict[str, str]:
+        max_mhz = _read_number(self._gpu, "max_freq", 1e6)
+        return {"Telemetry": "Jetson sysfs", **({"Highest SM clock": f"{max_mhz:.0f} MHz"} if max_mhz else {})}
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return (path.read_bytes() or b"").decode(errors="replace").strip("\0\n ")
+    except OSError:
+        return ""
+
+
+def _read_number(folder: Path | None, name: str, per_unit: float) -> float | None:
+    text = _read_text(folder / name) if folder else ""
+    return int(text) / per_unit if text.lstrip("-").isdigit() else None
+
+
+def _find(parent: Path, matches: Callable[[Path], bool]) -> Path | None:
+    return next((folder for folder in sorted(parent.glob("*")) if matches(folder)), None)
+
+
+def open_monitor(pci_bus_id: str) -> Monitor | None:
+    try:
+        return JetsonMonitor()  # first, as NVML loads on newer Jetsons but answers almost nothing
+    except OSError:
+        pass
+    try:
+        return NvmlMonitor(pci_bus_id)
+    except Exception:  # not installed, or one of NVML's many errors, whose class cannot be named without it
+        return None
+
+
+def count_other_processes(process_ids: list[int], own_ids: list[int]) -> int:
+    """In a container NVML gives the host's process ids, so ours can only be counted off."""
+    return max(0, len(process_ids) - len({os.getpid(), *own_ids}))

@@ -1,0 +1,158 @@
+"""A layer's description, read on demand from the record that TensorRT's inspector gives for it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+# In this order: "BFloat16" contains "Float", and "UInt8" contains "Int8".
+_PRECISIONS = (
+    ("BF16", r"bfloat16|bf16"),
+    ("FP16", r"fp16|half|float16"),
+    ("FP8", r"fp8|float8"),
+    ("FP4", r"fp4"),
+    ("FP32", r"fp32|float"),
+    ("UINT8", r"uint8"),
+    ("INT8", r"int8"),
+    ("INT4", r"int4"),
+    ("INT32", r"int32"),
+    ("INT64", r"int64"),
+    ("BOOL", r"bool"),
+)
+_INDEX_PRECISIONS = ("INT32", "INT64", "BOOL", None)
+_METADATA_ITEM = re.compile(r"\[ONNX Layer: (.*?)\](?=[\x1e\x1f]|\[ONNX Layer: |\s*$)", re.DOTALL)
+_MYELIN_ROW = re.compile(r"_myl(\d+)_\d+$")
+_PLACEHOLDER_TACTIC = "__myelin_CASK_STUB"
+
+
+@lru_cache(maxsize=1024)
+def precision_in(description: str) -> str | None:
+    return next((name for name, pattern in _PRECISIONS if re.search(pattern, description, re.IGNORECASE)), None)
+
+
+def onnx_names_in(metadata: str) -> list[str]:
+    """The node names in a run of `[ONNX Layer: name]` items, each once."""
+    return list(dict.fromkeys(_METADATA_ITEM.findall(metadata)))
+
+
+def shape_text(dimensions: Any) -> str:
+    return "x".join(map(str, dimensions)) or "scalar"
+
+
+def _format_of(record: dict[str, Any]) -> str:
+    combined = record.get("Format/Datatype")
+    if combined is not None:
+        return str(combined)
+    return f"{record.get('Datatype') or record.get('DataType') or ''} {record.get('Format') or ''}".strip()
+
+
+class Tensor(NamedTuple):
+    name: str
+    dimensions: tuple[int, ...]
+    format: str
+
+    @property
+    def precision(self) -> str | None:
+        return precision_in(self.format)
+
+
+class Layer:
+    """One row of a profile. `info` is the inspector's record, and is empty for a names-only build."""
+
+    __slots__ = ("info", "name")
+
+    def __init__(self, name: str, info: dict[str, Any] | None = None) -> None:
+        self.name = name
+        self.info = info or {}
+
+    def __repr__(self) -> str:
+        return f"Layer({self.name!r})"
+
+    def text(self, key: str) -> str | None:
+        value = self.info.get(key)
+        return None if value is None or value == "" else str(value)
+
+    @property
+    def type(self) -> str | None:
+        return self.text("LayerType")
+
+    @property
+    def tactic(self) -> str | None:
+        name = self.text("TacticName")
+        if name and name != _PLACEHOLDER_TACTIC:
+            return name
+        # Myelin's id is always zero, whatever it compiled.
+        return None if self.is_opaque_region else self.text("TacticValue")
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        return self._tensors("Inputs")
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return self._tensors("Outputs")
+
+    @property
+    def precision(self) -> str | None:
+        """TensorRT states none, so this is the type of the first tensor that holds data rather than indices."""
+        fallback = None
+        for key in ("Inputs", "Outputs"):
+            for record in self._records(key):
+                precision = precision_in(_format_of(record))
+                if precision not in _INDEX_PRECISIONS:
+                    return precision
+                fallback = fallback or precision
+        return fallback
+
+    @property
+    def onnx_names(self) -> list[str]:
+        metadata = self.text("Metadata")
+        return onnx_names_in(metadata) if metadata else []
+
+    @property
+    def is_opaque_region(self) -> bool:
+        """A whole Myelin or DLA subgraph that TensorRT times as one row."""
+        return self.name.startswith("{ForeignNode[") and self.region_number is None
+
+    @property
+    def region_number(self) -> int | None:
+        """The N of a `_myl<N>_<M>` row."""
+        match = _MYELIN_ROW.search(self.name[-24:])
+        return int(match[1]) if match else None
+
+    def tensor_names(self, side: str) -> list[str]:
+        """`side` is "Inputs" or "Outputs"."""
+        return [str(record.get("Name", "")) for record in self._records(side)]
+
+    def _records(self, key: str) -> list[dict[str, Any]]:
+        records = self.info.get(key)
+        return [record for record in records if isinstance(record, dict)] if isinstance(records, list) else []
+
+    def _tensors(self, key: str) -> list[Tensor]:
+        tensors = []
+        for record in self._records(key):
+            dimensions = record.get("Dimensions")
+            sizes = tuple(size for size in dimensions if isinstance(size, int)) if isinstance(dimensions, list) else ()
+            tensors.append(Tensor(str(record.get("Name", "")), sizes, _format_of(record)))
+        return tensors
+
+
+def occurrence_keys(names: list[str]) -> list[tuple[str, int]]:
+    """A key for each name that keeps repeats apart."""
+    seen: dict[str, int] = {}
+    keys = []
+    for name in names:
+        count = seen.get(name, 0)
+        seen[name] = count + 1
+        keys.append((name, count))
+    return keys
+
+
+def describe_rows(names: list[str], described: list[Layer]) -> list[Layer]:
+    """A layer for each profiled name, with the inspector's record where it has one."""
+    if names == [layer.name for layer in described]:
+        return described
+    records = dict(zip(occurrence_keys([layer.name for layer in described]), described))
+    # A loop's body is described once and can be profiled once per trip.
+    return [records.get(key) or records.get((key[0], 0)) or Layer(key[0]) for key in occurrence_keys(names)]

@@ -1,0 +1,180 @@
+"""One run, whatever its source. Missing is None or NaN, never 0."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trtview.model.layer import Layer
+from trtview.model.samples import METRICS, SAMPLE, TELEMETRY, is_warm
+from trtview.model.stats import Array, Stats, summarise
+
+
+class GraphNode(NamedTuple):
+    """A node of the ONNX graph."""
+
+    name: str
+    type: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+
+class Graph(NamedTuple):
+    nodes: list[GraphNode]
+    outputs: list[str]
+
+
+class Launch(NamedTuple):
+    """One piece of GPU work in an inference."""
+
+    name: str
+    kind: str  # "kernel", "copy" or "memset"
+    layer: int  # index into the run's layers, or -1
+    region: str | None  # the ForeignNode range around the launch
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    stream: int
+
+
+@dataclass
+class KernelTrace:
+    launches: list[Launch]
+    mean_ms: Array  # per launch
+    inferences: int
+    busy_ms: float  # union of the kernels' intervals
+    copies_ms: float  # what the engine's own copies and memsets add to that union
+    last_start_ms: Array  # the latest traced inference
+    last_duration_ms: Array
+
+
+@dataclass
+class LayerTimes:
+    """Profiler times, one entry per layer."""
+
+    mean_ms: Array | None = None
+    median_ms: Array | None = None
+    p99_ms: Array | None = None
+    total_ms: Array | None = None  # summed over all profiled inferences
+    inferences: int | None = None
+    trend_ms: Array | None = None  # (recent blocks, layers)
+    first_ms: Array | None = None  # a fresh process's first inference
+    after_idle_ms: Array | None = None
+
+
+@dataclass
+class Environment:
+    gpu: str | None = None
+    tensorrt: str | None = None
+    shapes: dict[str, list[int]] | None = None
+    # pinned, cuda_graph, spin_wait, transfers, inputs, in_flight, idle_ms, streams, batch: those that are known.
+    method: dict[str, Any] = field(default_factory=dict)
+    memory_bytes: dict[str, int] | None = None
+    details: dict[str, str] = field(default_factory=dict)  # shown as they are in the engine view
+
+
+class ColdStart(NamedTuple):
+    phases_ms: dict[str, float]  # in order, up to but without the first inference
+    rows: Array  # the first inferences
+
+
+class Trial(NamedTuple):
+    """Interleaved blocks with one thing switched. Each value is a block's median."""
+
+    cure: str
+    before: str
+    after: str
+    measured: str  # what the values are the wall time of
+    before_ms: list[float]
+    after_ms: list[float]
+    before_compute_ms: list[float]
+    after_compute_ms: list[float]
+    problem: str | None
+
+
+@dataclass
+class Origins:
+    """What is known of the model behind the engine."""
+
+    graph: Graph | None = None
+    region_members: dict[str, list[str]] = field(default_factory=dict)  # from a verbose build log
+    op_types: dict[str, str] = field(default_factory=dict)
+    built_layers: list[str] = field(default_factory=list)  # the top-level layers, with regions unopened
+
+
+@dataclass(eq=False)
+class Run:
+    name: str
+    measured_by_trtview: bool = False
+    paths: list[str] = field(default_factory=list)
+    environment: Environment = field(default_factory=Environment)
+    warnings: list[str] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
+    is_cut_short: bool = False  # some layers are missing
+    times: LayerTimes = field(default_factory=LayerTimes)
+    trace: KernelTrace | None = None
+    trace_problem: str | None = None
+    layer_info: dict[str, Any] | None = None  # the inspector's whole document
+    origins: Origins = field(default_factory=Origins)
+    tensors: list[dict[str, Any]] = field(default_factory=list)
+    shape_sets: list[dict[str, list[int]]] = field(default_factory=list)
+    samples: Array = field(default_factory=lambda: np.empty(0, SAMPLE))
+    telemetry: Array = field(default_factory=lambda: np.empty(0, TELEMETRY))
+    # Figures that the samples cannot give: a log's summary, or a run past the retention cap.
+    summary: dict[str, Stats] = field(default_factory=dict)
+    approximate: bool = False
+    iterations: int | None = None
+    throughput_qps: float | None = None
+    cold_starts: list[ColdStart] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    log: list[tuple[str, str, int]] = field(default_factory=list)  # severity, text, repeats
+
+    @cached_property
+    def warm(self) -> Array:
+        """Which samples end-to-end figures come from."""
+        return is_warm(self.samples)
+
+    @cached_property
+    def _latency(self) -> dict[str, Stats | None]:
+        return {}
+
+    def latency(self, metric: str) -> Stats | None:
+        if metric not in self._latency:
+            self._latency[metric] = self.summary.get(metric) or summarise(self.samples[metric][self.warm])
+        return self._latency[metric]
+
+    def median_ms(self, metric: str) -> float | None:
+        stats = self.latency(metric)
+        return stats.median if stats else None
+
+    @property
+    def has_latency(self) -> bool:
+        return any(self.latency(metric) for metric in METRICS)
+
+    @cached_property
+    def kernel_ms(self) -> Array | None:
+        """GPU time per layer. A layer that launches nothing takes 0."""
+        if self.trace is None:
+            return None
+        owners = np.array([launch.layer for launch in self.trace.launches], np.int64)
+        placed = owners >= 0
+        if not placed.any():
+            return None
+        return np.bincount(owners[placed], self.trace.mean_ms[placed], len(self.layers))
+
+    @property
+    def bases(self) -> list[str]:
+        """The kinds of layer time on hand, best first."""
+        kinds = ("kernel", "profiler") if self.times.mean_ms is not None else ("kernel", "total")
+        return [basis for basis in kinds if self.layer_ms(basis) is not None]
+
+    def layer_ms(self, basis: str | None) -> Array | None:
+        if basis == "kernel":
+            return self.kernel_ms
+        return self.times.mean_ms if basis == "profiler" else self.times.total_ms if basis == "total" else None
+
+    @property
+    def is_names_only(self) -> bool:
+        return self.layer_info is not None and bool(self.layers) and not any(layer.info for layer in self.layers)

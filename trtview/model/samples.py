@@ -1,0 +1,153 @@
+"""Iterations as columns. The numbers in these enums are stored in recordings, so they never change."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import IntEnum, IntFlag
+
+import numpy as np
+
+from trtview.model.stats import Array
+
+
+class Pass(IntEnum):
+    CLEAN = 0
+    LAYERS = 1
+    KERNELS = 2
+    TRIAL = 3  # as clean, but with another method than the run's own
+
+
+class State(IntEnum):
+    WARM = 0
+    FIRST = 1
+    WARM_UP = 2
+    AFTER_IDLE = 3
+    AFTER_SHAPE_CHANGE = 4
+    SETTLING = 5  # follows trtview's own bookkeeping or another pass
+
+
+class Method(IntFlag):
+    PAGEABLE = 1
+    GRAPH = 2
+    SPIN = 4
+    KEEP_WARM = 8
+
+
+HOST_PHASES = ("h2d_call_ms", "enqueue_ms", "d2h_call_ms", "wait_ms")
+GPU_PHASES = ("h2d_ms", "compute_ms", "d2h_ms")
+TIME_COLUMNS = ("wall_ms", *HOST_PHASES, *GPU_PHASES, "latency_ms")
+METRICS = ("compute_ms", "enqueue_ms", "h2d_ms", "d2h_ms", "latency_ms", "wall_ms")
+
+SAMPLE = np.dtype(
+    [
+        ("iteration", "<i8"),
+        ("at_s", "<f8"),
+        ("pass", "u1"),
+        ("state", "u1"),
+        ("method", "u1"),
+        ("shape", "u1"),  # index into the run's shape sets
+        ("since_gap", "u1"),  # 0 for the run that ends an idle gap, 1 for the next
+        ("thinned", "u1"),  # 1 where the row is already counted in a summary
+        ("gap_s", "<f4"),
+        *((name, "<f4") for name in TIME_COLUMNS),
+    ]
+)
+
+TELEMETRY = np.dtype(
+    [
+        ("at_s", "<f8"),
+        *(
+            (name, "<f4")
+            for name in (
+                "sm_mhz",
+                "memory_mhz",
+                "pstate",
+                "power_w",
+                "temperature_c",
+                "throttle_bits",
+                "pcie_generation",
+                "pcie_width",
+                "other_processes",
+                "wake_gap_s",  # set on the reading taken when an idle gap ends
+            )
+        ),
+    ]
+)
+
+# NVML's clock event reasons that mean the GPU is being held back.
+THROTTLE_REASONS = {
+    0x4: "power cap",
+    0x8: "hardware slowdown",
+    0x20: "thermal limit",
+    0x40: "hardware thermal limit",
+    0x80: "power brake",
+}
+
+
+def throttle_names(bits: float) -> list[str]:
+    return [name for bit, name in THROTTLE_REASONS.items() if int(bits) & bit] if np.isfinite(bits) else []
+
+
+def is_throttled(telemetry: Array) -> Array:
+    bits = np.nan_to_num(telemetry["throttle_bits"], posinf=0, neginf=0).astype(np.int64)
+    return np.asarray(bits & sum(THROTTLE_REASONS) != 0)
+
+
+def blank_rows(count: int, dtype: np.dtype[np.void] = SAMPLE) -> Array:
+    """Rows whose measurements are all missing."""
+    rows = np.zeros(count, dtype)
+    for name in dtype.names or ():
+        if dtype[name] == np.float32:
+            rows[name] = np.nan
+    return rows
+
+
+def to_columns(rows: Array) -> dict[str, Array]:
+    return {name: rows[name] for name in rows.dtype.names or ()}
+
+
+def from_columns(columns: Mapping[str, Array], dtype: np.dtype[np.void] = SAMPLE) -> Array:
+    """Unknown columns are ignored and absent ones are missing, so that later versions can add some."""
+    rows = blank_rows(len(columns["at_s"]), dtype)
+    for name in dtype.names or ():
+        if name in columns:
+            rows[name] = columns[name]
+    return rows
+
+
+def is_warm(rows: Array) -> Array:
+    """The rows that end-to-end figures come from."""
+    return np.asarray((rows["pass"] == Pass.CLEAN) & (rows["state"] == State.WARM) & (rows["shape"] == 0))
+
+
+def headline_metric(rows: Array) -> str:
+    """Wall time where the host's clock was recorded, and trtexec's latency otherwise."""
+    return "wall_ms" if len(rows) and np.isfinite(rows["wall_ms"][0]) else "latency_ms"
+
+
+class GrowingRows:
+    """Append-only storage. A view handed out earlier stays valid and never changes."""
+
+    def __init__(self, dtype: np.dtype[np.void], rows: Array | None = None) -> None:
+        self._rows: Array = np.empty(0, dtype) if rows is None else rows
+        self._count = len(self._rows)
+
+    def append(self, rows: Array) -> None:
+        end = self._count + len(rows)
+        if end > len(self._rows):
+            grown = np.empty(end + end // 2, self._rows.dtype)
+            grown[: self._count] = self.view()
+            self._rows = grown
+        self._rows[self._count : end] = rows
+        self._count = end
+
+    def view(self) -> Array:
+        return self._rows[: self._count]
+
+
+def warm_span_s(warm: Array) -> tuple[int, float]:
+    """How many of these rows directly follow another, and the time from start to start that they took."""
+    follows = np.diff(warm["iteration"]) == 1
+    if not follows.any():  # a block of one, as a slow or paced engine gives
+        return len(warm), float(warm["wall_ms"].sum() / 1000 + np.nansum(warm["gap_s"]))
+    return int(follows.sum()), float(np.diff(warm["at_s"])[follows].sum())

@@ -1,0 +1,255 @@
+"""The layer tree. Only the rows on screen are formatted."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trtview.analysis.tree import GROUPINGS, Node, Tree, cell_values
+from trtview.analysis.tree_rows import SORT_KEYS, TreeOptions, TreeRows
+from trtview.model.run import Run
+from trtview.report import overview
+from trtview.report.lines import Line, bar, fit, pad, shorten, spread_apart, width_of, wrap
+from trtview.report.tree_cells import BASIS_TITLES, Unit, label_and_suffix, node_ms, share_text, unit_for
+from trtview.tui.pane import Cursor, Pane, TextPane, highlighted
+from trtview.tui.plots import sparkline
+from trtview.tui.row_detail import RowDetail, full_name
+from trtview.tui.scene import Scene
+
+_SIDE_DETAIL_FROM_WIDTH = 150
+_SIDE_DETAIL_WIDTH = 46
+_NARROWEST_NAME = 42
+# A live table re-sorts itself while its times are still settling, and then holds its order.
+_SORTS_ITSELF_BELOW_INFERENCES = 60
+
+
+class Column(NamedTuple):
+    key: str
+    title: str
+    width: int
+    is_number: bool = True
+
+
+class LayersPane(Pane):
+    title = "Layers"
+    footer_actions = ("filter", "open", "detail", "group")
+
+    def __init__(self, scene: Scene, options: TreeOptions) -> None:
+        self._scene = scene
+        self._grouping = options.grouping
+        self._chosen_basis = options.basis
+        self._filter = options.filter
+        self._cursor = Cursor()
+        self._title_spans: list[tuple[int, str]] = []
+        self._detail = RowDetail(scene.latest.anatomy)
+        self._view = TreeRows(Tree(scene.latest.anatomy))
+        self._view.sort_key = options.sort_key
+        self._run: Run | None = None
+        self._basis: str | None = None
+        self._is_touched = False
+        self._values = self._profiler_values = np.zeros(0)
+        self._total_ms = 0.0
+
+    @property
+    def node(self) -> Node | None:
+        self._follow_scene()
+        rows = self._view.rows
+        return rows[min(self._cursor.position, len(rows) - 1)] if rows else None
+
+    @property
+    def name(self) -> str | None:
+        return full_name(self._view.tree, self.node) if self.node else None
+
+    def prepare(self) -> None:
+        """Builds what the first filter, sort or detail would otherwise wait for."""
+        self._follow_scene()
+        self._view.prepare()
+        self._detail.prepare()
+
+    def _follow_scene(self) -> None:
+        run, anatomy = self._scene.run, self._scene.latest.anatomy
+        basis = self._chosen_basis if self._chosen_basis in run.bases else self._scene.latest.basis
+        tree = self._view.tree
+        is_new_tree = tree.anatomy is not anatomy or tree.grouping != self._grouping or self._run is None
+        if run is self._run and basis == self._basis and not is_new_tree:
+            return
+        is_new_basis, self._run, self._basis = basis != self._basis, run, basis
+        self._values, self._profiler_values = cell_values(run, basis), cell_values(run, "profiler")
+        if is_new_tree or (is_new_basis and not self._is_touched):
+            self._new_tree()
+        elif is_new_basis or (not self._is_touched and (run.times.inferences or 0) < _SORTS_ITSELF_BELOW_INFERENCES):
+            self._sort()
+        self._total_ms = self._view.tree.total_ms(self._values)
+
+    def _new_tree(self) -> None:
+        anatomy, old = self._scene.latest.anatomy, self._view
+        self._view = TreeRows(Tree(anatomy, self._grouping), old)
+        self._detail = self._detail if self._detail.anatomy is anatomy else RowDetail(anatomy)
+        self._view.open_heaviest_path(self._values)
+        self._view.sort(self._values, self._scene.run.times.p99_ms)
+        self._view.set_filter(self._filter)
+        self._cursor.position = 0
+
+    def _sort(self) -> None:
+        rows = self._view.rows
+        selected = rows[self._cursor.position] if self._is_touched and self._cursor.position < len(rows) else None
+        self._view.sort(self._values, self._scene.run.times.p99_ms)
+        if selected and self._cursor.position:
+            self._cursor.position = self._view.rows.index(selected)
+
+    def set_filter(self, text: str) -> None:
+        self._follow_scene()
+        self._view.set_filter(text)
+        self._filter, self._cursor.position, self._is_touched = text, 0, True
+
+    def reveal(self, row: int) -> None:
+        self._follow_scene()
+        node = self._view.tree.root
+        while node.kind != "layer" and (inner := next((child for child in node.children if row in child.cells), None)):
+            node.is_open, node = True, inner
+        self._view.refresh()
+        self._cursor.position, self._is_touched = self._view.rows.index(node) if node in self._view.rows else 0, True
+
+    def detail_pane(self) -> Pane | None:
+        node, tree, detail, run = self.node, self._view.tree, self._detail, self._scene.run
+        return TextPane("Detail", lambda width: detail.lines(run, tree, node, width), ("back",)) if node else None
+
+    def act(self, action: str) -> bool:
+        node, view = self.node, self._view
+        if action == "group":
+            self._grouping = GROUPINGS[(GROUPINGS.index(self._grouping) + 1) % len(GROUPINGS)]
+        elif action == "basis" and len(self._scene.run.bases) > 1:
+            self._chosen_basis = next(basis for basis in self._scene.run.bases if basis != self._basis)
+        elif action in ("sort_next", "sort_previous"):
+            keys = [key for key in SORT_KEYS if key != "p99" or self._scene.run.times.p99_ms is not None]
+            at = keys.index(view.sort_key) if view.sort_key in keys else 0
+            self._sort_by(keys[(at + (1 if action == "sort_next" else -1)) % len(keys)], False)
+        elif action in ("reverse", "resort"):
+            self._sort_by(view.sort_key, view.is_reversed ^ (action == "reverse"))
+        elif node and action in ("open", "right") and node.children:
+            view.set_open(node, action == "right" or not view.is_open(node))
+        elif node and action == "left":
+            self._close_or_go_to_parent(node)
+        elif not self._cursor.move(action, len(view.rows)):
+            return False
+        self._is_touched = True
+        return True
+
+    def _sort_by(self, key: str, is_reversed: bool) -> None:
+        self._view.sort_key, self._view.is_reversed, self._is_touched = key, is_reversed, True
+        self._sort()
+
+    def _close_or_go_to_parent(self, node: Node) -> None:
+        if self._view.is_open(node) and node.children:
+            self._view.set_open(node, False)
+            return
+        while node.depth and self._view.rows[self._cursor.position].depth >= node.depth:
+            self._cursor.position -= 1
+
+    def click(self, x: int, y: int) -> None:
+        key = next((key for end, key in self._title_spans if x < end), None)
+        if y == 0 and key in SORT_KEYS:
+            self._sort_by(key, key == self._view.sort_key and not self._view.is_reversed)
+        elif y > 0 and key and self._cursor.top + y - 1 < len(self._view.rows):
+            was_selected = self._cursor.position == self._cursor.top + y - 1
+            self._cursor.position, self._is_touched = self._cursor.top + y - 1, True
+            if was_selected:
+                self.act("open")
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        node, run = self.node, self._scene.run
+        if not run.layers:
+            return [[], *wrap(overview.layer_hint(run) or "", width - 1, lead=(" ", ""))]
+        if width < _SIDE_DETAIL_FROM_WIDTH:
+            return self._table(width, height)
+        table_width = width - _SIDE_DETAIL_WIDTH
+        detail = self._detail.lines(run, self._view.tree, node, _SIDE_DETAIL_WIDTH - 3) if node else []
+        padded = zip([*self._table(table_width, height), *[[]] * height], [*detail, *[[]] * height][:height])
+        return [[*fit(left, table_width), ("│ ", "dim"), *right] for left, right in padded]
+
+    def _columns(self, width: int, unit: Unit) -> list[Column]:
+        run = self._scene.run
+        columns = [Column("time", f"{BASIS_TITLES[self._basis]} {unit.name}", 12 if self._basis == "profiler" else 10)]
+        columns += [Column("share", "%", 5), Column("bar", "", 8, False)]
+        has_info = any(layer.info for layer in run.layers[:50])
+        optional = [  # most wanted first
+            (self._basis == "kernel" and run.times.mean_ms is not None, Column("profiler", "profiler", 8)),
+            (has_info, Column("precision", "prec", 5, False)),
+            (
+                run.times.p99_ms is not None,
+                Column("p99", "p99" if self._basis == "profiler" else "prof p99", 9 if self._basis == "kernel" else 7),
+            ),
+            (run.times.trend_ms is not None, Column("trend", "trend", 8, False)),
+            (has_info, Column("type", "type", 15, False)),
+        ]
+        for is_there, column in sorted(optional, key=lambda pair: pair[1].key != self._view.sort_key):
+            if is_there and sum(each.width + 1 for each in (*columns, column)) + _NARROWEST_NAME <= width:
+                columns.append(column)
+        order = ("time", "share", "bar", "profiler", "p99", "trend", "precision", "type")
+        columns.sort(key=lambda column: order.index(column.key))
+        title = "layer" + ("" if self._grouping == "structure" else f", by {self._grouping}")
+        title += ", in execution order" if self._view.sort_key == "order" else ""
+        return [Column("name", title, width - sum(column.width + 1 for column in columns) - 2, False), *columns]
+
+    def _table(self, width: int, height: int) -> list[Line]:
+        view, unit = self._view, unit_for(self._total_ms)
+        columns = self._columns(width, unit)
+        titles: Line = []
+        self._title_spans = []
+        for column in columns:
+            is_sorted = column.key == view.sort_key or (column.key, view.sort_key) == ("name", "order")
+            title = column.title + ("▲" if view.is_reversed else "▼") * is_sorted
+            titles.append((" " + pad(title, column.width, column.is_number), "bold" if is_sorted else "dim"))
+            self._title_spans.append((sum(width_of(text) for text, _ in titles), column.key))
+        rows = []
+        for position in self._cursor.window(len(view.rows), height - 2):
+            line = self._row(view.rows[position], columns, unit)
+            rows.append(highlighted(line, width) if position == self._cursor.position else line)
+        return [titles, *rows, *[[]] * (height - 2 - len(rows)), self._summary(width)]
+
+    def _row(self, node: Node, columns: list[Column], unit: Unit) -> Line:
+        tree, times = self._view.tree, self._scene.run.times
+        ms = node_ms(node, self._values)
+        is_layers = bool(node.cells) and node.cells[0] < tree.layer_count
+        label, suffix = label_and_suffix(tree, node)
+        marker = " " if not node.has_children else "▾" if self._view.is_open(node) else "▸"
+        lead = f" {' ' * min(2 * node.depth, columns[0].width // 3)}{marker} "
+        room = columns[0].width + 1 - len(lead)
+        suffix = suffix if room - len(suffix) >= 16 else suffix.replace(" (inferred)", " (inf.)")
+        label = shorten(label, room - len(suffix))
+        spare = room - width_of(label) - len(suffix) - 2
+        suffix += f"  {shorten(node.remark, spare)}" if node.remark and spare >= 10 else ""
+        line = [
+            (lead + label, "bold" if node.kind == "region" else "" if node.cells else "dim"),
+            (pad(suffix, room - width_of(label)), "dim"),
+        ]
+        for column in columns[1:]:
+            text, style = "", "dim"
+            if column.key == "time":
+                text, style = unit.text(ms), ""
+            elif column.key == "share":
+                text, style = share_text(ms, self._total_ms), ""
+            elif column.key == "bar" and ms and self._total_ms:
+                text, style = bar(ms / self._total_ms, column.width), "accent"
+            elif column.key == "profiler" and is_layers:
+                text = unit.text(node_ms(node, self._profiler_values))
+            elif column.key == "p99" and is_layers and len(node.cells) == 1 and times.p99_ms is not None:
+                text = unit.text(times.p99_ms[node.cells[0]])
+            elif column.key == "trend" and is_layers and times.trend_ms is not None:
+                text = sparkline(times.trend_ms[-column.width :, node.cell_array].sum(axis=1))
+            elif column.key in ("type", "precision"):
+                text = tree.attribute(node, column.key) or ""
+            line.append((" " + pad(text, column.width, column.is_number), style))
+        return line
+
+    def _summary(self, width: int) -> Line:
+        view, run = self._view, self._scene.run
+        text = overview.accounting_text(self._scene.study) or ""
+        if view.matching is not None:
+            share = share_text(float(np.nansum(self._values[view.matching])), self._total_ms)
+            text = f"Filter {self._filter}: {int(view.matching.sum()):,} of {len(run.layers):,} layers" + (
+                f", {share}% of the time" if share else ""
+            )
+        position = f" {min(self._cursor.position + 1, len(view.rows)):,}/{len(view.rows):,} "
+        return spread_apart([(f" {text}", "dim" if view.matching is None else "warn")], [(position, "dim")], width)

@@ -1,0 +1,143 @@
+"""Everything about one row of the layer tree."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from trtview.analysis.anatomy import Anatomy, Op, Region
+from trtview.analysis.kernel_names import demangled, mnemonic_operations, readable
+from trtview.analysis.layer_names import is_reformat
+from trtview.analysis.tree import HOW_TO_OPEN, Node, Tree
+from trtview.model.layer import Layer, shape_text
+from trtview.model.run import Run
+from trtview.model.stats import Array
+from trtview.model.text import counted, duration_text
+from trtview.report.lines import Line, shorten, wrap
+from trtview.report.overview import NO_LAYER_INFO
+
+_MOST_LISTED = 8
+_SHOWN_ELSEWHERE = ("Name", "LayerType", "Inputs", "Outputs", "Constants", "Metadata", "TacticName", "TacticValue")
+
+
+def full_name(tree: Tree, node: Node) -> str:
+    """The name as TensorRT or CUPTI gave it."""
+    if node.kind == "kernel":
+        return tree.anatomy.launches[node.cells[0] - tree.layer_count].name
+    if isinstance(node.source, Region):
+        return node.source.foreign_node or node.source.name
+    return tree.anatomy.layers[node.cells[0]].name if node.kind == "layer" else node.label
+
+
+class RowDetail:
+    def __init__(self, anatomy: Anatomy) -> None:
+        self.anatomy = anatomy
+
+    @cached_property
+    def _users(self) -> dict[tuple[str, str], list[int]]:
+        """The layers that have each tensor among their "Inputs" or "Outputs"."""
+        users: dict[tuple[str, str], list[int]] = {}
+        for row, layer in enumerate(self.anatomy.layers):
+            for side in ("Inputs", "Outputs"):
+                for name in layer.tensor_names(side):
+                    users.setdefault((side, name), []).append(row)
+        return users
+
+    def prepare(self) -> None:
+        """Does the slow part ahead of the first key press."""
+        self._users  # noqa: B018
+
+    def lines(self, run: Run, tree: Tree, node: Node, width: int) -> list[Line]:
+        facts: list[tuple[str, str | None]]
+        if node.kind == "kernel":
+            facts = self._kernel_facts(run, [cell - tree.layer_count for cell in node.cells])
+        elif node.kind == "layer" or (isinstance(node.source, Region) and node.source.is_opaque):
+            facts = self._layer_facts(run, node.cells[0])
+        elif node.cells:
+            facts = self._group_facts(run, [cell for cell in node.cells if cell < tree.layer_count])
+        else:
+            facts = [("type", node.source.type if isinstance(node.source, Op) else None)]
+            facts.append(
+                ("time", "An operation inside a kernel or region has none of its own." if node.kind != "note" else None)
+            )
+            facts.append(("inferred", "Worked out from a name or the ONNX graph." if node.is_inferred else None))
+        lines = wrap(full_name(tree, node)[:2000], width, "bold")
+        for name, value in facts:
+            lines += wrap(value[:1000], width, lead=(f"{shorten(name, 10):<11}", "dim")) if value else []
+        return lines
+
+    def _kernel_facts(self, run: Run, launches: list[int]) -> list[tuple[str, str | None]]:
+        assert run.trace
+        launch, each_ms = run.trace.launches[launches[0]], run.trace.mean_ms[launches]
+        spread = f", {duration_text(each_ms.min())} to {duration_text(each_ms.max())} each" if len(launches) > 1 else ""
+        return [
+            ("read as", readable(launch.name).text),
+            ("symbol", demangled(launch.name) if launch.name.startswith("_Z") else None),
+            ("time", f"{duration_text(each_ms.sum())} in {counted(len(launches), 'call')}{spread}"),
+            ("launch", f"grid {shape_text(launch.grid)}, block {shape_text(launch.block)}" if launch.grid else None),
+            ("stream", str(launch.stream)),
+            ("operations", " ".join(mnemonic_operations(launch.name))),
+            ("layer", run.layers[launch.layer].name if launch.layer >= 0 else "none: no layer's range was open"),
+        ]
+
+    def _group_facts(self, run: Run, rows: list[int]) -> list[tuple[str, str | None]]:
+        facts: list[tuple[str, str | None]] = [("holds", counted(len(rows), "layer") if rows else None)]
+        for basis in run.bases if rows else []:
+            values = run.layer_ms(basis)
+            facts.append((basis, None if values is None else duration_text(float(values[rows].sum()))))
+        return facts + [("", run.layers[row].name) for row in rows[:_MOST_LISTED]]
+
+    def _layer_facts(self, run: Run, row: int) -> list[tuple[str, str | None]]:
+        layer, times = run.layers[row], run.times
+
+        def figures(**columns: Array | None) -> str:
+            return ", ".join(
+                f"{name} {duration_text(values[row])}" for name, values in columns.items() if values is not None
+            )
+
+        members, launches = self.anatomy.members(row), self.anatomy.launches_of.get(row, [])
+        facts = [
+            (
+                "kernel",
+                None
+                if run.kernel_ms is None
+                else f"{duration_text(run.kernel_ms[row])} in {counted(len(launches), 'launch', 'launches')}",
+            ),
+            ("profiler", figures(mean=times.mean_ms, median=times.median_ms, p99=times.p99_ms)),
+            ("cold", figures(first=times.first_ms, woken=times.after_idle_ms)),
+            ("type", ", ".join(filter(None, (layer.type, layer.precision)))),
+            (
+                "tactic",
+                " ".join(dict.fromkeys(filter(None, (layer.tactic, layer.tactic and layer.text("TacticValue"))))),
+            ),
+            *self._tensor_facts(layer),
+        ]
+        if members.ops:
+            names = ", ".join(op.name for op in members.ops[:_MOST_LISTED]) + (
+                ", …" if len(members.ops) > _MOST_LISTED else ""
+            )
+            facts.append(("operations", f"{len(members.ops)}, from the {members.evidence}: {names}"))
+        elif layer.is_opaque_region and not launches:
+            facts.append(("region", HOW_TO_OPEN))
+        facts += self._neighbours(layer, row)
+        parameters = [f"{key} {value}" for key, value in layer.info.items() if key not in _SHOWN_ELSEWHERE]
+        return [*facts, ("parameters", ", ".join(parameters)), ("", None if layer.info else NO_LAYER_INFO)]
+
+    @staticmethod
+    def _tensor_facts(layer: Layer) -> list[tuple[str, str | None]]:
+        sides = zip(("from", "to") if is_reformat(layer) else ("input", "output"), (layer.inputs, layer.outputs))
+        return [
+            (side, f"{shape_text(t.dimensions)}  {t.format}") for side, tensors in sides for t in tensors[:_MOST_LISTED]
+        ]
+
+    def _neighbours(self, layer: Layer, row: int) -> list[tuple[str, str | None]]:
+        facts: list[tuple[str, str | None]] = []
+        for title, own_side, other_side, step in (
+            ("after", "Inputs", "Outputs", -1),
+            ("before", "Outputs", "Inputs", 1),
+        ):
+            rows = {other for name in layer.tensor_names(own_side) for other in self._users.get((other_side, name), ())}
+            if not layer.info and 0 <= row + step < len(self.anatomy.layers):
+                title, rows = f"runs {title}", {row + step}
+            nearest = sorted(rows - {row}, key=lambda other: abs(other - row))[:3]
+            facts += [(title, self.anatomy.label(other).text) for other in nearest]
+        return facts

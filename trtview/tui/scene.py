@@ -1,0 +1,41 @@
+"""What the panes draw: the latest run, and analyses of it that are renewed no faster than they can be afforded."""
+
+from __future__ import annotations
+
+import time
+
+from trtview.analysis.finding import Finding
+from trtview.analysis.findings import find_all
+from trtview.analysis.study import Study
+from trtview.model.run import Run
+
+_ANALYSIS_SHARE = 0.03  # of one core
+_SHORTEST_RENEWAL_S = 0.9
+
+
+class Scene:
+    def __init__(self, run: Run) -> None:
+        self.latest = Study(run)  # for what is cheap however long the run: layers, kernels and the newest samples
+        self.study = self.latest
+        self._findings: list[Finding] | None = None
+        self._renew_at = 0.0
+
+    @property
+    def run(self) -> Run:
+        return self.latest.run
+
+    @property
+    def findings(self) -> list[Finding]:
+        if self._findings is None:
+            self._findings = find_all(self.study)
+        return self._findings
+
+    def update(self, run: Run, at_once: bool = False) -> None:
+        if run is not self.run:
+            self.latest = Study(run, self.latest)
+        started = time.perf_counter()
+        has_new_layers = self.study.anatomy is not self.latest.anatomy
+        if self.study is not self.latest and (at_once or has_new_layers or started >= self._renew_at):
+            self.study = self.latest
+            self._findings = find_all(self.study)
+            self._renew_at = started + max(_SHORTEST_RENEWAL_S, (time.perf_counter() - started) / _ANALYSIS_SHARE)
