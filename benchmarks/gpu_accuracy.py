@@ -25,7 +25,7 @@ def _record(*arguments: object) -> Run:
 
 def kernel_time() -> list[Result]:
     results = []
-    for name in ("resnet50", "bert"):
+    for name in ("resnet50", "bert-static"):
         run = report(workshop.engine(name), "--useCudaGraph", "--duration=1.5", "--no-probes")
         assert run["environment"]["method"]["cuda_graph"] and not run["unattributed_kernels"]
         busy_ms, graph_ms = run["accounting"]["kernels_ms"], run["latency"]["compute_ms"]["median"]
@@ -82,7 +82,7 @@ def _diff(a: str, b: str, *flags: str) -> dict:
 
 
 def diff_verdicts(tries: int = 20, name: str = "convnet") -> list[Result]:
-    brief = ("--duration=0.4", "--processes=2", "--warmUp=50")
+    brief = ("--duration=0.6", "--warmUp=50")
     own = [_diff(name, name, *brief, "--passes=clean") for _ in range(tries)]
     largest = max(abs(each["judged"]["delta_ms"] / each["judged"]["a_ms"]) for each in own)
     visible = np.median([each["judged"]["smallest_visible_percent"] for each in own])

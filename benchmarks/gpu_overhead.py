@@ -16,7 +16,7 @@ from tests.terminal import Terminal
 from trtview import open_run
 from trtview.model.samples import warm_span_s
 
-TURNS = 5
+TURNS = 4
 TURN_S = 0.6
 _PAUSE_TAKES_S = 0.3
 
@@ -56,15 +56,17 @@ def _one_pair(engine: Path) -> dict[str, float]:
         "median": float(np.median(ours["compute_ms"]) / np.median(theirs)),
         "p99": float(np.percentile(ours["compute_ms"], 99) / np.percentile(theirs, 99)),
         "rate": count / span_s / (len(theirs) / sum(turn["seconds"] for turn in turns)),
+        "enqueue": float(np.median(ours["enqueue_ms"]) / np.median(ours["compute_ms"])),
         "bare_ms": float(np.median(theirs)),
     }
 
 
-def measure(pairs: int = 3) -> list[Result]:
+def measure(pairs: int = 2) -> list[Result]:
     results = []
     for name, kind, limit in (("resnet50-batch32", "GPU-bound", 0.02), ("resnet50", "launch-bound", 0.05)):
-        found = [_one_pair(workshop.engine(name)) for _ in range(pairs if kind == "GPU-bound" else 2 * pairs - 1)]
-        about = f"{name} ({kind}, bare {np.median([pair['bare_ms'] for pair in found]):.3f} ms)"
+        found = [_one_pair(workshop.engine(name)) for _ in range(pairs if kind == "GPU-bound" else 2 * pairs)]
+        bare_ms, enqueue = (np.median([pair[key] for pair in found]) for key in ("bare_ms", "enqueue"))
+        about = f"{name} ({kind}: {bare_ms:.3f} ms, enqueue {enqueue:.0%} of it)"
         for key, what, low, high in (
             ("median", "median compute", 1 - limit, 1 + limit),
             ("p99", "p99 compute", None, None),

@@ -1,6 +1,7 @@
 """Exports the models that the GPU tests and benchmarks build. Needs torch, torchvision and transformers.
 
-usage: export_models.py FOLDER NAME. Weights are random. Each model is written for opsets 16 and 17, in half precision.
+usage: export_models.py FOLDER NAME. Weights are random. Each model is written twice: as opset 16 in FP32, which
+TensorRT 8.5 builds several times faster than FP16, and as opset 17 in FP16.
 """
 
 import sys
@@ -49,11 +50,11 @@ def resnet50():
 IDS = torch.ones(1, 16, dtype=torch.int32)
 # The model, its inputs, and their dynamic axes.
 MODELS = {
-    "resnet50": lambda: (resnet50(), {"input": torch.zeros(1, 3, 224, 224).half()}, {0: "batch"}),
+    "resnet50": lambda: (resnet50(), {"input": torch.zeros(1, 3, 224, 224)}, {0: "batch"}),
     "bert": lambda: (Bert(), {"input_ids": IDS, "attention_mask": IDS.clone()}, {0: "batch", 1: "tokens"}),
-    "lstm": lambda: (Lstm(), {"input": torch.zeros(4, 32, 40).half()}, {}),
-    "convnet": lambda: (convnet(3), {"input": torch.zeros(1, 8, 96, 96).half()}, {0: "batch"}),
-    "convnet-enlarged": lambda: (convnet(5), {"input": torch.zeros(1, 8, 96, 96).half()}, {0: "batch"}),
+    "lstm": lambda: (Lstm(), {"input": torch.zeros(4, 32, 40)}, {}),
+    "convnet": lambda: (convnet(3), {"input": torch.zeros(1, 8, 96, 96)}, {0: "batch"}),
+    "convnet-enlarged": lambda: (convnet(5), {"input": torch.zeros(1, 8, 96, 96)}, {0: "batch"}),
 }
 
 
@@ -62,12 +63,12 @@ def main(folder, name):
     torch.manual_seed(0)
     model, inputs, axes = MODELS[name]()
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    for opset in (17, 16):
+    for opset, precision in ((16, torch.float32), (17, torch.float16)):
         path = Path(folder, f"opset{opset}", f"{name}.onnx")
         path.parent.mkdir(parents=True, exist_ok=True)
         torch.onnx.export(
-            model.half().eval().to(device),
-            tuple(tensor.to(device) for tensor in inputs.values()),
+            model.eval().to(device, precision),
+            tuple(tensor.to(device, precision if tensor.is_floating_point() else None) for tensor in inputs.values()),
             f"{path}.part",
             input_names=list(inputs),
             output_names=["output"],

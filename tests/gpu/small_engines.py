@@ -16,16 +16,17 @@ def relu(trt, network, tensor):
 
 
 def data_dependent(trt, builder, network, config):
+    config.add_optimization_profile(builder.create_optimization_profile())  # 8.5 wants one even for static inputs
     return [network.add_non_zero(relu(trt, network, network.add_input("x", trt.float32, (64, 64)))).get_output(0)]
 
 
 def shape_input(trt, builder, network, config):
-    shuffle = network.add_shuffle(relu(trt, network, network.add_input("x", trt.float32, (4, 6))))
-    shuffle.set_input(1, network.add_input("size", trt.int32, (2,)))
+    cut = network.add_slice(network.add_input("x", trt.float32, (32, 32)), (0, 0), (1, 1), (1, 1))
+    cut.set_input(2, network.add_input("size", trt.int32, (2,)))
     profile = builder.create_optimization_profile()
-    profile.set_shape_input("size", [3, 8], [3, 8], [3, 8])
+    profile.set_shape_input("size", [1, 1], [8, 16], [32, 32])
     config.add_optimization_profile(profile)
-    return [shuffle.get_output(0)]
+    return [relu(trt, network, cut.get_output(0))]
 
 
 def two_profiles(trt, builder, network, config):
@@ -60,10 +61,12 @@ def many_types(trt, builder, network, config):
 
 def plugin(trt, builder, network, config):
     trt.init_libnvinfer_plugins(builder.logger, "")
-    creator = trt.get_plugin_registry().get_plugin_creator("LReLU_TRT", "1")
-    slope = trt.PluginField("negSlope", np.array([0.1], np.float32), trt.PluginFieldType.FLOAT32)
-    made = creator.create_plugin("leaky", trt.PluginFieldCollection([slope]))
-    return [network.add_plugin_v2([network.add_input("x", trt.float32, (1, 8, 16, 16))], made).get_output(0)]
+    creator = trt.get_plugin_registry().get_plugin_creator("CustomGeluPluginDynamic", "1")
+    precision = np.array([0], np.int32)
+    made = creator.create_plugin(
+        "gelu", trt.PluginFieldCollection([trt.PluginField("type_id", precision, trt.PluginFieldType.INT32)])
+    )
+    return [network.add_plugin_v2([network.add_input("x", trt.float32, (8, 1, 256, 1, 1))], made).get_output(0)]
 
 
 def names_only(trt, builder, network, config):
@@ -87,6 +90,7 @@ def main(name, output):
     builder = trt.Builder(logger)
     network, config = builder.create_network(int(is_before_10(trt))), builder.create_builder_config()
     config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, 1 << 30)
     if is_rtx(trt):
         config.num_compute_capabilities = 1
         config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)

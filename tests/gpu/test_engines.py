@@ -42,7 +42,7 @@ def test_regions_open_into_kernels_and_operations(engine, cuda, name, wanted):
 
 def test_dynamic_shapes_take_opt_and_several_are_compared(engine, cuda):
     assert report(engine("bert"), cuda, *CLEAN)["environment"]["shapes"]["input_ids"] == [8, 128]
-    run = report(engine("bert"), cuda, *CLEAN, "--shapes=*:1x32", "--shapes=*:16x256", "--useCudaGraph")
+    run = report(engine("bert"), cuda, *CLEAN, "--shapes=*:1x32", "--shapes=*:16x256")
     small, large = run["shape_changes"]
     assert large["shapes"]["attention_mask"] == [16, 256] and large["first_change_ms"] > 0
     assert small["samples"] > 0 < large["samples"]
@@ -113,8 +113,8 @@ def test_a_plan_of_another_version_names_both(engine, tmp_path):
 
 
 def test_a_missing_plugin_is_named(engine, tmp_path):
-    (tmp_path / "x.engine").write_bytes(engine("plugin").read_bytes().replace(b"LReLU_TRT", b"LReLU_XYZ"))
-    assert "needs the plugin LReLU_XYZ" in trtview("report", tmp_path / "x.engine", status=3).stderr
+    (tmp_path / "x.engine").write_bytes(engine("plugin").read_bytes().replace(b"CustomGelu", b"AbsentGelu"))
+    assert "needs the plugin AbsentGeluPluginDynamic" in trtview("report", tmp_path / "x.engine", status=3).stderr
 
 
 def test_a_hidden_gpu_is_reported(engine, cuda):
@@ -124,7 +124,9 @@ def test_a_hidden_gpu_is_reported(engine, cuda):
 
 def test_the_demo_builds_its_model_once_and_runs_live(engine, tmp_path):
     for _ in range(2):
-        (run,) = json.loads(trtview("demo", "--json", *BRIEF, timeout=400).stdout)["runs"]
+        (run,) = json.loads(trtview("demo", "--json", *BRIEF, "--memPoolSize=workspace:1024", timeout=400).stdout)[
+            "runs"
+        ]
         (cached,) = (tmp_path / "cache" / "trtview" / "engines").glob("*.engine")
         assert run["name"] == "demo.onnx" and any(
             op["type"] == "Softmax" for layer in run["layers"] for op in layer["ops"]

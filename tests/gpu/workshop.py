@@ -27,6 +27,7 @@ BUILDS = {
     "resnet50": ("resnet50", {"opt": {"input": [1, 3, 224, 224]}}),
     "resnet50-batch32": ("resnet50", {"opt": {"input": [32, 3, 224, 224]}}),
     "bert": ("bert", {bound: {"*": shape} for bound, shape in _TOKENS.items()}),
+    "bert-static": ("bert", {"opt": {"*": _TOKENS["opt"]}}),
     "lstm": ("lstm", {}),
     "convnet": ("convnet", {"opt": {"input": [16, 8, 96, 96]}}),
     "convnet-enlarged": ("convnet-enlarged", {"opt": {"input": [16, 8, 96, 96]}}),
@@ -58,7 +59,7 @@ def engine(name):
 
 def _build_from_onnx(name, path):
     source, ranges = BUILDS[name]
-    settings = Settings(str(model(source)), fp16=not IS_RTX, shape_ranges=ranges, cache_folder=str(WORK / "cache"))
+    settings = Settings(str(model(source)), workspace_mib=2048, shape_ranges=ranges, cache_folder=str(WORK / "cache"))
     settings.timing_cache = None if IS_RTX else str(WORK / f"{name}.timing-cache")
     with contextlib.closing(WorkerProcess("build", settings)) as worker:
         while (events := worker.read(1)) is not None:
@@ -76,7 +77,8 @@ def _build_from_onnx(name, path):
 def build_all():
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(model, {source for source, _ in BUILDS.values()}))
-        list(pool.map(engine, [*BUILDS, *small_engines.ENGINES]))
+        for name, path in zip(names := [*small_engines.ENGINES, *BUILDS], pool.map(engine, names)):
+            print(name, path or "cannot be built by this TensorRT", flush=True)
 
 
 if __name__ == "__main__":

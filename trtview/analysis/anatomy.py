@@ -151,14 +151,17 @@ class Anatomy:
         layer = self.layers[row]
         if reformat := layer_names.reformat_of(layer.name):
             return Readable(f"{self.reformat_text(row)} ({reformat.side} of {reformat.target})", False)
-        if not layer.name.startswith(("__my", "_gemm_mha", "entry^")):
+        if not layer.name.startswith(layer_names.GENERATED_PREFIXES):
             return Readable(layer.name, False)
         if layer_names.is_bookkeeping(layer):
             return Readable("shape call" if layer.type == "shape_call" else "stream signal or wait", False)
-        if not layer.name.startswith("__mye"):
+        if layer.name.startswith(("__myl_", "_gemm_mha")):
             return readable(layer_names.stem(layer.name))
         launched = self.launches_of.get(row)
         return readable(self.launches[launched[0]].name) if launched else Readable(layer.type or layer.name, False)
+
+    def launches_nothing(self, row: int) -> bool:
+        return row not in self.launches_of if self.launches else layer_names.is_bookkeeping(self.layers[row])
 
     def reformat_text(self, row: int) -> str:
         layer = self.layers[row]

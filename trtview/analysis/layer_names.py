@@ -17,7 +17,8 @@ _PROFILE_MARK = re.compile(r" \[profile \d+\]")
 _TOKEN = re.compile(r"(PWN\(|fusedPointwiseNode\(| \+ | \|\| |, |[()\[\]{}])")
 _POINTWISE = ("PWN(", "fusedPointwiseNode(")
 _NOT_A_NODE = re.compile(
-    r"\(Unnamed Layer\* |ONNXTRT_|__my|_gemm_mha|entry\^|\[trainStation|\{ForeignNode|onnx::|\d+$|"
+    r"\(Unnamed Layer\* |ONNXTRT_|__my|_gemm_mha|entry\^|init_hvar\^|\$\$myelin|"
+    r"\[trainStation|\{ForeignNode|onnx::|\d+$|"
     r"(copied_|un)?(squeeze|reshape|shuffle)(_node)?_(after|before|between)_|"
     r".*\.(weight|bias|running_mean|running_var)(_clone_\d+)?$|.*_output_\d+(_clone_\d+)?$"
 )
@@ -25,6 +26,7 @@ _TORCH_NAME = re.compile(r"\[[A-Z_\d]+\]-\[\w+\.(\w+)[\w.]*\]-\[(.*)\]", re.S)
 _TYPE_IN_NAME = re.compile(r"(?:node_([a-z]\w*?)|([A-Z][A-Za-z]*(?:\dd)?))(?:[_-]+\d+)*")
 _INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
+GENERATED_PREFIXES = ("__my", "_gemm_mha", "entry^", "init_hvar^", "$$myelin$$")
 _NO_WORK_TYPES = ("signal", "wait", "shape_call")
 
 

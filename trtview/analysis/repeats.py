@@ -44,7 +44,14 @@ def fold_by_role(signatures: Sequence[Hashable]) -> list[list[int]]:
             role = (signature, landmark, since_landmark[signature])
             since_landmark[signature] += 1
         roles.setdefault(role, []).append(position)
-    return list(roles.values())
+    # Repeats with another period than the main block's, as in an unrolled loop, go by what precedes them.
+    folded: dict[Hashable, list[int]] = {}
+    for role, positions in roles.items():
+        first = positions[0]
+        folded.setdefault(
+            (True, role) if len(positions) > 1 else (False, signatures[first], signatures[first - 1]), []
+        ).extend(positions)
+    return list(folded.values())
 
 
 def find_loops(items: Sequence[Hashable]) -> list[Loop]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -204,28 +205,30 @@ class Tree:
 
     def _open_region(self, region: Region) -> list[Node]:
         anatomy = self.anatomy
-        idle = [row for row in region.rows if layer_names.is_bookkeeping(anatomy.layers[row])]
+        idle = [row for row in region.rows if anatomy.launches_nothing(row)]
         working = sorted(set(region.rows) - set(idle))
-        names = [anatomy.layers[row].name for row in working]
-        nodes = self._with_loops(working, names, self._fold_layers, 0)
+        # A trace has a loop's layers once per trip, even where the profiler has them once in all.
+        launched = sorted(launch for row in working for launch in anatomy.launches_of.get(row, ()))
+        order = [row for row, _ in groupby(anatomy.launches[launch].layer for launch in launched)] or working
+        nodes = self._with_loops(order, [anatomy.layers[row].name for row in order], self._fold_layers, 0)
         if idle:
-            nodes.append(self._group("stream signals, waits and shape calls", idle, "repeat"))
+            nodes.append(self._group("rows that launch nothing", idle, "repeat"))
         return nodes + _ops_under_region(anatomy.loose_members(region))
 
     def _with_loops(
         self, items: list[int], identities: Sequence[Hashable], fold: Callable[[list[int]], list[Node]], first_cell: int
     ) -> list[Node]:
-        loops = find_loops(identities)
-        in_loop = {position for loop in loops for position in range(loop.start, loop.end)}
-        nodes = fold([item for position, item in enumerate(items) if position not in in_loop])
-        for loop in loops:
-            body = items[loop.start : loop.end]
-            cells = [first_cell + item for item in body]
-            label = f"Loop: {loop.trips} trips of {counted(loop.body, 'kernel' if first_cell else 'layer')}"
-            nodes += (
-                fold(body) if loop.body == 1 else [Node("loop", label, cells, partial(fold, body), is_inferred=True)]
-            )
-        return sorted(nodes, key=lambda node: node.cells[0])
+        """`items` are layers or launches in the order in which they ran. Each ends up in exactly one node."""
+        nodes = []
+        taken: set[int] = set()
+        for loop in find_loops(identities):
+            body = sorted(set(items[loop.start : loop.end]) - taken)
+            if body and loop.body > 1:
+                taken.update(body)
+                label = f"Loop: {loop.trips} trips of {counted(loop.body, 'kernel' if first_cell else 'layer')}"
+                cells = [first_cell + item for item in body]
+                nodes.append(Node("loop", label, cells, partial(fold, body), is_inferred=True))
+        return sorted([*nodes, *fold(sorted(set(items) - taken))], key=lambda node: node.cells[0])
 
     def _fold_layers(self, rows: list[int]) -> list[Node]:
         anatomy = self.anatomy

@@ -75,7 +75,7 @@ class TreeRows:
             sums = node.child_sums(values)
             heaviest = node.children[int(np.argmax(sums))]
             is_holder = node is self.tree.root and heaviest.kind in ("region", "group")
-            if not (is_holder or (total > 0 and sums.max() >= _OPEN_FIRST_SHARE * total)):
+            if heaviest.kind == "repeat" or not (is_holder or (total > 0 and sums.max() >= _OPEN_FIRST_SHARE * total)):
                 break
             node, heaviest.is_open = heaviest, True
 

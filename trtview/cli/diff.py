@@ -46,9 +46,9 @@ def _parser() -> options.Parser:
     add(
         "--processes",
         type=options.number(int, 2),
-        default=4,
+        default=3,
         metavar="N",
-        help="fresh processes for each live engine (4)",
+        help="fresh processes for each live engine (3)",
     )
     add(
         "--rebuilds",

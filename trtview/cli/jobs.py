@@ -97,6 +97,7 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
         cures=options.cures,
         fp16=options.fp16,
         shape_ranges={key: shapes for key, shapes in ranges.items() if shapes},
+        workspace_mib=options.memPoolSize,
         timing_cache=options.timingCacheFile,
         cache_folder=os.path.join(cache_home, "trtview", "engines"),
     )

@@ -78,6 +78,13 @@ def _gaps(text: str) -> list[float]:
     )
 
 
+def _workspace_mib(text: str) -> float:
+    size = re.fullmatch(r"workspace:(\d{1,9}(?:\.\d+)?)([KMG]?)(?:iB)?", text)
+    if not size:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form workspace:2048")
+    return float(size[1]) * {"K": 1 / 1024, "G": 1024}.get(size[2], 1)
+
+
 def _list_of(choices: tuple[str, ...]) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
         if not set(text.split(",")) <= set(choices):
@@ -215,6 +222,7 @@ def add_engine_options(parser: Parser) -> None:
     add("--fp16", action="store_true", help="allow FP16, where TensorRT is not strongly typed")
     for key in ("min", "opt", "max"):
         add(f"--{key}Shapes", type=shapes, metavar="a:1x3", help=f"the profile's {key} shapes")
+    add("--memPoolSize", type=_workspace_mib, metavar="workspace:MIB", help="the most memory that a tactic may use")
     add("--timingCacheFile", metavar="FILE", help="read and update this timing cache")
     parser.set_defaults(cold_starts=0, idle_sweep=False, gaps=None, rounds=3, cures=[])
 

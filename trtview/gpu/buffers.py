@@ -85,7 +85,7 @@ class Buffers:
         self._allocators: dict[str, Any] = {}
         self._aliased: set[str] = set()
         self.all = [Buffer(loader, engine, name) for name in tensor_names(engine)]
-        self._dynamic = [name for name in shapes if -1 in list(engine.get_tensor_shape(name))]
+        self.dynamic_inputs = [name for name in shapes if -1 in list(engine.get_tensor_shape(name))]
         shape_inputs = [buffer for buffer in self.all if buffer.is_input and engine.is_shape_inference_io(buffer.name)]
         try:
             for buffer in shape_inputs:
@@ -145,7 +145,7 @@ class Buffers:
 
     def _set_shapes(self, context: Any, addressed: list[Buffer]) -> None:
         log = self._loader.log
-        for name in self._dynamic:
+        for name in self.dynamic_inputs:
             if not context.set_input_shape(name, self._shapes[name]):
                 raise InputError(f"The shape {name}:{shape_text(self._shapes[name])} was refused.{log.reason()}")
         for buffer in addressed:

@@ -44,7 +44,9 @@ def build(channel: Channel, settings: Settings) -> None:
 
 def _cache_key(settings: Settings, platform: list[str]) -> str:
     choices = [settings.fp16, settings.shape_ranges, settings.shape_sets, settings.dla_core, settings.rebuild]
-    digest = hashlib.sha256(json.dumps([platform, choices, settings.timing_cache], sort_keys=True).encode())
+    digest = hashlib.sha256(
+        json.dumps([platform, choices, settings.workspace_mib, settings.timing_cache], sort_keys=True).encode()
+    )
     for path in (settings.path, *settings.weight_files, *settings.static_plugins, *settings.dynamic_plugins):
         if os.path.isfile(path):
             with open(path, "rb") as file:
@@ -120,6 +122,8 @@ class _Build:
             config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
         if is_before_10(trt) and not _has_cudnn_kernels():
             config.set_tactic_sources(config.get_tactic_sources() & ~(1 << int(trt.TacticSource.CUDNN)))
+        if settings.workspace_mib is not None:
+            config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, int(settings.workspace_mib * 2**20))
         if settings.fp16:
             if is_rtx(trt) or not hasattr(trt.BuilderFlag, "FP16"):
                 self.warnings.append(

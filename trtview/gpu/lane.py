@@ -34,6 +34,10 @@ class Lane:
         self.shape = 0
         buffers[0].bind(context)
 
+    @property
+    def has_dynamic_shapes(self) -> bool:
+        return bool(self._buffers[0].dynamic_inputs)
+
     def use_shape(self, shape: int) -> None:
         if shape != self.shape:
             self._buffers[shape].bind(self.context)
@@ -42,17 +46,20 @@ class Lane:
             self._graph, self._is_capture_tried = None, False
             self._steps = {key: step for key, step in self._steps.items() if not key[1] & Method.GRAPH}
 
+    @property
+    def is_capturable_now(self) -> bool:
+        """RTX says no for as long as it is still compiling kernels for a dynamic shape."""
+        is_capturable = getattr(self.context, "is_stream_capturable", None)
+        return is_capturable is None or bool(is_capturable(self._loader.driver.stream))
+
     def can_use_graph(self) -> bool:
         """Captures on the first call, which must follow a plain inference at this shape."""
-        if not self._is_capture_tried:
+        is_data_dependent = any(buffer.is_data_dependent for buffer in self._buffers[self.shape].all)
+        if not self._is_capture_tried and not is_data_dependent and self.is_capturable_now:
             self._is_capture_tried = True
-            is_data_dependent = any(buffer.is_data_dependent for buffer in self._buffers[self.shape].all)
-            if not is_data_dependent and getattr(self.context, "is_stream_capturable", lambda _: True)(
-                self._loader.driver.stream
-            ):
-                self._graph = self._loader.driver.capture(self._plain_enqueue())
-                if self._graph is None:
-                    self._absorb_capture_error()
+            self._graph = self._loader.driver.capture(self._plain_enqueue())
+            if self._graph is None:
+                self._absorb_capture_error()
         return self._graph is not None
 
     def step(self, method: Method, label: str = "iteration", transfers: bool = True, shape: int | None = None) -> Step:

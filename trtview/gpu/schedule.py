@@ -80,7 +80,7 @@ class Schedule:
             self._channel.poll()
             bench.send(bench.rows(run_for(bench.step(), 0.5), State.WARM_UP))
         if settings.cuda_graph:
-            if bench.model.lane.can_use_graph():
+            if bench.capture_graph():
                 bench.method |= Method.GRAPH
                 self._describe()
             else:
@@ -118,7 +118,8 @@ class Schedule:
         experiments: list[dict[str, Any]] = []
         if settings.probes and not self._is_paced:
             experiments.append({"command": "idle", "gap_s": _PROBE_GAP_S})
-            if self._bench.is_launch_bound and not settings.cuda_graph and "graph" not in settings.cures:
+            is_graph_untried = not settings.cuda_graph and "graph" not in settings.cures
+            if self._bench.is_launch_bound and is_graph_untried and self._bench.model.lane.is_capturable_now:
                 experiments.append({"command": "cure", "cure": "graph"})
         if len(self._bench.model.shape_sets) > 1:
             experiments += [{"command": "shapes"}] * 3
@@ -192,12 +193,14 @@ class Schedule:
         bench.send(rows)
 
     def _tour_shapes(self) -> None:
-        bench, lane = self._bench, self._bench.model.lane
+        bench = self._bench
         others = list(range(1, len(bench.model.shape_sets)))
         for shape in [*others, 0] if others else []:
             self._change_shape(shape)
-            if bench.method & Method.GRAPH:
-                lane.can_use_graph()
+            if bench.method & Method.GRAPH and not bench.capture_graph():
+                self._channel.warn(
+                    "One of the shapes cannot be captured in a CUDA graph, so it runs with plain launches."
+                )
             bench.is_disturbed = True
             bench.block(_SHAPE_BLOCK_S)
 

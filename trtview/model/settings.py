@@ -56,6 +56,7 @@ class Settings:
     fp16: bool = False
     shape_ranges: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # "min", "opt", "max"
     weight_files: list[str] = field(default_factory=list)  # the model's external data
+    workspace_mib: float | None = None
     timing_cache: str | None = None
     cache_folder: str = ""
     rebuild: int = 0  # above 0, a build of its own that shares nothing with the others

@@ -76,7 +76,8 @@ class GroupsPane(Pane):
         detail_height = 0 if height < 10 else 5 if height < 24 else 10
         titles = (
             f" {'delta ' + unit.name:>8} {'A':>7} {'B':>7} "
-            f"{' ' * 9 + 'matched by   ' if is_wide else ''}{pad(' changes', words_width)}  layer, by {_ORDERS[self._order]}"
+            f"{' ' * 9 + 'matched by   ' if is_wide else ''}{pad(' changes', words_width)}  layer, by "
+            f"{_ORDERS[self._order]}"
         )
         lines: list[Line] = [[(titles, "dim")]]
         for position in self._cursor.window(len(self.groups), height - detail_height - 1):

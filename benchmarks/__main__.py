@@ -1,0 +1,39 @@
+"""Runs the benchmarks: `python -m benchmarks [NAME...]`. With no names, all that this machine can run."""
+
+import importlib
+import sys
+
+from trtview.gpu.driver import has_nvidia_driver
+
+ON_ANY_MACHINE = {
+    "report": "files.report",
+    "diff": "files.diff",
+    "times-file": "files.times_file",
+    "first-paint": "interface.first_paint",
+    "keys": "interface.key_presses",
+    "live": "interface.live_viewer",
+    "long-run": "interface.long_run",
+}
+ON_A_GPU = {
+    "overhead": "gpu_overhead.measure",
+    "kernel-time": "gpu_accuracy.kernel_time",
+    "pass-switches": "gpu_accuracy.pass_switches",
+    "telemetry": "gpu_accuracy.telemetry",
+    "verdicts": "gpu_accuracy.diff_verdicts",
+}
+
+
+def main(names: list[str]) -> int:
+    known = ON_ANY_MACHINE | ON_A_GPU
+    if not set(names) <= set(known):
+        sys.exit(f"Choose from: {' '.join(known)}")
+    missed = 0
+    for name in names or (known if has_nvidia_driver() else ON_ANY_MACHINE):
+        module, function = known[name].split(".")
+        for result in getattr(importlib.import_module(f"benchmarks.{module}"), function)():
+            print(result, flush=True)
+            missed += not result.is_met
+    return 1 if missed else 0
+
+
+sys.exit(main(sys.argv[1:]))
