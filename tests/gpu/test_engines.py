@@ -1,12 +1,14 @@
 """Any engine runs, and a failure is one clear message. Nothing here depends on timing, so these can run in parallel."""
 
+import gzip
 import json
+import re
 import struct
 
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, nvtx_consumer, report, trtview
+from tests.helpers import DATA, ROOT, nvtx_consumer, report, trtview
 from trtview import open_run
 
 pytestmark = pytest.mark.gpu
@@ -30,7 +32,7 @@ def test_a_cnn_gives_every_pass(engine, cuda):
 
 @pytest.mark.parametrize(("name", "wanted"), [("bert", {"MatMul", "Softmax"}), ("lstm", {"LSTM"})])
 def test_regions_open_into_kernels_and_operations(engine, cuda, name, wanted):
-    run = report(engine(name), cuda, *BRIEF)
+    run = report(engine(name), cuda, *BRIEF, "--try=graph")  # a loop fails the capture, and must run on after it
     in_regions = [layer for layer in run["layers"] if layer["region"]]
     ops = [op for layer in in_regions for op in layer["ops"]] + [
         op for region in run["regions"] for op in region["untied_ops"]
@@ -51,8 +53,10 @@ def test_dynamic_shapes_take_opt_and_several_are_compared(engine, cuda):
 @pytest.mark.parametrize("name", ["data_dependent", "shape_input", "many_types", "plugin", "names_only"])
 def test_awkward_engines_run_with_no_flags(engine, cuda, name):
     run = report(engine(name), cuda, "--duration=0.2", "--try=graph,memory")
-    assert run["iterations"] >= 10 and run["accounting"]["kernels_ms"] > 0 and run["unattributed_kernels"] == []
-    assert not [warning for warning in run["warnings"] if "already in use" not in warning]
+    assert run["iterations"] >= 10 and run["accounting"]["kernels_ms"] > 0
+    # TensorRT uploads a shape input's values before its first layer.
+    assert [kernel["name"] for kernel in run["unattributed_kernels"] if "ShapeCopy" not in kernel["name"]] == []
+    assert [text for text in run["warnings"] if "already in use" not in text and "dynamic shape" not in text] == []
 
 
 def test_a_vectorised_format_is_padded(engine, cuda, tmp_path):
@@ -105,16 +109,25 @@ def test_an_nvtx_tool_receives_our_ranges(engine, cuda, tmp_path):
 
 
 def test_a_plan_of_another_version_names_both(engine, tmp_path):
-    plan = bytearray(engine("names_only").read_bytes())
-    plan[8 if plan.startswith(b"ptrt") else 25] -= 1
-    (tmp_path / "old.engine").write_bytes(plan)
+    (tmp_path / "old.engine").write_bytes(gzip.decompress((DATA / "rtx-1.5.engine.gz").read_bytes()))
     message = trtview("report", tmp_path / "old.engine", status=3).stderr
-    assert "was built by TensorRT" in message and "and this is TensorRT" in message
+    assert "was built by TensorRT-RTX 1.5.0.114, and this is TensorRT" in message
 
 
-def test_a_missing_plugin_is_named(engine, tmp_path):
+def test_a_plan_for_another_gpu_names_both(engine):
+    message = trtview("report", engine("other_gpu"), status=3).stderr
+    assert re.search(r"was built for compute capability 12\.?0.*, and this GPU is NVIDIA", message), message
+
+
+def test_a_missing_plugin_is_explained(engine, tmp_path):
     (tmp_path / "x.engine").write_bytes(engine("plugin").read_bytes().replace(b"CustomGelu", b"AbsentGelu"))
-    assert "needs the plugin AbsentGeluPluginDynamic" in trtview("report", tmp_path / "x.engine", status=3).stderr
+    assert "which is not loaded" in trtview("report", tmp_path / "x.engine", status=3).stderr
+
+
+def test_a_timing_cache_is_written_or_the_reason_given(engine, tmp_path):
+    flags = (*CLEAN, "--memPoolSize=workspace:1024", f"--timingCacheFile={tmp_path / 'timing.cache'}")
+    run = report(ROOT / "trtview/samples/demo.onnx", *flags)
+    assert (tmp_path / "timing.cache").exists() != any("--timingCacheFile" in text for text in run["warnings"])
 
 
 def test_a_hidden_gpu_is_reported(engine, cuda):

@@ -60,7 +60,6 @@ def engine(name):
 def _build_from_onnx(name, path):
     source, ranges = BUILDS[name]
     settings = Settings(str(model(source)), workspace_mib=2048, shape_ranges=ranges, cache_folder=str(WORK / "cache"))
-    settings.timing_cache = None if IS_RTX else str(WORK / f"{name}.timing-cache")
     with contextlib.closing(WorkerProcess("build", settings)) as worker:
         while (events := worker.read(1)) is not None:
             for event in events:

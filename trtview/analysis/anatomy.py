@@ -13,6 +13,7 @@ from trtview.analysis.kernel_names import Readable, mnemonic_operations, readabl
 from trtview.model.run import Launch, Run
 
 METADATA, BUILD_LOG, GRAPH, NAME, MNEMONICS = "layer metadata", "build log", "ONNX graph", "layer name", "kernel name"
+_HEAVY_OPS = ("Conv", "MatMul", "Gemm", "ConvTranspose", "LayerNormalization")
 
 
 class Op(NamedTuple):
@@ -171,18 +172,18 @@ class Anatomy:
                 return f"Reformat {source.precision} {change}"
         return "Reformat"
 
+    def main_ops(self, row: int) -> list[str]:
+        """The names of a layer's operations of the heaviest kind, or of all where none stands out."""
+        ops = self.model_ops(row)
+        return [op.name for op in [op for op in ops if op.type in _HEAVY_OPS] or ops]
+
     def module(self, row: int) -> tuple[str, ...]:
-        """Where in the model a layer sits: that of its heaviest kind of operation, if it has several."""
+        """Where in the model a layer sits."""
         layer = self.layers[row]
         reformat = layer_names.reformat_of(layer.name)
-        if reformat:
-            names = layer_names.node_names(reformat.target)
-        else:
-            ops = self.model_ops(row)
-            heavy = [op for op in ops if op.type in ("Conv", "MatMul", "Gemm", "ConvTranspose", "LayerNormalization")]
-            names = [op.name for op in heavy or ops]
+        names = layer_names.node_names(reformat.target) if reformat else self.main_ops(row)
         paths = [path for path in map(layer_names.module_path, names) if path]
-        if not paths and not layer.name.startswith("{"):
+        if not paths and not reformat and not layer.name.startswith(("{", *layer_names.GENERATED_PREFIXES)):
             paths = [layer_names.module_path(layer_names.split_members(layer.name)[0])] if layer.name else []
         if not paths or layer.is_opaque_region:
             return _common_start(paths)

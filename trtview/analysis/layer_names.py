@@ -25,6 +25,7 @@ _NOT_A_NODE = re.compile(
 _TORCH_NAME = re.compile(r"\[[A-Z_\d]+\]-\[\w+\.(\w+)[\w.]*\]-\[(.*)\]", re.S)
 _TYPE_IN_NAME = re.compile(r"(?:node_([a-z]\w*?)|([A-Z][A-Za-z]*(?:\dd)?))(?:[_-]+\d+)*")
 _INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
+DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
 GENERATED_PREFIXES = ("__my", "_gemm_mha", "entry^", "init_hvar^", "$$myelin$$")
 _NO_WORK_TYPES = ("signal", "wait", "shape_call")

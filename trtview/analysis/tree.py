@@ -23,6 +23,7 @@ HOW_TO_OPEN = (
     "A whole region timed as one row, not one operation. Add its ONNX file, or run the engine live, to open it."
 )
 _LONGEST_FLAT_OP_LIST = 12
+_MOST_PLACES = 16
 
 
 class Node:
@@ -127,6 +128,14 @@ class Tree:
             node.label = self._region_label(node.source)
         return node.label, False
 
+    def remark(self, node: Node) -> str:
+        """Says where in the model a row is, if its label says only what it does."""
+        if node.kind in ("layer", "repeat") and self.anatomy.layers[node.cells[0]].name.startswith("_"):
+            places = [next(iter(self.anatomy.main_ops(row)), "") for row in node.cells[:_MOST_PLACES]]
+            if len({layer_names.DIGITS.sub("", place) for place in places}) == 1 and places[0]:
+                return _merged_label(places)
+        return node.remark
+
     def attribute(self, node: Node, name: str) -> str | None:
         """A row's "type" or "precision"."""
         if isinstance(node.source, Op):
@@ -143,7 +152,7 @@ class Tree:
         ops = len({name for row in region.rows for name in anatomy.node_names(row)})
         ops += 0 if region.is_opaque else len(anatomy.loose_members(region).ops)
         kernels = sum(len(anatomy.launches_of.get(row, ())) for row in region.rows)
-        sizes = [(ops, "op"), (0 if region.is_opaque else len(region.rows), "layer"), (kernels, "kernel")]
+        sizes = [(ops, "op"), (0 if region.is_opaque or kernels else len(region.rows), "layer"), (kernels, "kernel")]
         contents = ", ".join(counted(size, noun) for size, noun in sizes if size)
         if not region.is_opaque:
             return f"{region.name}: {contents}"

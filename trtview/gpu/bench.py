@@ -23,7 +23,6 @@ COLD_START_RUNS = 200
 _TELEMETRY_EVERY_S = 0.5
 _PROCESS_LIST_EVERY_S = 2.0
 _BUSY_PERCENT = 20
-_SPECIALISATION_WAIT_S = 10.0
 # trtview's own pauses cost the next few runs a fraction of a millisecond, which a slow engine does not feel.
 _SLOW_ENGINE_MS = 50.0
 _SETTLE_RUNS = 3
@@ -104,17 +103,6 @@ class Bench:
         self.send(rows)
         return warm
 
-    def capture_graph(self) -> bool:
-        """Keeps the engine running while RTX finishes compiling for a dynamic shape, and then captures it."""
-        lane, plain = self.model.lane, self.method & ~Method.GRAPH
-        deadline = time.perf_counter() + _SPECIALISATION_WAIT_S
-        while lane.has_dynamic_shapes and not lane.is_capturable_now and time.perf_counter() < deadline:
-            self.channel.status("Waiting for kernels to compile", can_cancel=self.warm_iterations > 0)
-            self.channel.poll()
-            self.send(self.rows(run_for(self.step(plain), 0.2), State.SETTLING, plain))
-        self.is_disturbed = True
-        return lane.can_use_graph()
-
     def settle(self, step: Step) -> list[Timing]:
         was_disturbed, self.is_disturbed = self.is_disturbed, False
         if self.typical_ms > _SLOW_ENGINE_MS:
@@ -161,7 +149,7 @@ class Bench:
             self.is_loaded = True
             self.send(self.rows([self.step(self.method & ~Method.GRAPH)()], State.SETTLING))
             if self.method & Method.GRAPH:
-                self.capture_graph()
+                self.model.lane.can_use_graph()
             self.is_disturbed = True
 
     def _count_other_processes(self) -> None:

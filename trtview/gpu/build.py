@@ -21,7 +21,6 @@ from trtview.model.layer import shape_text
 from trtview.model.settings import Settings
 
 _PROGRESS_EVERY_S = 0.2
-_CUDNN_KERNELS = "libcudnn_ops_infer.so.8"
 
 
 def build(channel: Channel, settings: Settings) -> None:
@@ -67,16 +66,16 @@ def _write_whole(path: Path, data: Any) -> None:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
-def _has_cudnn_kernels() -> bool:
-    """TensorRT 8 aborts the whole process if it is told to try cuDNN and only cuDNN's front end is installed."""
-    folders = [folder for entry in sys.path for folder in Path(entry).glob("nvidia/cudnn/lib")]
-    if any((folder / _CUDNN_KERNELS).exists() for folder in folders):
-        return True
-    try:
-        ctypes.CDLL(_CUDNN_KERNELS)
-    except OSError:
+def _lacks_cudnn(trt: Any, part: str) -> bool:
+    """TensorRT 8 aborts the whole process where it reaches for a part of cuDNN that is not installed."""
+    library = f"libcudnn_{part}_infer.so.8"
+    if not is_before_10(trt) or any(Path(entry, "nvidia/cudnn/lib", library).exists() for entry in sys.path):
         return False
-    return True
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return True
+    return False
 
 
 class _Build:
@@ -120,7 +119,7 @@ class _Build:
         if is_rtx(trt):
             config.num_compute_capabilities = 1
             config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
-        if is_before_10(trt) and not _has_cudnn_kernels():
+        if _lacks_cudnn(trt, "cnn"):
             config.set_tactic_sources(config.get_tactic_sources() & ~(1 << int(trt.TacticSource.CUDNN)))
         if settings.workspace_mib is not None:
             config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, int(settings.workspace_mib * 2**20))
@@ -172,6 +171,9 @@ class _Build:
             return None
         if is_rtx(self._trt):
             self.warnings.append("--timingCacheFile has no effect: TensorRT-RTX does not time tactics while building.")
+            return None
+        if _lacks_cudnn(self._trt, "ops"):
+            self.warnings.append("--timingCacheFile was left out: TensorRT 8 needs cuDNN 8 for it, which is missing.")
             return None
         cache = config.create_timing_cache(Path(path).read_bytes() if os.path.exists(path) else b"")
         if cache is None or not config.set_timing_cache(cache, False):

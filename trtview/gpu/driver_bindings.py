@@ -96,7 +96,8 @@ class BindingsDriver:
         failed, graph = cu.cuStreamEndCapture(self._stream)
         if failed or not enqueued:
             return None
-        failed, executable = cu.cuGraphInstantiateWithFlags(graph, 0)
+        # CUDA 12 gave the plain name to the function that takes flags.
+        failed, executable = getattr(cu, "cuGraphInstantiateWithFlags", cu.cuGraphInstantiate)(graph, 0)
         cu.cuGraphDestroy(graph)
         if failed:
             return None

@@ -46,16 +46,11 @@ class Lane:
             self._graph, self._is_capture_tried = None, False
             self._steps = {key: step for key, step in self._steps.items() if not key[1] & Method.GRAPH}
 
-    @property
-    def is_capturable_now(self) -> bool:
-        """RTX says no for as long as it is still compiling kernels for a dynamic shape."""
-        is_capturable = getattr(self.context, "is_stream_capturable", None)
-        return is_capturable is None or bool(is_capturable(self._loader.driver.stream))
-
     def can_use_graph(self) -> bool:
         """Captures on the first call, which must follow a plain inference at this shape."""
         is_data_dependent = any(buffer.is_data_dependent for buffer in self._buffers[self.shape].all)
-        if not self._is_capture_tried and not is_data_dependent and self.is_capturable_now:
+        if not self._is_capture_tried and not is_data_dependent:
+            # RTX's is_stream_capturable() is no guide: it says no for engines that capture well.
             self._is_capture_tried = True
             self._graph = self._loader.driver.capture(self._plain_enqueue())
             if self._graph is None:

@@ -31,9 +31,12 @@ def explain_load_failure(errors: list[str], header: PlanHeader | None, loaded: s
     if re.search(r"IPluginCreator not found|find plugin|plugin creator", log, re.IGNORECASE):
         named = _PLUGIN_NAME.search(log)
         plugin = f"the plugin {named[1]}" if named else "a plugin"
-        return GpuError(f"the plan needs {plugin}, which is not loaded. Name its library with --staticPlugins=LIB.so.")
+        return GpuError(
+            f"the plan needs {plugin}, which is not loaded. Name its library with "
+            f"--staticPlugins=LIB.so.{'' if named else said}"
+        )
     if re.search(r"incompatible device|compute capabilit|not compatible with (this|the current) (GPU|device)", log):
-        built_for = re.search(r"got compute ([\d.]*\d)", log)
+        built_for = re.search(r"(?:got compute|capabilities are:) +(\d[\d., ]*\d)", log)
         target = f"compute capability {built_for[1]}" if built_for else "another GPU"
         return GpuError(
             f"the plan was built for {target}, and this GPU is {here}. Rebuild it here: trtview model.onnx."

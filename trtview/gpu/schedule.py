@@ -14,6 +14,7 @@ from trtview.gpu.children import await_event
 from trtview.gpu.lane import Timing, run_for
 from trtview.gpu.passes import Passes
 from trtview.gpu.process import WorkerProcess
+from trtview.gpu.tensorrt_module import is_rtx
 from trtview.model.errors import TrtviewError
 from trtview.model.samples import Method, State
 from trtview.model.settings import Settings
@@ -25,6 +26,10 @@ _BLOCKS_PER_SHAPE_TOUR = 10
 _PACED_BLOCKS_PER_PASS = 16  # other passes wake the GPU, which a paced run is there to avoid
 _PROBE_GAP_S = 0.25
 _SHAPE_BLOCK_S = 0.05
+_LAZY_KERNELS = (
+    "TensorRT-RTX compiles faster kernels for a dynamic shape in the background, so times can step down during the "
+    "first seconds. Reset the statistics after that, or lengthen --warmUp."
+)
 
 
 def measure(channel: Channel, settings: Settings) -> None:
@@ -74,13 +79,15 @@ class Schedule:
         bench.send(bench.start())
         self._describe()
         self._channel.send("layer_info", text=bench.model.layer_info_json())
+        if is_rtx(bench.loader.trt) and bench.model.lane.has_dynamic_shapes:
+            self._channel.warn(_LAZY_KERNELS)
         if bench.ranges.is_wanted and not bench.ranges.is_on:
             self._channel.warn("A profiler is attached, but trtview's ranges need the nvtx package: pip install nvtx")
         for _ in range(round(settings.warm_up_ms / 500) - 1):
             self._channel.poll()
             bench.send(bench.rows(run_for(bench.step(), 0.5), State.WARM_UP))
         if settings.cuda_graph:
-            if bench.capture_graph():
+            if bench.model.lane.can_use_graph():
                 bench.method |= Method.GRAPH
                 self._describe()
             else:
@@ -119,7 +126,7 @@ class Schedule:
         if settings.probes and not self._is_paced:
             experiments.append({"command": "idle", "gap_s": _PROBE_GAP_S})
             is_graph_untried = not settings.cuda_graph and "graph" not in settings.cures
-            if self._bench.is_launch_bound and is_graph_untried and self._bench.model.lane.is_capturable_now:
+            if self._bench.is_launch_bound and is_graph_untried:
                 experiments.append({"command": "cure", "cure": "graph"})
         if len(self._bench.model.shape_sets) > 1:
             experiments += [{"command": "shapes"}] * 3
@@ -197,7 +204,7 @@ class Schedule:
         others = list(range(1, len(bench.model.shape_sets)))
         for shape in [*others, 0] if others else []:
             self._change_shape(shape)
-            if bench.method & Method.GRAPH and not bench.capture_graph():
+            if bench.method & Method.GRAPH and not bench.model.lane.can_use_graph():
                 self._channel.warn(
                     "One of the shapes cannot be captured in a CUDA graph, so it runs with plain launches."
                 )

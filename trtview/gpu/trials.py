@@ -52,7 +52,8 @@ def _try_switch(bench: Bench, cure: str) -> Trial:
     flag, *labels = _SWITCHES[cure]
     before, after = labels[::-1] if bench.method & flag else labels
     names = (cure, before, after, "a warm inference")
-    if flag == Method.GRAPH and not bench.capture_graph():
+    bench.is_disturbed = True
+    if flag == Method.GRAPH and not bench.model.lane.can_use_graph():
         return Trial(*names, [], [], [], [], "this engine cannot be captured in a CUDA graph")
     if flag == Method.PAGEABLE and not bench.settings.transfers:
         return Trial(*names, [], [], [], [], "transfers are off")

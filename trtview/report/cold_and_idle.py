@@ -82,7 +82,19 @@ def warm_against_cold(study: Study, width: int, most_layers: int) -> list[Line]:
         for row in np.argsort(-extra_ms, kind="stable")[:most_layers].tolist()
     ]
     lines += heading("Which layers paid", "profiler times, from a separately profiled process and gap")
-    return lines + table(["ms", "warm", *(title for name in cold for title in (name, "extra"))], rows)
+    lines += table(["ms", "warm", *(title for name in cold for title in (name, "extra"))], rows)
+    if times.first_ms is not None and "first run" in cases:
+        in_layers_ms, in_all_ms = (
+            float((times.first_ms - warm_ms).sum()),
+            total_of(cases["first run"]) - total_of(study.warm),
+        )
+        if in_all_ms > max(2 * in_layers_ms, total_of(study.warm)):
+            rest = (
+                f"Layers hold {duration_text(max(in_layers_ms, 0))} of the first run's extra "
+                f"{duration_text(in_all_ms)}."
+            )
+            lines += wrap(f"{rest} The rest is spent outside them.", width, lead=_INDENT)
+    return lines
 
 
 def waterfall(study: Study, width: int) -> list[Line]:
@@ -115,7 +127,7 @@ def waterfall(study: Study, width: int) -> list[Line]:
 def idle_verdict(curve: IdleCurve) -> str:
     longest = gap_text(curve.gaps[-1].gap_s)
     if not curve.is_penalised:
-        return f"No wake-up penalty at gaps of up to {longest}."
+        return f"No wake-up penalty beyond the noise, at gaps of up to {longest}."
     if curve.onset_s is None:
         onset = "One gap was tried, so the onset is unknown."
     else:

@@ -74,7 +74,7 @@ def _tree_lines(study: Study, options: TreeOptions, terminal_width: int | None) 
 
     def add_child(child: Node, is_filtered: bool) -> None:
         label, suffix = label_and_suffix(tree, child)
-        add_row(node_ms(child, values), child, child.depth, label + suffix, child.remark)
+        add_row(node_ms(child, values), child, child.depth, label + suffix, tree.remark(child))
         is_closed_region = child.kind == "region" and len(child.cells) == 1
         if options.expand or view.is_open(child) or child.kind == "untied" or is_closed_region:
             add_children(child, is_filtered and not view.matches_itself(child))

@@ -219,7 +219,8 @@ class LayersPane(Pane):
         suffix = suffix if room - len(suffix) >= 16 else suffix.replace(" (inferred)", " (inf.)")
         label = shorten(label, room - len(suffix))
         spare = room - width_of(label) - len(suffix) - 2
-        suffix += f"  {shorten(node.remark, spare)}" if node.remark and spare >= 10 else ""
+        remark = tree.remark(node) if spare >= 12 else ""
+        suffix += f"  {shorten(remark, spare)}" if remark else ""
         line = [
             (lead + label, "bold" if node.kind == "region" else "" if node.cells else "dim"),
             (pad(suffix, room - width_of(label)), "dim"),

@@ -84,7 +84,7 @@ class RowDetail:
         for basis in run.bases if rows else []:
             values = run.layer_ms(basis)
             facts.append((basis, None if values is None else duration_text(float(values[rows].sum()))))
-        return facts + [("", run.layers[row].name) for row in rows[:_MOST_LISTED]]
+        return facts + [("layer", run.layers[row].name) for row in (rows if len(rows) <= _MOST_LISTED else [])]
 
     def _layer_facts(self, run: Run, row: int) -> list[tuple[str, str | None]]:
         layer, times = run.layers[row], run.times
