@@ -83,3 +83,22 @@ def nvtx_consumer(folder):
         "NVTX_INJECTION64_PATH": str(library),
         "NVTX_CONSUMER_LOG": str(folder / "ranges.log"),
     }, folder / "ranges.log"
+
+
+def write(folder, name, content):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+def layer_means(run):
+    return [[layer.name, float(ms)] for layer, ms in zip(run.layers, run.times.mean_ms)]
+
+
+def sample_file(name, suffix):
+    (path,) = (TRTEXEC / name).glob(f"{name}.{suffix}*")
+    return path
+
+
+def sample_text(name, suffix):
+    data = sample_file(name, suffix).read_bytes()
+    return (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode()

@@ -25,11 +25,13 @@ def sample(name, file):
 
 
 def reach(stage):
-    """Crashes or hangs here if DOUBLE_FAULT is, say, "crash:deserialize"."""
+    """Crashes, hangs or runs out of memory here if DOUBLE_FAULT is, say, "crash:deserialize"."""
     fault, _, at = os.environ.get("DOUBLE_FAULT", "").partition(":")
     if at == stage or (at == f"traced-{stage}" and os.environ.get("TRTVIEW_OWN_CUPTI")):
         if fault == "crash":
             os.kill(os.getpid(), signal.SIGSEGV)
+        if fault == "oom":
+            raise MemoryError
         time.sleep(3600)
 
 

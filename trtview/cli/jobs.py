@@ -56,6 +56,8 @@ def make_job(opened: Opened, options: argparse.Namespace, is_endless: bool = Fal
 def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Settings:
     if len(options.shapes) > _MAX_SHAPE_SETS:
         raise InputError(f"--shapes can be given at most {_MAX_SHAPE_SETS} times.")
+    if len(options.shapes) > 1 and (options.rate or options.idleTime):
+        raise InputError("--rate and --idleTime take one shape. Measure each shape in a run of its own.")
     input_files = {name: file for files in options.loadInputs for name, file in files.items()}
     for file in input_files.values():
         if not os.path.isfile(file):

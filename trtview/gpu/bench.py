@@ -20,6 +20,7 @@ from trtview.model.settings import Settings
 from trtview.model.stats import Array
 
 COLD_START_RUNS = 200
+COOLS_AFTER_S = 0.1
 _TELEMETRY_EVERY_S = 0.5
 _PROCESS_LIST_EVERY_S = 2.0
 _BUSY_PERCENT = 20
@@ -50,6 +51,7 @@ class Bench:
         self.typical_ms = 0.0
         self.is_launch_bound = False
         self.is_disturbed = False  # something other than a clean block ran last
+        self.has_cooled = False  # the GPU sat idle, and has not been warmed up since
         self.last_run_at = 0.0
 
     def step(self, method: Method | None = None) -> Step:
@@ -63,6 +65,9 @@ class Bench:
         rows["state"], rows["method"], rows["shape"] = state, method, self.model.lane.shape if self.is_loaded else 0
         self.iterations += len(rows)
         if timings:
+            self.has_cooled = self.has_cooled or (
+                self._is_long_since_a_run(timings[0][0]) and not self.settings.takes_turns
+            )
             self.last_run_at = max(self.last_run_at, timings[-1][4])
         return rows
 
@@ -87,9 +92,26 @@ class Bench:
         self.channel.send("cold_start", to_columns(rows[:COLD_START_RUNS]), phases_ms=self.clock.phases_ms)
         return rows
 
+    def warm_up(self, seconds: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> None:
+        ends_at = time.perf_counter() + seconds
+        while (left_s := ends_at - time.perf_counter()) > 0:
+            self.channel.poll()
+            self.is_disturbed = True
+            settling = self.settle(self.step(method))
+            rows = self.rows(settling + run_for(self.step(method), min(left_s, 0.5)), State.WARM_UP, method, of)
+            rows["state"][: len(settling)] = State.SETTLING
+            self.send(rows)
+        self.has_cooled = False
+
+    def _is_long_since_a_run(self, now: float) -> bool:
+        return now - self.last_run_at > COOLS_AFTER_S and self.last_run_at > 0
+
     def block(self, seconds: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
         """Settles, then runs for that long. Sends every row, and returns the warm ones."""
         step = self.step(method)
+        if self.has_cooled or (self._is_long_since_a_run(time.perf_counter()) and not self.settings.takes_turns):
+            # Clocks take a while to come back up, and that is trtview's doing and not the engine's.
+            self.warm_up(self.settings.warm_up_ms / 1000, method, of)
         settling = self.settle(step)
         rows = self.rows(settling + run_for(step, seconds), State.WARM, method, of)
         rows["state"][: len(settling)] = State.SETTLING

@@ -7,7 +7,7 @@ from typing import Collection
 
 from trtview.gpu.channel import Channel
 from trtview.gpu.process import WorkerProcess
-from trtview.model.errors import GpuError, InputError
+from trtview.model.errors import GpuError, error_from
 from trtview.model.events import Event
 
 
@@ -24,8 +24,7 @@ def await_event(
             if event.kind == kind:
                 return event
             if event.kind == "error":
-                is_input = event.data["exit_status"] == InputError.exit_status
-                raise (InputError if is_input else GpuError)(event.data["message"])
+                raise error_from(event.data)
             if event.kind in relay:
                 channel.send(event.kind, event.arrays, **event.data)
         if not events:

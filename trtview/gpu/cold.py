@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from typing import ContextManager
 
 from trtview.gpu.bench import Bench
 from trtview.gpu.channel import Channel
@@ -21,10 +20,6 @@ def start_cold(channel: Channel, settings: Settings) -> None:
     Bench(channel, settings, channel.now_s() * 1000).start()
 
 
-def room_for_child(bench: Bench) -> ContextManager[None]:
-    return contextlib.nullcontext() if bench.model.has_room(copies=1) else bench.unloaded()
-
-
 def one_cold_start(bench: Bench, environment: dict[str, str] | None = None) -> Event:
     settings = dataclasses.replace(bench.settings, telemetry=False, warm_up_ms=max(bench.settings.warm_up_ms, 100))
     bench.is_disturbed = True
@@ -34,10 +29,10 @@ def one_cold_start(bench: Bench, environment: dict[str, str] | None = None) -> E
 
 def repeat_cold_start(bench: Bench, count: int) -> None:
     each_s = sum(bench.clock.phases_ms.values()) / 1000 + 0.5
-    with room_for_child(bench):
-        for done in range(count):
-            bench.hold_while_paused()
-            text = f"Cold start {done + 1} of {count}"
-            bench.channel.status(text, done / count, (count - done) * each_s, can_cancel=True)
-            event = one_cold_start(bench)
-            bench.channel.send("cold_start", event.arrays, **event.data)
+    for done in range(count):
+        bench.hold_while_paused()
+        bench.channel.status(
+            f"Cold start {done + 1} of {count}", done / count, (count - done) * each_s, can_cancel=True
+        )
+        event = one_cold_start(bench)
+        bench.channel.send("cold_start", event.arrays, **event.data)

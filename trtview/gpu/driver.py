@@ -28,6 +28,11 @@ class Allocation(NamedTuple):
     free: Call
 
 
+class CudaGraph(NamedTuple):
+    launch: Call  # returns whether it worked
+    free: Call
+
+
 class Driver(Protocol):
     """Owns the primary context and one stream. Methods that end in `_call` prepare a call for the timed loop."""
 
@@ -45,8 +50,8 @@ class Driver(Protocol):
     def wait_call(self, event: Any) -> Call: ...
     def elapsed_ms_call(self, start: Any, end: Any) -> Callable[[], float]: ...
     def synchronize(self) -> None: ...
-    def capture(self, work: Call) -> Call | None:
-        """A call that replays `work` as a CUDA graph, or None where it cannot be captured."""
+    def capture(self, work: Call) -> CudaGraph | None:
+        """None where `work` cannot be captured."""
 
 
 def has_nvidia_driver() -> bool:

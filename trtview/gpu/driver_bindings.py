@@ -9,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 
 from trtview.gpu import driver
-from trtview.gpu.driver import Allocation, Call, Device
+from trtview.gpu.driver import Allocation, Call, CudaGraph, Device
 from trtview.model.errors import GpuError
 from trtview.model.stats import Array
 
@@ -90,7 +90,7 @@ class BindingsDriver:
     def synchronize(self) -> None:
         _call(cu.cuStreamSynchronize, self._stream)
 
-    def capture(self, work: Call) -> Call | None:
+    def capture(self, work: Call) -> CudaGraph | None:
         _call(cu.cuStreamBeginCapture, self._stream, cu.CUstreamCaptureMode(driver.CAPTURE_THREAD_LOCAL))
         enqueued = work()
         failed, graph = cu.cuStreamEndCapture(self._stream)
@@ -101,7 +101,9 @@ class BindingsDriver:
         cu.cuGraphDestroy(graph)
         if failed:
             return None
-        return lambda: not cu.cuGraphLaunch(executable, self._stream)[0]
+        return CudaGraph(
+            lambda: not cu.cuGraphLaunch(executable, self._stream)[0], partial(cu.cuGraphExecDestroy, executable)
+        )
 
     @staticmethod
     def _allocate(function: Any, size_bytes: int, kind: str) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import pycuda.driver as cu
 
 from trtview.gpu import driver
-from trtview.gpu.driver import Allocation, Call, Device
+from trtview.gpu.driver import Allocation, Call, CudaGraph, Device
 from trtview.model.errors import GpuError
 from trtview.model.stats import Array
 
@@ -80,7 +80,7 @@ class PycudaDriver:
     def synchronize(self) -> None:
         _checked(self._stream.synchronize)
 
-    def capture(self, work: Call) -> Call | None:
+    def capture(self, work: Call) -> CudaGraph | None:
         # PyCUDA has no graph API.
         if not driver.has_nvidia_driver():
             return None
@@ -94,7 +94,9 @@ class PycudaDriver:
         failed = libcuda.cuGraphInstantiateWithFlags(ctypes.byref(executable), graph, ctypes.c_ulonglong(0))
         libcuda.cuGraphDestroy(graph)
         launch = libcuda.cuGraphLaunch
-        return None if failed else lambda: not launch(executable, stream)
+        if failed:
+            return None
+        return CudaGraph(lambda: not launch(executable, stream), partial(libcuda.cuGraphExecDestroy, executable))
 
 
 open_driver = PycudaDriver

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from trtview.gpu.bench import Bench
+from trtview.gpu.bench import COOLS_AFTER_S, Bench
 from trtview.gpu.lane import Timing
 from trtview.gpu.layer_timer import LayerTimer
 from trtview.model.samples import Method, Pass, State
@@ -35,11 +35,12 @@ def wake(
     woken["state"], woken["gap_s"], woken["since_gap"] = State.AFTER_IDLE, gap_s, np.arange(RUNS_AFTER_GAP)
     bench.send(rows)
     bench.is_disturbed = True
+    bench.has_cooled = bench.has_cooled or gap_s >= COOLS_AFTER_S
     return woken
 
 
 def idle_once(bench: Bench, gap_s: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
-    bench.block(_WARM_BEFORE_GAP_S, method, of)
+    bench.block(_WARM_BEFORE_GAP_S, method, Pass.TRIAL)
     step = bench.step(method)
     # A few more runs, so that the gap starts at an inference and holds none of trtview's bookkeeping.
     before = [*bench.settle(step), step()]
@@ -62,6 +63,7 @@ def probe_idle(bench: Bench, timer: LayerTimer | None, gap_s: float) -> None:
         bench.channel.sleep(gap_s)
         timings.append(timer.step())
         timer.send("after_idle")
+        bench.has_cooled = True
         rows = bench.rows(timings, State.SETTLING, timer.method, Pass.LAYERS)
         rows["state"][1], rows["gap_s"][1] = State.AFTER_IDLE, gap_s
         bench.send(rows)
@@ -74,7 +76,7 @@ def sweep(bench: Bench) -> None:
     cases = [(gap_s, method) for gap_s in settings.gaps_s for method in methods]
     shuffler = random.Random(settings.seed)
     order = [case for _ in range(settings.sweep_rounds) for case in shuffler.sample(cases, len(cases))]
-    work_s = 2 * _WARM_BEFORE_GAP_S + (RUNS_AFTER_GAP + 4) * bench.typical_ms / 1000
+    work_s = _WARM_BEFORE_GAP_S + settings.warm_up_ms / 1000 + (RUNS_AFTER_GAP + 4) * bench.typical_ms / 1000
     total_s = left_s = sum(gap_s + work_s for gap_s, _ in order)
     for position, (gap_s, method) in enumerate(order):
         bench.hold_while_paused()

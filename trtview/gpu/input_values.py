@@ -108,6 +108,12 @@ def file_bytes(path: str, name: str, dtype: str, shape: list[int], wanted_bytes:
     return data
 
 
+def file_values(path: str, name: str, dtype: str, shape: list[int]) -> list[int]:
+    """The values of a shape input."""
+    data = file_bytes(path, name, dtype, shape, size_bytes(dtype, math.prod(shape)), is_linear=True)
+    return [int(value) for value in data.view(NUMPY_TYPES[dtype])]
+
+
 def _converted(array: Array, dtype: np.dtype[np.generic], source: str, target: str) -> Array:
     """Floats may round. Any other conversion must keep every value."""
     if array.dtype.kind in "biuf":

@@ -8,7 +8,7 @@ from typing import Any, Callable, Tuple
 import numpy as np
 
 from trtview.gpu.buffers import Buffers
-from trtview.gpu.driver import Call
+from trtview.gpu.driver import Call, CudaGraph
 from trtview.gpu.engine import Loader
 from trtview.gpu.load_errors import is_out_of_memory
 from trtview.gpu.ranges import Ranges
@@ -28,8 +28,10 @@ class Lane:
         self._buffers = buffers
         self._ranges = ranges
         self._steps: dict[tuple[int, Method], Step] = {}
-        self._graph: Call | None = None
+        self._graph: CudaGraph | None = None
         self._is_capture_tried = False
+        self._phase_events = [loader.driver.event(blocking=False) for _ in GPU_PHASES]
+        self._spun_event, self._blocking_event = (loader.driver.event(blocking) for blocking in (False, True))
         self.context = context
         self.shape = 0
         buffers[0].bind(context)
@@ -43,6 +45,8 @@ class Lane:
             self._buffers[shape].bind(self.context)
             self.shape = shape
             # A graph freezes the context's state.
+            if self._graph:
+                self._graph.free()
             self._graph, self._is_capture_tried = None, False
             self._steps = {key: step for key, step in self._steps.items() if not key[1] & Method.GRAPH}
 
@@ -78,8 +82,8 @@ class Lane:
         driver, buffers, pageable = self._loader.driver, self._buffers[shape], bool(method & Method.PAGEABLE)
         uploads = buffers.copy_calls(inputs=True, pageable=pageable) if transfers else []
         downloads = buffers.copy_calls(inputs=False, pageable=pageable) if transfers else []
-        enqueue = self._graph if method & Method.GRAPH and self._graph else self._plain_enqueue()
-        events = [driver.event(blocking=False) for _ in GPU_PHASES] + [driver.event(not method & Method.SPIN)]
+        enqueue = self._graph.launch if method & Method.GRAPH and self._graph else self._plain_enqueue()
+        events = [*self._phase_events, self._spun_event if method & Method.SPIN else self._blocking_event]
         mark_start, mark_uploaded, mark_computed, mark_end = (driver.record_call(event) for event in events)
         h2d_ms, compute_ms, d2h_ms = (driver.elapsed_ms_call(*pair) for pair in zip(events, events[1:]))
         if not transfers:

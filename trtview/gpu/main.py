@@ -11,7 +11,7 @@ import signal
 import traceback
 
 from trtview.gpu.channel import Cancelled, Channel, Quit
-from trtview.model.errors import GpuError, TrtviewError
+from trtview.model.errors import GpuError, OutOfMemoryError, TrtviewError, describe_error
 from trtview.model.settings import Settings
 
 _PR_SET_PDEATHSIG = 1
@@ -38,20 +38,22 @@ def main() -> None:
             gc.disable()  # a collection inside an inference would be timed as a spike; blocks collect between them
             getattr(importlib.import_module(f"trtview.gpu.{module}"), function)(channel, Settings(**start["settings"]))
         channel.send("done")
-    except TrtviewError as error:
-        channel.send("error", message=str(error), exit_status=error.exit_status)
-    except MemoryError:
-        message = "The host is out of memory. Use a smaller shape, or close other programs."
-        channel.send("error", message=message, exit_status=GpuError.exit_status)
     except Exception as error:
-        where = traceback.extract_tb(error.__traceback__)[-1]
-        message = (
-            f"The worker failed with {type(error).__name__}: {error} ({os.path.basename(where.filename)}:"
-            f"{where.lineno}). Please report it, with the output of `trtview doctor`."
-        )
-        channel.send("error", message=message, exit_status=GpuError.exit_status)
+        channel.send("error", None, **describe_error(_explained(error)))
     channel.drain()
     # Tearing TensorRT and CUDA down in the interpreter's order can crash. A profiler flushes in the C exit handlers.
     if os.environ.get("NVTX_INJECTION64_PATH") and not os.environ.get("TRTVIEW_OWN_CUPTI"):
         ctypes.CDLL(None).exit(0)
     os._exit(0)
+
+
+def _explained(error: Exception) -> TrtviewError:
+    if isinstance(error, TrtviewError):
+        return error
+    if isinstance(error, MemoryError):
+        return OutOfMemoryError("The host is out of memory. Use a smaller shape, or close other programs.")
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return GpuError(
+        f"The worker failed with {type(error).__name__}: {error} ({os.path.basename(where.filename)}:{where.lineno}). "
+        "Please report it, with the output of `trtview doctor`."
+    )

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import gc
 import os
 from collections.abc import Iterator
 
 from trtview.gpu import cupti
 from trtview.gpu.bench import Bench
+from trtview.gpu.channel import Cancelled
 from trtview.gpu.children import await_event
 from trtview.gpu.lane import run_for
 from trtview.gpu.layer_timer import LayerTimer
@@ -27,6 +29,7 @@ class Passes:
         self._bench = bench
         self._probe: WorkerProcess | None = None
         self._cupti_path: str | None = None
+        self._is_prepared = False
         self.timer: LayerTimer | None = None
 
     def prepare(self) -> None:
@@ -46,6 +49,7 @@ class Passes:
                     lane = bench.model.second_lane()
                     self.timer = LayerTimer(bench.loader.trt, lane, bench.channel, bench.method, "main-")
                 self._open_probe()
+                self._is_prepared = True
                 return
             self.close()
         bench.channel.warn("GPU memory is short, so layers and kernels are measured once, in turn, and not live.")
@@ -74,8 +78,27 @@ class Passes:
                 self._probe_turn("trace")
 
     def close(self) -> None:
-        self.timer = None
+        self.timer, self._is_prepared = None, False
         self._stop_probe()
+        gc.collect()  # frees the second context
+
+    @contextlib.contextmanager
+    def room_for_a_child(self) -> Iterator[None]:
+        """Where memory is short, gives up the passes and then the engine itself for the time being."""
+        model, is_resumed = self._bench.model, self._is_prepared
+        if model.has_room(copies=1):
+            yield
+            return
+        self.close()
+        try:
+            with contextlib.nullcontext() if model.has_room(copies=1) else self._bench.unloaded():
+                yield
+        except (Cancelled, TrtviewError):
+            if is_resumed and self._bench.is_loaded:
+                self.prepare()
+            raise
+        if is_resumed:
+            self.prepare()
 
     def _find_cupti(self) -> str | None:
         bench = self._bench
@@ -126,6 +149,8 @@ class Passes:
         try:
             yield
         except TrtviewError as error:
+            if isinstance(error, OutOfMemoryError) and self._bench.is_loaded and not self._is_prepared:
+                raise  # there is still the fallback of running in turn
             self._stop_probe()
             self._bench.channel.send("kernel_problem", text=str(error))
             self._bench.channel.warn(f"Kernels are not being traced. {error}")

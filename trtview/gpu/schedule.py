@@ -11,7 +11,7 @@ from trtview.gpu import cold, idle, trials
 from trtview.gpu.bench import Bench
 from trtview.gpu.channel import Cancelled, Channel
 from trtview.gpu.children import await_event
-from trtview.gpu.lane import Timing, run_for
+from trtview.gpu.lane import Timing
 from trtview.gpu.passes import Passes
 from trtview.gpu.process import WorkerProcess
 from trtview.gpu.tensorrt_module import is_rtx
@@ -26,6 +26,7 @@ _BLOCKS_PER_SHAPE_TOUR = 10
 _PACED_BLOCKS_PER_PASS = 16  # other passes wake the GPU, which a paced run is there to avoid
 _PROBE_GAP_S = 0.25
 _SHAPE_BLOCK_S = 0.05
+_RUNS_SLOWED_BY_BOOKKEEPING = 3
 _LAZY_KERNELS = (
     "TensorRT-RTX compiles faster kernels for a dynamic shape in the background, so times can step down during the "
     "first seconds. Reset the statistics after that, or lengthen --warmUp."
@@ -76,16 +77,16 @@ class Schedule:
 
     def _start(self) -> None:
         bench, settings = self._bench, self._settings
-        bench.send(bench.start())
+        started = bench.start()
+        warmed_s = float(started["wall_ms"][1:].sum()) / 1000
+        bench.send(started)
         self._describe()
         self._channel.send("layer_info", text=bench.model.layer_info_json())
         if is_rtx(bench.loader.trt) and bench.model.lane.has_dynamic_shapes:
             self._channel.warn(_LAZY_KERNELS)
         if bench.ranges.is_wanted and not bench.ranges.is_on:
             self._channel.warn("A profiler is attached, but trtview's ranges need the nvtx package: pip install nvtx")
-        for _ in range(round(settings.warm_up_ms / 500) - 1):
-            self._channel.poll()
-            bench.send(bench.rows(run_for(bench.step(), 0.5), State.WARM_UP))
+        bench.warm_up(settings.warm_up_ms / 1000 - warmed_s)
         if settings.cuda_graph:
             if bench.model.lane.can_use_graph():
                 bench.method |= Method.GRAPH
@@ -149,14 +150,22 @@ class Schedule:
             idle.sweep(self._bench)
         elif name == "shapes":
             self._tour_shapes()
+        elif name == "cure" and command["cure"] != "eager":
+            trials.try_cure(self._bench, command["cure"], command.get("gap_s"))
         elif name in ("cold", "cure"):
-            try:
-                if name == "cold":
+            self._experiment_in_fresh_processes(command)
+
+    def _experiment_in_fresh_processes(self, command: dict[str, Any]) -> None:
+        try:
+            with self._passes.room_for_a_child():
+                if command["command"] == "cold":
                     cold.repeat_cold_start(self._bench, command["count"])
                 else:
-                    trials.try_cure(self._bench, command["cure"], command.get("gap_s"))
-            except TrtviewError as error:  # a failed child is no reason to lose the run
-                self._channel.warn(f"The experiment stopped. {error}")
+                    trials.try_cure(self._bench, command["cure"])
+        except TrtviewError as error:
+            if not self._bench.is_loaded:
+                raise
+            self._channel.warn(f"The experiment stopped. {error}")  # a failed child is no reason to lose the run
 
     def _cycle(self) -> None:
         started = time.perf_counter()
@@ -183,11 +192,12 @@ class Schedule:
             bench.send(bench.rows([restart], State.SETTLING))
         ends_at, ended = time.perf_counter() + _BLOCK_S, bench.last_run_at
         timings: list[Timing] = []
-        gaps_s = []
+        gaps_s, is_late = [], False
         while not timings or ended < ends_at:
             due = ended + settings.idle_ms / 1000
             if settings.rate_hz:
                 due = self._last_paced_start = max(due, self._last_paced_start + 1 / settings.rate_hz)
+            is_late = is_late or (not timings and time.perf_counter() > due)
             if due - time.perf_counter() > 1:
                 self._channel.status("", quiet_s=due - time.perf_counter())
             self._channel.sleep(due - time.perf_counter())
@@ -196,7 +206,9 @@ class Schedule:
             ended = timings[-1][4]
         rows = bench.rows(timings, State.WARM)
         rows["gap_s"] = gaps_s
-        bench.warm_iterations += len(rows)
+        # Where trtview's bookkeeping outlasted the gap, the next runs are slowed by that and not by the pace.
+        rows["state"][: min(_RUNS_SLOWED_BY_BOOKKEEPING * is_late, len(rows) - 1)] = State.SETTLING
+        bench.warm_iterations += int((rows["state"] == State.WARM).sum())
         bench.send(rows)
 
     def _tour_shapes(self) -> None:
@@ -223,6 +235,7 @@ class Schedule:
 
     def _take_turns(self) -> None:
         """For comparing two engines: the viewer alternates between their workers."""
+        self._bench.has_cooled = True  # by the first turn, as the other engine is still loading
         while True:
             self._channel.send("turn_done")
             command = self._channel.next_command()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from trtview.gpu.input_values import npy_shape
+from trtview.gpu.input_values import file_values, npy_shape
 from trtview.model.errors import InputError
 from trtview.model.layer import shape_text
 from trtview.model.settings import Settings
@@ -65,8 +65,11 @@ def choose_shapes(engine: Any, settings: Settings) -> tuple[int, list[dict[str, 
     names = [name for name in tensor_names(engine) if is_input(engine, name)]
     from_files = {}
     for name, path in match_names(settings.input_files, names, "--loadInputs").items():
-        shape = npy_shape(path)
-        if shape is not None and not engine.is_shape_inference_io(name):
+        if engine.is_shape_inference_io(name):
+            from_files[name] = file_values(
+                path, name, engine.get_tensor_dtype(name).name, list(engine.get_tensor_shape(name))
+            )
+        elif (shape := npy_shape(path)) is not None:
             from_files[name] = shape
     wanted = [{**from_files, **match_names(shapes, names, "--shapes")} for shapes in settings.shape_sets or [{}]]
 

@@ -7,7 +7,7 @@ from typing import Callable, Tuple
 import numpy as np
 
 from trtview.gpu.bench import Bench
-from trtview.gpu.cold import one_cold_start, room_for_child
+from trtview.gpu.cold import one_cold_start
 from trtview.gpu.idle import KEEP_WARM_EVERY_S, idle_once
 from trtview.model.run import Trial
 from trtview.model.samples import Method, Pass
@@ -79,5 +79,4 @@ def _try_eager_loading(bench: Bench) -> Trial:
         columns = one_cold_start(bench, {"CUDA_MODULE_LOADING": "EAGER" if switched else "LAZY"}).arrays
         return float(columns["wall_ms"][0]), float(columns["compute_ms"][0])
 
-    with room_for_child(bench):
-        return _alternate(bench, ("eager", "lazy module loading", "eager loading", "the first inference"), 3, measure)
+    return _alternate(bench, ("eager", "lazy module loading", "eager loading", "the first inference"), 3, measure)

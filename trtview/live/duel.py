@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Callable
 
 from trtview.live.session import Job, Session
-from trtview.model.errors import GpuError
+from trtview.model.errors import GpuError, OutOfMemoryError
 from trtview.model.run import Run
 
 Progress = Callable[[str], None]
@@ -31,9 +31,7 @@ def measure_together(jobs: list[Job], rounds: int, seconds: float, progress: Pro
         if not is_memory_short:
             try:
                 runs = _round(ordered, seconds / rounds, number == 0, report)
-            except GpuError as error:
-                if "out of gpu memory" not in str(error).lower():
-                    raise
+            except OutOfMemoryError:
                 is_memory_short = True
         if is_memory_short:
             runs = [_round([job], seconds / rounds, number == 0, report)[0] for job in ordered]

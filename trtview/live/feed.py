@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 from trtview.formats.run_builder import RunBuilder
-from trtview.model.errors import GpuError, InputError, TrtviewError
+from trtview.model.errors import TrtviewError, error_from
 from trtview.model.events import Event
 from trtview.model.run import Run
 from trtview.model.stats import finite
@@ -75,8 +75,7 @@ class Feed:
             self.status = Status(text, fraction, ends_at, can_cancel, bool(data.get("paused")), since)
             return
         if event.kind == "error":
-            kind = InputError if data.get("exit_status") == InputError.exit_status else GpuError
-            self.failure = kind(data.get("message"))
+            self.failure = error_from(data)
         self.has_samples = self.has_samples or event.kind == "samples"
         self.turns_done += event.kind == "turn_done"
         self._builder.apply(event)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import queue
 import threading
 import time
@@ -14,7 +15,7 @@ from trtview.gpu.process import WorkerProcess
 from trtview.live.feed import Feed
 from trtview.live.recorder import Recorder
 from trtview.live.retention import Retention
-from trtview.model.errors import GpuError
+from trtview.model.errors import GpuError, describe_error
 from trtview.model.events import Event
 from trtview.model.run import Graph
 from trtview.model.settings import Settings
@@ -62,8 +63,12 @@ class Session(Feed):
         return 0.0 if self.has_ended else max(0.0, time.perf_counter() - self._expects_word_at)
 
     def send(self, command: str, **arguments: Any) -> None:
-        self._expects_word_at = time.perf_counter()
+        if self._expects_word_at == math.inf:
+            self._expects_word_at = time.perf_counter()
         self._worker.send(command, **arguments)
+
+    def warn(self, text: str) -> None:
+        self._publish("warning", text=text)
 
     def close(self, keep_autosave: bool = False) -> None:
         if self._is_stopping:
@@ -99,7 +104,9 @@ class Session(Feed):
     def _read_worker(self) -> None:
         while (events := self._worker.read(0.1)) is not None:
             for event in events:
-                self._expects_word_at = time.perf_counter() + _announced_silence_s(event)
+                # An announced silence stands until the next announcement, whatever is sent in between.
+                announced = 0.0 if event.kind == "status" else self._expects_word_at
+                self._expects_word_at = max(announced, time.perf_counter() + _announced_silence_s(event))
                 self._forward(event)
                 if event.kind in ("done", "error"):
                     return
@@ -117,10 +124,10 @@ class Session(Feed):
             self._fail(self._worker.cause_of_death())
 
     def _fail(self, message: str) -> None:
-        self._publish("error", message=message, exit_status=GpuError.exit_status)
+        self._publish("error", **describe_error(GpuError(message)))
 
 
 def _announced_silence_s(event: Event) -> float:
     if event.kind == "turn_done" or event.data.get("paused"):
-        return float("inf")
+        return math.inf
     return float(event.data.get("quiet_s") or event.data.get("left_s") or 0)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 
 class TrtviewError(Exception):
     exit_status = 2
@@ -19,3 +21,18 @@ class GpuError(TrtviewError):
 
 class OutOfMemoryError(GpuError):
     """The GPU or the host has no room for an allocation."""
+
+
+def describe_error(error: TrtviewError) -> dict[str, Any]:
+    """The data of an "error" event."""
+    return {
+        "message": str(error),
+        "exit_status": error.exit_status,
+        "out_of_memory": isinstance(error, OutOfMemoryError),
+    }
+
+
+def error_from(data: dict[str, Any]) -> TrtviewError:
+    if data.get("out_of_memory"):
+        return OutOfMemoryError(data.get("message"))
+    return (InputError if data.get("exit_status") == InputError.exit_status else GpuError)(data.get("message"))

@@ -1,0 +1,85 @@
+import base64
+import io
+import os
+import pickle
+import zipfile
+
+import pytest
+
+from tests.helpers import SAMPLES, report, trtview, write
+from tests.plans import plan_bytes
+from trtview.formats.onnx_graph import read_onnx
+from trtview.formats.torch_archive import find_engines
+from trtview.model.plan import read_plan_header
+
+PLANS = {"block_0": plan_bytes(), "block_1": plan_bytes(sample="rtx1.6-encoder")}
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def state(name):
+    return ["7", name, "0%9%0%0%NVIDIA H200", base64.b64encode(PLANS[name]).decode(), "x", "y"]
+
+
+def zipped(members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return out.getvalue()
+
+
+def test_engines_are_found_without_unpickling(tmp_path):
+    inner = zipped({"obj/data.pkl": pickle.dumps(state("block_1"), 2)})
+    members = {
+        "m/data.pkl": pickle.dumps([Trap(tmp_path / "sprung"), state("block_0")], 2),
+        "m/custom_obj_1": inner,
+        "m/0": b"\x80\x02\xff",
+    }
+    assert dict(find_engines(write(tmp_path, "m.ts", zipped(members)))) == PLANS
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_a_plan_stored_as_bytes_comes_out_intact(tmp_path, protocol):
+    plan = PLANS["block_0"] + bytes(range(256))
+    path = write(tmp_path, "m.pth", zipped({"data.pkl": pickle.dumps({"engine": bytearray(plan)}, protocol)}))
+    assert [engine.plan for engine in find_engines(path)] == [plan]
+
+
+def test_several_engines_are_listed_and_one_is_picked(tmp_path, doubles):
+    path = write(tmp_path, "m.ep", zipped({"data.pkl": pickle.dumps([state(name) for name in PLANS], 2)}))
+    message = trtview(path, status=2).stderr
+    assert (
+        "1: block_0" in message and "2: block_1" in message and "PyTorch spends between them is not measured" in message
+    )
+    run = report(path, "--run=2", "--duration=0", "--no-probes", "--passes=layers")
+    assert len(run["layers"]) == 70 and "holds 2 engines" in run["warnings"][0]
+
+
+def test_an_archive_with_no_engine_or_cut_short(tmp_path):
+    assert "no TensorRT engine" in trtview(write(tmp_path, "a.zip", zipped({"a": "b"})), status=2).stderr
+    assert "damaged" in trtview(write(tmp_path, "b.zip", zipped({"a": "b"})[:40]), status=2).stderr
+
+
+@pytest.mark.parametrize("path", sorted((SAMPLES / "onnx").iterdir()), ids=lambda path: path.name)
+def test_graphs_read_as_the_onnx_package_reads_them(path):
+    graph = pytest.importorskip("onnx").load(path, load_external_data=False).graph
+    ours, weight_files = read_onnx(str(path))
+    assert ours.nodes == [
+        (node.name, node.op_type, tuple(filter(None, node.input)), tuple(node.output)) for node in graph.node
+    ]
+    assert ours.outputs == [output.name for output in graph.output] and weight_files
+
+
+def test_real_plan_headers():
+    old = read_plan_header(bytes.fromhex("7074727400000000e8000000000000002fd37f010000000002800100"))
+    rtx = read_plan_header(bytes.fromhex("767472740000000002000000000000004c2614030000000001060178"))
+    assert (old.built_by, old.size_bytes) == ("TensorRT 8.5 (plan format 232)", 25_154_351)
+    assert (rtx.built_by, rtx.is_rtx) == ("TensorRT-RTX 1.6.1.120", True)

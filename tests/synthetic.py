@@ -1,0 +1,96 @@
+"""Synthetic runs and files, for situations that the real samples do not hold."""
+
+import json
+
+import numpy as np
+
+from trtview.model.layer import Layer
+from trtview.model.run import LayerTimes, Run
+from trtview.model.samples import HOST_PHASES, TELEMETRY, State, blank_rows
+
+WARM_MS = {
+    "h2d_call_ms": 0.05,
+    "enqueue_ms": 0.2,
+    "d2h_call_ms": 0.02,
+    "wait_ms": 1.73,
+    "h2d_ms": 0.04,
+    "compute_ms": 1.9,
+    "d2h_ms": 0.03,
+}
+
+
+def samples(count=2000, noise=0.01, seed=0, **phases_ms):
+    rows, generator = blank_rows(count), np.random.default_rng(seed)
+    jitter = generator.lognormal(0, noise, count)
+    for name, ms in (WARM_MS | phases_ms).items():
+        rows[name] = ms * jitter
+    return totalled(rows)
+
+
+def totalled(rows):
+    rows["wall_ms"] = sum(rows[name] for name in HOST_PHASES)
+    rows["latency_ms"] = rows["h2d_ms"] + rows["compute_ms"] + rows["d2h_ms"]
+    rows["iteration"] = np.arange(len(rows))
+    rows["at_s"] = np.cumsum(rows["wall_ms"] / 1000 + np.nan_to_num(rows["gap_s"]), dtype=np.float64)
+    return rows
+
+
+def woken(gap_s, count=3, **phases_ms):
+    rows = samples(count, seed=1, **phases_ms)
+    rows["state"], rows["gap_s"] = State.AFTER_IDLE, gap_s
+    return rows
+
+
+def telemetry(count=10, **values):
+    rows = blank_rows(count, TELEMETRY)
+    rows["at_s"] = np.arange(count) * 0.5
+    for name, value in ({"sm_mhz": 1800, "throttle_bits": 0, "pcie_generation": 4, "pcie_width": 16} | values).items():
+        rows[name] = value
+    return rows
+
+
+def live_run(*blocks, **fields):
+    rows = totalled(np.concatenate(blocks or [samples()]))
+    return Run("synthetic", measured_by_trtview=True, samples=rows, iterations=len(rows), **fields)
+
+
+def layer(name, kind="CaskConvolution", precision="Half", shapes=((1, 8), (1, 8)), nodes=(), **info):
+    tensors = [
+        [{"Name": f"{name}:{side}", "Dimensions": list(shape), "Format/Datatype": precision}]
+        for side, shape in enumerate(shapes)
+    ]
+    metadata = "\x1e".join(f"[ONNX Layer: {node}]" for node in nodes)
+    return Layer(
+        name,
+        {"Name": name, "LayerType": kind, "Inputs": tensors[0], "Outputs": tensors[1], "Metadata": metadata, **info},
+    )
+
+
+def layer_run(*timed_layers, **fields):
+    """Takes pairs of a layer or a name, and ms."""
+    layers = [Layer(each) if isinstance(each, str) else each for each, _ in timed_layers]
+    mean_ms = np.array([ms for _, ms in timed_layers], float)
+    return Run("synthetic", layers=layers, times=LayerTimes(mean_ms, total_ms=mean_ms * 10, inferences=10), **fields)
+
+
+def profile_text(rows, count=10):
+    """As trtexec writes it: comma first, and nothing escaped."""
+    lines = [
+        f', {{ "name" : "{name}", "timeMs" : {ms * count:g}, "averageMs" : {ms:g}, "percentage" : 1 }}\n'
+        for name, ms in rows
+    ]
+    return f'[\n  {{ "count" : {count} }}\n{"".join(lines)}]\n'
+
+
+def times_text(compute_ms, start_ms=200.0):
+    rows = []
+    for ms in compute_ms:
+        stamps = {
+            "startEnqMs": start_ms,
+            "endEnqMs": start_ms + 0.05,
+            "startH2dMs": start_ms,
+            "startComputeMs": start_ms,
+        }
+        rows.append({**stamps, "endD2hMs": start_ms + ms, "h2dMs": 0, "computeMs": ms, "d2hMs": 0, "latencyMs": ms})
+        start_ms += ms
+    return json.dumps(rows)
