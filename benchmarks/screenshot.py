@@ -5,6 +5,9 @@ import re
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 
+from tests.helpers import COMMAND, ROOT
+from tests.terminal import Terminal
+
 _CELL = (10, 20)
 _COLOURS = {"red": "#f7768e", "green": "#9ece6a", "blue": "#7aa2f7", "magenta": "#d699ff", "cyan": "#56c2e6"}
 _LIGHT_COLOURS = {"red": "#c01c28", "green": "#1a7f37", "blue": "#1c4fd8", "magenta": "#9c27b0", "cyan": "#0e7490"}
@@ -41,3 +44,16 @@ def save_png(output: bytes, columns: int, rows: int, path: str, is_light: bool =
             else:
                 draw.text((left, top), cell.data, colour, fonts[cell.bold])
     image.save(path, optimize=True)
+
+
+def main() -> None:
+    """The README's picture: the demo's recording, as the real command shows it."""
+    size = (100, 30)
+    with Terminal([*COMMAND, ROOT / "trtview/samples/demo.trtview"], *size) as terminal:
+        terminal.wait_for("kernel us")
+        terminal.read(1)
+        save_png(bytes(terminal.output), *size, str(ROOT / "docs/screenshot.png"))
+
+
+if __name__ == "__main__":
+    main()

@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers import SAMPLES, TRTEXEC, api_sample, report, sample_file, trtview
 from tests.synthetic import layer, layer_run
-from trtview import open_run, summarize
+from trtview import summarize
 from trtview.analysis import layer_names
 from trtview.analysis.anatomy import Anatomy
 from trtview.analysis.kernel_names import readable
@@ -217,4 +217,4 @@ def test_loops_and_roles():
 
 def test_a_real_lstm_shows_its_trips():
     text = trtview(SAMPLES / "recordings" / "lstm-trt8.5.trtview").stdout
-    assert "Loop: " in text and " trips of " in text and open_run(SAMPLES / "recordings" / "lstm-trt8.5.trtview").trace
+    assert "Loop: 40 trips of 2 kernels" in text

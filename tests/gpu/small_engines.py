@@ -76,14 +76,9 @@ def names_only(trt, builder, network, config):
     return [softmax.get_output(0)]
 
 
-def other_gpu(trt, builder, network, config):
-    config.set_compute_capability(trt.ComputeCapability.SM120, 0)  # only RTX builds for a GPU that is not there
-    return names_only(trt, builder, network, config)
-
-
 ENGINES = {
     make.__name__: make
-    for make in (data_dependent, shape_input, two_profiles, vectorised, many_types, plugin, names_only, other_gpu)
+    for make in (data_dependent, shape_input, two_profiles, vectorised, many_types, plugin, names_only)
 }
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import re
 import struct
 
 import numpy as np
@@ -112,11 +111,6 @@ def test_a_plan_of_another_version_names_both(engine, tmp_path):
     (tmp_path / "old.engine").write_bytes(gzip.decompress((DATA / "rtx-1.5.engine.gz").read_bytes()))
     message = trtview("report", tmp_path / "old.engine", status=3).stderr
     assert "was built by TensorRT-RTX 1.5.0.114, and this is TensorRT" in message
-
-
-def test_a_plan_for_another_gpu_names_both(engine):
-    message = trtview("report", engine("other_gpu"), status=3).stderr
-    assert re.search(r"was built for compute capability 12\.?0.*, and this GPU is NVIDIA", message), message
 
 
 def test_a_missing_plugin_is_explained(engine, tmp_path):

@@ -161,6 +161,9 @@ class Anatomy:
         launched = self.launches_of.get(row)
         return readable(self.launches[launched[0]].name) if launched else Readable(layer.type or layer.name, False)
 
+    def kernel_count(self, rows: list[int]) -> int:
+        return sum(self.launches[index].kind == "kernel" for row in rows for index in self.launches_of.get(row, ()))
+
     def launches_nothing(self, row: int) -> bool:
         return row not in self.launches_of if self.launches else layer_names.is_bookkeeping(self.layers[row])
 

@@ -46,7 +46,12 @@ class Changes:
         if len(self._a) != 1 or len(self._b) != 1:
             return None
         ours, theirs = (_size_text(layer) for layer in (self._a[0], self._b[0]))
-        return (ours, theirs) if ours and theirs and ours != theirs else None
+        # Myelin can list the same dimensions in another order.
+        is_resized = sorted(re.findall(r"\d+", ours.partition(",")[0])) != sorted(
+            re.findall(r"\d+", theirs.partition(",")[0])
+        )
+        is_other_kernel = "," in ours and "," in theirs and ours.partition(",")[2] != theirs.partition(",")[2]
+        return (ours, theirs) if ours and theirs and (is_resized or is_other_kernel) else None
 
     def listed(self) -> list[Change]:
         a, b = self._a, self._b

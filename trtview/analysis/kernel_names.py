@@ -28,14 +28,15 @@ _SPELLED = {
 }
 _LAYOUT_ONLY = ("Cast", "Reshape", "Transpose", "Move")
 _PATTERNS = (
-    ("LayerNorm", r"Mean Sub Mul Mean Add Sqrt Div Mul( Mul( Add)?)?"),
-    ("LayerNorm(statistics)", r"Mean Sub Mul Mean"),
+    # With a dynamic shape, a mean is a sum and a multiplication.
+    ("LayerNorm", r"(Mean|Sum Mul) Sub Mul (Mean|Sum Mul) Add Sqrt Div Mul( Mul( Add)?)?"),
+    ("LayerNorm(statistics)", r"(Mean|Sum Mul) Sub Mul (Mean|Sum)"),
     ("RMSNorm", r"Mul Mean Add Sqrt Div Mul( Mul)?"),
     ("LayerNorm(scaling)", r"Add Sqrt Div Mul Mul Add"),
     ("softmax", r"(ReduceMax|Max) Sub Exp Sum( Div Mul)?"),
     ("GELU", r"((Div|Mul) )+Erf (Add|Mul)( Mul| Add)?( Mul)?"),
     ("GELU", r"(Mul )+Add Mul Tanh Add Mul( Mul)?"),
-    ("SiLU", r"Neg Exp Add Div Mul"),
+    ("Sigmoid", r"Neg Exp Add Div"),
 )
 _MNEMONICS = re.compile(r"__myl_(?:bb\d+_\d+_)?((?:[A-Z][a-z]{1,3})+)(?:_|$)")
 _FAMILIES = (

@@ -42,7 +42,7 @@ def fused_region_dominates(study: Study) -> Finding | None:
     if share < 0.4:
         return None
     ops = sum(len(anatomy.members(row).ops) for row in rows)
-    kernels = sum(len(anatomy.launches_of.get(row, ())) for row in rows)
+    kernels = anatomy.kernel_count(rows)
     holds = " and ".join(counted(size, noun) for size, noun in ((ops, "operation"), (kernels, "kernel")) if size)
     subject = "One ForeignNode row takes" if len(rows) == 1 else f"{len(rows)} ForeignNode rows take"
     message = (

@@ -11,7 +11,7 @@ from trtview.analysis.study import Study
 from trtview.model.run import Run
 from trtview.model.samples import is_throttled, throttle_names
 from trtview.model.stats import median
-from trtview.model.text import counted, duration_text, gap_text
+from trtview.model.text import counted, duration_text, gap_text, ratio_text
 
 # Beyond this an enqueue as long as the compute is a blocking call, and not a crowd of launches.
 _LONGEST_LAUNCH_BOUND_MS = 50.0
@@ -132,7 +132,8 @@ def first_run_spike(study: Study) -> Finding | None:
     phase = phase_that_grew(startup.first_run, study.warm)
     where = f", mostly in {phase_name(phase)}" if phase else ""
     message = (
-        f"The first inference took {duration_text(first_ms)}, {first_ms / warm_ms:.0f} times the warm median{where}."
+        f"The first inference took {duration_text(first_ms)}, {ratio_text(first_ms / warm_ms)} times the warm "
+        f"median{where}."
     )
     runs = counted(max(startup.runs_to_settle or 1, 1), "warm-up inference")
     advice = f"Run {runs} for each shape before serving."

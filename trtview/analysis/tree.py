@@ -151,7 +151,7 @@ class Tree:
         anatomy = self.anatomy
         ops = len({name for row in region.rows for name in anatomy.node_names(row)})
         ops += 0 if region.is_opaque else len(anatomy.loose_members(region).ops)
-        kernels = sum(len(anatomy.launches_of.get(row, ())) for row in region.rows)
+        kernels = anatomy.kernel_count(region.rows)
         sizes = [(ops, "op"), (0 if region.is_opaque or kernels else len(region.rows), "layer"), (kernels, "kernel")]
         contents = ", ".join(counted(size, noun) for size, noun in sizes if size)
         if not region.is_opaque:
@@ -275,7 +275,11 @@ class Tree:
         return self._kernels(launches) + ([] if is_only_itself else _op_nodes(members.ops))
 
     def _kernels(self, launches: list[int]) -> list[Node]:
-        identities = [(self.anatomy.launches[index].name, self.anatomy.launches[index].grid) for index in launches]
+        records = [self.anatomy.launches[index] for index in launches]
+        identities = [(record.name, record.grid) for record in records]
+        if any(loop.body > 1 for loop in find_loops(identities)):
+            # Myelin unrolls a loop and numbers each copy of its body, so trips are counted by what the kernels do.
+            identities = [(readable(record.name).text, record.grid) for record in records]
         return self._with_loops(launches, identities, self._fold_kernels, self.layer_count)
 
     def _fold_kernels(self, launches: list[int]) -> list[Node]:
@@ -297,8 +301,10 @@ def _tell_apart(nodes: list[Node], roles: list[list[int]], texts: list[str]) -> 
     """Repeats that share a label are told apart by what runs just before them."""
     shared = Counter(node.label for node in nodes if node.count > 1)
     for node, role in zip(nodes, roles):
-        if node.count > 1 and shared[node.label] > 1 and texts[role[-1] - 1] != texts[role[-1]]:
-            node.remark = f"after {texts[role[-1] - 1]}"
+        if node.count > 1 and shared[node.label] > 1:
+            earlier = (texts[position] for position in range(role[-1] - 1, -1, -1))
+            before = next((text for text in earlier if text not in ("memset", "copy")), texts[role[-1]])
+            node.remark = f"after {before}" if before != texts[role[-1]] else ""
     return nodes
 
 

@@ -32,6 +32,10 @@ def number_text(value: float) -> str:
     return f"{value:,.0f}" if size >= 99.95 else f"{value:.{1 if size >= 9.995 else 2 if size >= 0.9995 else 3}f}"
 
 
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:,.0f}" if ratio >= 9.95 else f"{ratio:.1f}"
+
+
 def gap_text(gap_s: float) -> str:
     return f"{gap_s * 1000:.4g} ms" if gap_s < 0.9995 else f"{gap_s:.4g} s"
 

@@ -7,7 +7,7 @@ import math
 from trtview.analysis.phases import total_of
 from trtview.model.run import Run
 from trtview.model.samples import throttle_names
-from trtview.model.text import duration_text, number_text
+from trtview.model.text import duration_text, number_text, ratio_text
 from trtview.report import overview
 from trtview.report.lines import Line, line_width, shorten, spread_apart
 from trtview.tui import plots
@@ -71,7 +71,7 @@ def method_line(scene: Scene, width: int) -> Line:
     warm_ms = total_of(study.warm)
     if study.startup and warm_ms:
         first_ms = total_of(study.startup.first_run)
-        line = [(" first run ", "dim"), (f"{duration_text(first_ms)} ({first_ms / warm_ms:.0f}x) ", "")]
+        line = [(" first run ", "dim"), (f"{duration_text(first_ms)} ({ratio_text(first_ms / warm_ms)}x) ", "")]
     line.append((f" {overview.method_text(scene.run)}", "dim"))
     return _as_many_as_fit(line, [(f"  {overview.shapes_text(scene.run.environment.shapes)}", "dim")], width)
 

@@ -18,8 +18,8 @@ from trtview.tui.row_detail import RowDetail, full_name
 from trtview.tui.scene import Scene
 
 _SIDE_DETAIL_FROM_WIDTH = 150
-_SIDE_DETAIL_WIDTH = 46
-_NARROWEST_NAME = 42
+_SIDE_DETAIL_WIDTH = 45
+_NARROWEST_NAME = 40
 # A live table re-sorts itself while its times are still settling, and then holds its order.
 _SORTS_ITSELF_BELOW_INFERENCES = 60
 
@@ -181,7 +181,7 @@ class LayersPane(Pane):
                 Column("p99", "p99" if self._basis == "profiler" else "prof p99", 9 if self._basis == "kernel" else 7),
             ),
             (run.times.trend_ms is not None, Column("trend", "trend", 8, False)),
-            (has_info, Column("type", "type", 15, False)),
+            (has_info, Column("type", "type", 13, False)),
         ]
         for is_there, column in sorted(optional, key=lambda pair: pair[1].key != self._view.sort_key):
             if is_there and sum(each.width + 1 for each in (*columns, column)) + _NARROWEST_NAME <= width:

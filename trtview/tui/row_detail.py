@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import cached_property
 
 from trtview.analysis.anatomy import Anatomy, Op, Region
@@ -112,9 +113,10 @@ class RowDetail:
             *self._tensor_facts(layer),
         ]
         if members.ops:
-            names = ", ".join(op.name for op in members.ops[:_MOST_LISTED]) + (
-                ", …" if len(members.ops) > _MOST_LISTED else ""
-            )
+            names = ", ".join(op.name for op in members.ops)
+            if len(members.ops) > _MOST_LISTED:
+                types = Counter(op.type or "other" for op in members.ops)
+                names = ", ".join(f"{count} {kind}" for kind, count in types.most_common())
             facts.append(("operations", f"{len(members.ops)}, from the {members.evidence}: {names}"))
         elif layer.is_opaque_region and not launches:
             facts.append(("region", HOW_TO_OPEN))
@@ -132,12 +134,12 @@ class RowDetail:
     def _neighbours(self, layer: Layer, row: int) -> list[tuple[str, str | None]]:
         facts: list[tuple[str, str | None]] = []
         for title, own_side, other_side, step in (
-            ("after", "Inputs", "Outputs", -1),
-            ("before", "Outputs", "Inputs", 1),
+            ("fed by", "Inputs", "Outputs", -1),
+            ("feeds", "Outputs", "Inputs", 1),
         ):
             rows = {other for name in layer.tensor_names(own_side) for other in self._users.get((other_side, name), ())}
             if not layer.info and 0 <= row + step < len(self.anatomy.layers):
-                title, rows = f"runs {title}", {row + step}
+                title, rows = "previous" if step < 0 else "next", {row + step}
             nearest = sorted(rows - {row}, key=lambda other: abs(other - row))[:3]
             facts += [(title, self.anatomy.label(other).text) for other in nearest]
         return facts

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-install lint bench screenshot
+
+# The environment sees the system's packages, so that `make demo` finds a TensorRT that is installed there.
+$(BIN)/trtview: pyproject.toml
+	$(PYTHON) -m venv --system-site-packages .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/dev-installed: $(BIN)/trtview
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@
+
+demo: $(BIN)/trtview
+	$(BIN)/trtview demo
+
+test: .venv/dev-installed
+	$(BIN)/python -m pytest -m 'not install and not gpu' --numprocesses auto --maxprocesses 4
+	$(BIN)/python -m pytest -m gpu --quiet
+
+test-install: .venv/dev-installed
+	$(BIN)/python -m pytest -m install -rs --numprocesses 2
+
+lint: .venv/dev-installed
+	$(BIN)/python -m ruff check .
+	$(BIN)/python -m ruff format --check .
+	$(BIN)/python -m mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev-installed
+	$(BIN)/python -m benchmarks
+
+screenshot: .venv/dev-installed
+	$(BIN)/python -m benchmarks.screenshot

@@ -1,0 +1,77 @@
+"""Reports and diffs of large files, each against a yardstick that is run in turn with it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.inputs import write_engine
+from benchmarks.results import Result
+from tests.helpers import COMMAND, sample_text
+
+_ONLY_PARSE = "import json, sys, numpy\nfor path in sys.argv[1:]: json.loads(open(path).read(), strict=False)"
+
+
+def _cost(command: list) -> tuple[float, float]:
+    """Seconds, and peak memory in MB."""
+    started = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / 1000
+
+
+def _ratio(what: str, command: list, yardstick: list, at_most: float, rounds: int = 5) -> Result:
+    _cost(command)
+    pairs = [(_cost(command)[0], _cost(yardstick)[0]) for _ in range(rounds)]
+    note = " and ".join(f"{median(side):.2f} s" for side in zip(*pairs))
+    return Result(what, median(ours / theirs for ours, theirs in pairs), None, at_most, note)
+
+
+def report() -> list[Result]:
+    results = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for count, at_most in ((2600, 2.5), (26_000, 4)):
+            folder = write_engine(Path(scratch, str(count)), count)
+            yardstick = [sys.executable, "-c", _ONLY_PARSE, *folder.iterdir()]
+            for flags in ([], ["--json"]):
+                what = f"report {' '.join([*flags, ''])}on {count:,} layers over only parsing them"
+                results.append(_ratio(what, [*COMMAND, "report", folder, *flags], yardstick, at_most))
+    return results
+
+
+def diff() -> list[Result]:
+    with tempfile.TemporaryDirectory() as scratch:
+        a, same = (write_engine(Path(scratch, name), 20_000) for name in "ab")
+        other = write_engine(Path(scratch, "other"), 20_000, is_other_build=True)
+        return [
+            _ratio(
+                f"diff of 20,000 layers, {what}, over one report",
+                [*COMMAND, "diff", a, b],
+                [*COMMAND, "report", a],
+                4,
+                3,
+            )
+            for what, b in (("same names", same), ("no shared names", other))
+        ]
+
+
+def times_file() -> list[Result]:
+    rows = [line[2:] for line in sample_text("encoder-fp16", "times.json").split("\n")[1:-2]]
+    costs = []
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "times.json")
+        for count in (250_000, 1_000_000):
+            with path.open("w") as file:
+                file.writelines(f"{', ' if index else '[ '}{rows[index % len(rows)]}\n" for index in range(count))
+                file.write("]\n")
+            costs.append(_cost([*COMMAND, "report", path]))
+    (small_s, small_mb), (large_s, large_mb) = costs
+    return [
+        Result("times file: time for 1,000,000 rows over 250,000", large_s / small_s, None, 4.4, f"{large_s:.1f} s"),
+        Result(
+            "times file: memory for 1,000,000 rows over 250,000", large_mb / small_mb, None, 4.4, f"{large_mb:.0f} MB"
+        ),
+    ]

@@ -1,0 +1,42 @@
+"""Stands where a worker's Python would, and sends a real recording's blocks over and over, at a chosen pace.
+
+For benchmarks of the viewer only. PACE is the speed against real time, and ITERATIONS where to stop.
+"""
+
+import os
+import sys
+import time
+
+import numpy as np
+
+from tests.helpers import SAMPLES
+from trtview.formats.recording import read_events
+from trtview.model.events import encode
+
+_REPEATED = ("samples", "layer_times", "kernel_times", "telemetry")
+_TIMES_AS_MANY_ITERATIONS = 3  # about 3,000 a second
+
+
+def main() -> None:
+    pace, limit = float(os.environ["PACE"]), int(os.environ["ITERATIONS"])
+    with open(SAMPLES / "recordings" / "resnet50-trt8.5.trtview", "rb") as file:
+        events = [event for event in read_events(file, []) if event.kind != "done"]
+    steady = [event for event in events if event.kind in _REPEATED and event.at_s > events[-1].at_s - 2]
+    sys.stdout.buffer.write(b"".join(map(encode, events)))
+    started, sent, offset_s = time.perf_counter(), 0, 0.0
+    while sent < limit:
+        offset_s += 2
+        for event in steady:
+            arrays = dict(event.arrays)
+            if event.kind == "samples":
+                arrays = {name: np.repeat(column, _TIMES_AS_MANY_ITERATIONS) for name, column in arrays.items()}
+                arrays["iteration"] = np.arange(sent, sent := sent + len(arrays["at_s"]))
+            if "at_s" in arrays:
+                arrays["at_s"] = arrays["at_s"] + offset_s
+            time.sleep(max(0, (event.at_s - events[-1].at_s + offset_s) / pace - (time.perf_counter() - started)))
+            sys.stdout.buffer.write(encode(event._replace(arrays=arrays)))
+            sys.stdout.buffer.flush()
+    sys.stdout.buffer.write(encode(events[0]._replace(kind="done")))
+
+
+main()
