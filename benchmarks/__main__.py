@@ -1,8 +1,10 @@
 """Runs the benchmarks: `python -m benchmarks [NAME...]`. With no names, all that this machine can run."""
 
+import compileall
 import importlib
 import sys
 
+from tests.helpers import ROOT
 from trtview.gpu.driver import has_nvidia_driver
 
 ON_ANY_MACHINE = {
@@ -27,6 +29,7 @@ def main(names: list[str]) -> int:
     known = ON_ANY_MACHINE | ON_A_GPU
     if not set(names) <= set(known):
         sys.exit(f"Choose from: {' '.join(known)}")
+    compileall.compile_dir(ROOT / "trtview", quiet=1)  # as installing it does
     missed = 0
     for name in names or (known if has_nvidia_driver() else ON_ANY_MACHINE):
         module, function = known[name].split(".")

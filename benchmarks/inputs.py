@@ -38,9 +38,8 @@ def write_engine(folder: Path, count: int, is_flat: bool = False, is_other_build
         record["Metadata"] = record.get("Metadata", "").replace("Layer: ", f"Layer: {scope}")
         ms = means_ms[position] * (1 + copy / 100)
         records.append(record)
-        rows.append(
-            f', {{ "name" : "{record["Name"]}", "timeMs" : {ms * 9:g}, "averageMs" : {ms:g}, "medianMs" : {ms:g}, "percentage" : 0 }}\n'
-        )
+        times = f'"timeMs" : {ms * 9:g}, "averageMs" : {ms:g}, "medianMs" : {ms:g}, "percentage" : 0'
+        rows.append(f', {{ "name" : "{record["Name"]}", {times} }}\n')
     folder.mkdir(parents=True)
     (folder / "layers.json").write_text(json.dumps({"Layers": records}, indent=1))
     (folder / "profile.json").write_text(f'[\n  {{ "count" : 9 }}\n{"".join(rows)}]\n')

@@ -28,6 +28,7 @@ _INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
 DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
 GENERATED_PREFIXES = ("__my", "_gemm_mha", "entry^", "init_hvar^", "$$myelin$$")
+_BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
 _NO_WORK_TYPES = ("signal", "wait", "shape_call")
 
 
@@ -51,7 +52,7 @@ def is_reformat(layer: Layer) -> bool:
 
 def is_bookkeeping(layer: Layer) -> bool:
     """Myelin's rows that launch nothing."""
-    return layer.type in _NO_WORK_TYPES or bool(re.match(r"__mye\d+(_0)?_myl|entry\^", layer.name) and not layer.type)
+    return layer.type in _NO_WORK_TYPES or bool(not layer.type and _BOOKKEEPING_NAME.match(layer.name))
 
 
 def stem(name: str) -> str:

@@ -108,7 +108,14 @@ def _attention_steps(texts: list[str]) -> tuple[int, set[int]]:
     count = 0
     positions: set[int] = set()
     for position, text in enumerate(texts):
-        if _SOFTMAX.search(text) and not _MATRIX_PRODUCT.search(text) and "mha" not in text and ATTENTION not in text:
+        might_be = "Exp" in text or "max" in text.lower()  # far quicker than the pattern
+        if (
+            might_be
+            and _SOFTMAX.search(text)
+            and not _MATRIX_PRODUCT.search(text)
+            and "mha" not in text
+            and ATTENTION not in text
+        ):
             before = range(position - 1, max(-1, position - 1 - _ATTENTION_REACH), -1)
             after = range(position + 1, min(len(texts), position + 1 + _ATTENTION_REACH))
             ends = [next((i for i in side if _MATRIX_PRODUCT.search(texts[i])), None) for side in (before, after)]

@@ -31,6 +31,7 @@ class Node:
 
     __slots__ = (
         "_cell_array",
+        "_child_array",
         "_children",
         "_make",
         "_spread",
@@ -66,6 +67,7 @@ class Node:
         self.depth = -1
         self._make = make_children
         self._children: list[Node] | None = None
+        self._child_array: Array | None = None
         self._cell_array: Array | None = None
         self._spread: tuple[Array, Array] | None = None
 
@@ -76,6 +78,14 @@ class Node:
             for child in self._children:
                 child.depth = self.depth + 1
         return self._children
+
+    @property
+    def child_array(self) -> Array:
+        """The children as an array, to be picked and ordered without a Python loop."""
+        if self._child_array is None:
+            self._child_array = np.empty(len(self.children), object)
+            self._child_array[:] = self.children
+        return self._child_array
 
     @property
     def has_children(self) -> bool:

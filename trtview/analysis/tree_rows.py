@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -53,9 +54,11 @@ class TreeRows:
         )
         self.matching: Array | None = None  # by cell, while a filter is set
         self._accepts: Callable[[str], object] | None = None
+        self._filter = ""
         self._opens_matches = False
         self._closed_under_filter: set[Node] = set()
-        self._orders: dict[Node, list[Node]] = {}
+        self._orders: dict[Node, Array] = {}
+        self._text_children: dict[Node, list[int]] = {}
         self._text_ranks: dict[tuple[Node, str], Array] = {}
         self._values = self._p99 = np.zeros(0)
 
@@ -83,6 +86,7 @@ class TreeRows:
         """Does ahead of time what the first filter or text sort would wait for."""
         self._text_index()
         for parent in (self.tree.root, *(row for row in self.rows if row.is_open)):
+            self._searched_by_text(parent)
             for key in ("name", "type", "precision"):
                 self._text_rank(parent, key)
 
@@ -104,13 +108,21 @@ class TreeRows:
     def set_filter(self, text: str) -> None:
         self._accepts = compile_filter(text) if text else None
         self._closed_under_filter.clear()
-        self.matching = None
+        earlier, self.matching = self.matching, None
         if self._accepts:
+            rows, texts = np.arange(self.tree.layer_count), self._text_index()
+            if text.startswith(REGEX_PREFIX):
+                hits = list(map(bool, map(self._accepts, texts)))
+            else:
+                if earlier is not None and text.startswith(self._filter):  # one more letter can only narrow it
+                    rows = np.flatnonzero(earlier)
+                    texts = texts if len(rows) == len(texts) else list(map(texts.__getitem__, rows.tolist()))
+                wanted = text.lower()
+                hits = [wanted in haystack for haystack in texts]
             self.matching = np.zeros(len(self._values), bool)
-            self.matching[: self.tree.layer_count] = np.fromiter(
-                map(bool, map(self._accepts, self._text_index())), bool
-            )
+            self.matching[rows] = np.frombuffer(bytes(hits), bool)
             self._opens_matches = int(self.matching.sum()) <= _MOST_LAYERS_OPENED_BY_FILTER
+        self._filter = text
         self.refresh()
 
     def is_open(self, node: Node) -> bool:
@@ -129,26 +141,38 @@ class TreeRows:
         self._add_children(self.tree.root, self._accepts is not None)
 
     def _add_children(self, parent: Node, is_filtered: bool) -> None:
+        children = self.shown_children(parent, is_filtered)
         opens_matches = is_filtered and self._opens_matches
-        for child in self.shown_children(parent, is_filtered):
-            self.rows.append(child)
-            if child.is_open or (opens_matches and self.is_open(child)):
-                self._add_children(child, is_filtered and not self.matches_itself(child))
+        start = 0
+        for child in filter(self.is_open if opens_matches else attrgetter("is_open"), children):
+            end = children.index(child, start) + 1
+            self.rows += children[start:end]
+            self._add_children(child, is_filtered and not self.matches_itself(child))
+            start = end
+        self.rows += children[start:]
 
     def shown_children(self, parent: Node, is_filtered: bool) -> list[Node]:
-        children = self._sorted_children(parent)
-        if not is_filtered or self.matching is None:
-            return children
-        has_match = parent.child_sums(self.matching) > 0
-        layer_count = self.tree.layer_count
-        shown = {
-            child
-            for child, matches in zip(parent.children, has_match.tolist())
-            if matches
-            or ((not child.cells or child.cells[0] >= layer_count) and self._holds_match(child))
-            or (child.kind == "region" and self._has_loose_match(child))
-        }
-        return [child for child in children if child in shown]
+        order = self._order(parent)
+        if is_filtered and self.matching is not None:
+            is_shown = parent.child_sums(self.matching) > 0
+            for position in self._searched_by_text(parent):
+                child = parent.children[position]
+                is_shown[position] |= (
+                    self._has_loose_match(child) if child.kind == "region" else self._holds_match(child)
+                )
+            order = order[is_shown[order]]
+        shown: list[Node] = parent.child_array[order].tolist()
+        return shown
+
+    def _searched_by_text(self, parent: Node) -> list[int]:
+        """The children that can match though none of their layers does, or that have no layers."""
+        if parent not in self._text_children:
+            self._text_children[parent] = [
+                position
+                for position, child in enumerate(parent.children)
+                if child.kind == "region" or not child.cells or child.cells[0] >= self.tree.layer_count
+            ]
+        return self._text_children[parent]
 
     def _has_loose_match(self, node: Node) -> bool:
         assert self._accepts and isinstance(node.source, Region)
@@ -174,18 +198,16 @@ class TreeRows:
             return not any(map(self._holds_match, node.children))
         return bool(words and self._accepts("\n".join(filter(None, words)).lower()))
 
-    def _sorted_children(self, parent: Node) -> list[Node]:
+    def _order(self, parent: Node) -> Array:
         if parent not in self._orders:
-            children = parent.children
             if self.sort_key in ("time", "p99"):
                 keys = -parent.child_sums(self._values if self.sort_key == "time" else self._p99)
             elif self.sort_key == "order":
-                keys = np.arange(len(children))
+                keys = np.arange(len(parent.children))
             else:
                 keys = self._text_rank(parent, self.sort_key)
             # A stable sort, so that ties stay in execution order.
-            order = np.argsort(-keys if self.is_reversed else keys, kind="stable")
-            self._orders[parent] = list(map(children.__getitem__, order.tolist()))
+            self._orders[parent] = np.argsort(-keys if self.is_reversed else keys, kind="stable")
         return self._orders[parent]
 
     def _text_rank(self, parent: Node, sort_key: str) -> Array:

@@ -21,7 +21,6 @@ _PRECISIONS = (
     ("BOOL", r"bool"),
 )
 _INDEX_PRECISIONS = ("INT32", "INT64", "BOOL", None)
-_METADATA_ITEM = re.compile(r"\[ONNX Layer: (.*?)\](?=[\x1e\x1f]|\[ONNX Layer: |\s*$)", re.DOTALL)
 _MYELIN_ROW = re.compile(r"_myl(\d+)_\d+$")
 _PLACEHOLDER_TACTIC = "__myelin_CASK_STUB"
 
@@ -33,7 +32,8 @@ def precision_in(description: str) -> str | None:
 
 def onnx_names_in(metadata: str) -> list[str]:
     """The node names in a run of `[ONNX Layer: name]` items, each once."""
-    return list(dict.fromkeys(_METADATA_ITEM.findall(metadata)))
+    items = (item.rstrip() for item in metadata.split("[ONNX Layer: ")[1:])  # rstrip takes both separators too
+    return list(dict.fromkeys([item[:-1] for item in items if item.endswith("]")]))
 
 
 def shape_text(dimensions: Any) -> str:

@@ -92,9 +92,9 @@ class Viewer(TerminalApp):
         if self._live:
             self.set_interval(1 / self.look.refresh_hz, self.tick)
         else:
-            self.set_timer(_AFTER_FIRST_PAINT_S, self._after_first_paint)
+            self.set_timer(_AFTER_FIRST_PAINT_S, self.after_first_paint)
 
-    def _after_first_paint(self) -> None:
+    def after_first_paint(self) -> None:
         self._layers.prepare()
         self._siblings = siblings_of(self._paths, self._runs[0]) if len(self._runs) == 1 and self._paths else []
         self.redraw()

@@ -1,0 +1,186 @@
+"""Installs outside the checkout, and checks against packages that are too large for the everyday tests.
+
+Other Pythons are found on PATH or under pyenv.
+"""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT, compile_c, report
+from tests.plans import write_plan
+from tests.terminal import Terminal
+from trtview.gpu import cupti
+
+pytestmark = pytest.mark.install
+
+
+def output(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def environment_with(version, folder, *requirements):
+    found = [
+        *Path.home().glob(f".pyenv/versions/{version}.*/bin/python"),
+        *filter(None, [shutil.which(f"python{version}")]),
+    ]
+    if not found:
+        pytest.skip(f"needs Python {version}")
+    output(found[0], "-m", "venv", folder)
+    output(folder / "bin/pip", "install", *requirements, env={**os.environ, "PYTHONPATH": ""})
+    return folder / "bin"
+
+
+def download(folder, *requirements):
+    output(sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, *requirements)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize(("version", "numpy"), [("3.10", "numpy==1.23.*"), ("3.13", "numpy")])
+def test_the_installed_demo_runs(tmp_path, source, version, numpy):
+    requirement = f"trtview @ git+file://{ROOT}"
+    if source == "wheel":
+        output("git", "clone", ROOT, tmp_path / "clone")
+        output(sys.executable, "-m", "build", "--wheel", tmp_path / "clone", "-o", tmp_path)
+        (requirement,) = tmp_path.glob("*.whl")
+    programs = environment_with(version, tmp_path / "env", requirement, numpy)
+    outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": ""}}
+    (run,) = json.loads(output(programs / "trtview", "demo", "--replay", "--json", **outside))["runs"]
+    assert "replay" in run["warnings"][0] and run["layers"][0]["kernels"] and run["idle"][-1]["gap_s"] > 15
+    with Terminal([programs / "trtview", "demo", "--replay"], cwd=tmp_path, env={"PYTHONPATH": ""}) as terminal:
+        terminal.wait_for("kernel us")
+        for key, wanted in (("e2", "spikes"), ("3", "Cures"), ("6", "stream")):
+            terminal.press(key)
+            terminal.wait_for(wanted)
+
+
+def test_the_worker_runs_on_python_3_8_with_only_numpy(tmp_path, doubles):
+    python = environment_with("3.8", tmp_path / "env", "numpy") / "python"
+    flags = ("--duration=0.2", "--gaps=1ms", "--cold-starts=1", "--try=graph,memory")
+    run = report(
+        write_plan(tmp_path), "--python", python, *flags, env={"PYTHONPATH": str(ROOT / "tests/doubles")}, cwd=ROOT
+    )
+    assert run["warnings"] == [] and run["accounting"]["kernels_ms"] > 0 and run["startup"]["samples"] == 2
+
+
+@pytest.mark.parametrize(
+    "wheels",
+    [
+        ("nvidia-cuda-cupti-cu11", "nvidia-cuda-runtime-cu11", "nvidia-cuda-nvcc-cu11"),
+        ("nvidia-cuda-cupti-cu12", "nvidia-cuda-runtime-cu12", "nvidia-cuda-nvcc-cu12"),
+        ("nvidia-cuda-cupti==13.*", "nvidia-cuda-runtime==13.*", "nvidia-cuda-crt==13.*"),
+    ],
+    ids=["11", "12", "13"],
+)
+def test_cupti_layouts_match_nvidias_headers(tmp_path, wheels):
+    includes = list(download(tmp_path / "wheels", *wheels).glob("nvidia/*/include"))
+    header = next(path for folder in includes for path in folder.glob("cupti_activity.h")).read_text()
+    lines, expected = [], []
+    for record, fields in cupti.LAYOUTS.items():
+        newest = max(re.findall(rf"\}} CUpti_Activity{record}(\d*);", header), key=lambda number: int(number or 0))
+        for field, (offset, code) in fields.items():
+            struct = f"CUpti_Activity{record}{newest}"
+            lines += [f"offsetof({struct}, {field})", f"sizeof((({struct} *)0)->{field})"]
+            expected += [offset, 8 if code == "Q" else 4]
+    kinds = {
+        "MEMCPY": cupti.MEMCPY,
+        "MEMSET": cupti.MEMSET,
+        "DRIVER": cupti.DRIVER,
+        "RUNTIME": cupti.RUNTIME,
+        "CONCURRENT_KERNEL": cupti.KERNEL,
+        "MARKER": cupti.MARKER,
+    }
+    lines += [*(f"CUPTI_ACTIVITY_KIND_{kind}" for kind in kinds), "CUPTI_ACTIVITY_FLAG_MARKER_START"]
+    body = "".join(f'printf("%d ", (int){line});' for line in lines)
+    (tmp_path / "layout.c").write_text(
+        f"#include <stddef.h>\n#include <stdio.h>\n#include <cupti.h>\nint main(void) {{{body}}}"
+    )
+    program = compile_c(tmp_path / "layout.c", tmp_path / "layout", *(f"-I{folder}" for folder in includes))
+    assert list(map(int, output(program).split())) == [*expected, *kinds.values(), cupti.MARKER_START]
+
+
+# The class behind each variable name in the worker.
+CLASSES = {
+    "engine": "ICudaEngine",
+    "context": "IExecutionContext",
+    "runtime": "Runtime",
+    "inspector": "EngineInspector",
+    "builder": "Builder",
+    "config": "IBuilderConfig",
+    "network": "INetworkDefinition",
+    "parser": "OnnxParser",
+    "profile": "IOptimizationProfile",
+    "tensor": "ITensor",
+}
+# Used only after a check for RTX, for TensorRT 8, or for the name itself.
+GUARDED = {
+    *(
+        "ComputeCapability",
+        "ComputeCapability.CURRENT",
+        "IBuilderConfig.num_compute_capabilities",
+        "IBuilderConfig.set_compute_capability",
+    ),
+    *(
+        "IBuilderConfig.create_runtime_cache",
+        "IBuilderConfig.set_runtime_cache",
+        "ICudaEngine.get_binding_index",
+        "ICudaEngine.num_bindings",
+    ),
+    *(
+        "ICudaEngine.get_profile_shape_input",
+        "ICudaEngine.has_implicit_batch_dimension",
+        "ICudaEngine.device_memory_size",
+    ),
+    *("NetworkDefinitionCreationFlag.EXPLICIT_BATCH", "TacticSource.CUDNN", "BuilderFlag.FP16"),
+}
+
+
+def names_used_by_the_worker():
+    names = set()
+    for path in (ROOT / "trtview/gpu").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())) if "driver" not in path.name else ():
+            if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
+                *_, outer, owner = ["", *(part.lstrip("_") for part in ast.unparse(node.value).split("."))]
+                if owner in CLASSES and not (owner in ("runtime", "profile") and outer == "settings"):
+                    names.add(f"{CLASSES[owner]}.{node.attr}")
+                elif "trt" in (outer, owner):
+                    names.add(node.attr if owner == "trt" else f"{owner}.{node.attr}")
+    return names
+
+
+@pytest.mark.parametrize("major", [10, 11])
+def test_the_workers_calls_exist_in_tensorrts_bindings(tmp_path, major):
+    """The bindings are imported over empty stand-ins for TensorRT's libraries, which are not on PyPI."""
+    if not shutil.which("nm"):
+        pytest.skip("needs binutils")
+    (bindings,) = download(tmp_path / "wheel", f"tensorrt-cu13-bindings=={major}.*").glob("*/tensorrt.so")
+    needed = [
+        line.split()[-1] for line in output("nm", "-Du", bindings).splitlines() if " U " in line and "@" not in line
+    ]
+    stubs = "".join(
+        f'void stub{n}(void) __asm__("{name}"); void stub{n}(void) {{}}\n'
+        for n, name in enumerate(needed)
+        if not name.lstrip("_").startswith("Py")
+    )
+    (tmp_path / "stubs.c").write_text(stubs)
+    for library in ("nvinfer", "nvinfer_plugin", "nvonnxparser"):
+        compile_c(tmp_path / "stubs.c", tmp_path / f"lib{library}.so.{major}", "-shared", "-fPIC")
+    used = names_used_by_the_worker()
+    script = (
+        "import operator, sys, tensorrt\nfor name in sys.argv[1:]:\n"
+        "    try: operator.attrgetter(name)(tensorrt)\n    except AttributeError: print(name)"
+    )
+    missing = output(
+        sys.executable, "-c", script, *used, env={"PYTHONPATH": str(bindings.parent), "LD_LIBRARY_PATH": str(tmp_path)}
+    )
+    assert len(used) > 70 and set(missing.split()) <= GUARDED
