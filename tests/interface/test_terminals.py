@@ -181,7 +181,9 @@ def test_a_dropped_connection_ends_the_worker_and_leaves_a_recording(ssh, double
 
 def test_a_live_run_with_its_keys(doubles, tmp_path):
     with Terminal([*COMMAND, write_plan(tmp_path), "--gaps=60"], cwd=tmp_path) as terminal:
-        terminal.wait_for("Launch-bound: a CUDA graph measured")
+        terminal.wait_for("kernel us")
+        terminal.press("3")
+        terminal.wait_for("Cures tried")
         steps = [
             ("p", "PAUSED"),
             ("p", "LIVE"),

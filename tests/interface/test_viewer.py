@@ -51,7 +51,7 @@ async def test_the_first_screen_fits_80_by_24_with_the_heaviest_path_open():
             "wall 0.758 ms",
             "1980 MHz",
             "first run 1.25 ms",
-            "Fused region: 329 ops, 55 kernels",
+            "Fused region: 329 ops, 43 kernels",
             "GELU  x4 (inferred)",
             "q quit",
         ):

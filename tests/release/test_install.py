@@ -48,7 +48,7 @@ def download(folder, *requirements):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize(("version", "numpy"), [("3.10", "numpy==1.23.*"), ("3.13", "numpy")])
 def test_the_installed_demo_runs(tmp_path, source, version, numpy):
-    requirement = f"trtview @ git+file://{ROOT}"
+    requirement = f"git+file://{ROOT}"
     if source == "wheel":
         output("git", "clone", ROOT, tmp_path / "clone")
         output(sys.executable, "-m", "build", "--wheel", tmp_path / "clone", "-o", tmp_path)
@@ -153,7 +153,7 @@ def names_used_by_the_worker():
                 *_, outer, owner = ["", *(part.lstrip("_") for part in ast.unparse(node.value).split("."))]
                 if owner in CLASSES and not (owner in ("runtime", "profile") and outer == "settings"):
                     names.add(f"{CLASSES[owner]}.{node.attr}")
-                elif "trt" in (outer, owner):
+                elif "trt" in (outer, owner) and owner != "version__":
                     names.add(node.attr if owner == "trt" else f"{owner}.{node.attr}")
     return names
 

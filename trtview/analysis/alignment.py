@@ -37,6 +37,7 @@ class Match(NamedTuple):
 def align(a: Anatomy, b: Anatomy) -> list[Match]:
     aligner = _Aligner(a, b)
     aligner.match_by_operations()
+    aligner.complete_regions()
     aligner.match_by_name()
     aligner.match_in_gaps(_kind_stem_and_shapes, BY_SHAPES)
     aligner.match_in_gaps(_kind_and_shapes, BY_SHAPES)
@@ -179,8 +180,27 @@ class _Aligner:
             for row in self._free()[side]:
                 match = next((group_of[name] for name in sorted(sets[side][row]) if name in group_of), None)
                 if match is not None:
-                    (self._matches[match].a, self._matches[match].b)[side].append(row)
-                    self._match_of[side][row] = match
+                    self._join(match, side, row)
+
+    def complete_regions(self) -> None:
+        """Where an open region's rows stand against a closed region, those without operations go with the rest."""
+        for side, (anatomy, other) in enumerate((self._sides, self._sides[::-1])):
+            taken = self._match_of[side]
+            for region in anatomy.regions:
+                groups = {taken[row] for row in region.rows if row in taken}
+                if len(groups) == 1 and any(
+                    other.layers[row].is_opaque_region for row in self._rows(min(groups), 1 - side)
+                ):
+                    for row in region.rows:
+                        self._join(min(groups), side, row)
+
+    def _rows(self, match: int, side: int) -> list[int]:
+        return self._matches[match].b if side else self._matches[match].a
+
+    def _join(self, match: int, side: int, row: int) -> None:
+        if row not in self._match_of[side]:
+            self._rows(match, side).append(row)
+            self._match_of[side][row] = match
 
     def match_by_name(self) -> None:
         a, b = ([layer.name for layer in side.layers] for side in self._sides)

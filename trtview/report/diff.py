@@ -114,7 +114,7 @@ def _shown_groups(comparison: Comparison, top: int) -> tuple[list[Group], list[G
     """The largest deltas, then a few additions and removals however small, and the rest."""
     groups = comparison.groups
     rest = groups[top:] if top else []
-    lone = [group for group in rest if not (group.match.a and group.match.b)][:10]
+    lone = [group for group in rest if not (group.match.a and group.match.b) and group.delta_ms != 0][:5]
     return groups[: len(groups) - len(rest)] + lone, [
         group for group in rest if not any(group is other for other in lone)
     ]

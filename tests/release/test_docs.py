@@ -1,0 +1,95 @@
+"""The documented commands work, and the reference pages keep up with the code."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+import trtview as package
+from tests.analysis.test_findings import CASES
+from tests.helpers import ROOT, TRTEXEC, trtview
+from tests.plans import write_plan
+from trtview.cli import main, options
+from trtview.tui.actions import ACTIONS
+
+PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+
+
+def blocks(language):
+    return [block for text in PAGES.values() for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)]
+
+
+def page(name):
+    return PAGES[ROOT / "docs" / name]
+
+
+EXAMPLES = [example.splitlines() for block in blocks("console") for example in re.split(r"(?m)^\$ ", block)[1:]]
+NEED_YOUR_FILES = re.findall(r"(?m)^(?:.*run: )?(trtview .*?)\s*(?:#.*|>>.*)?$", "".join(blocks("sh") + blocks("yaml")))
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example[0][:70])
+def test_examples_on_the_samples_print_what_is_shown(example):
+    done = trtview(*shlex.split(example[0])[1:], cwd=ROOT)
+    printed = " ".join((done.stdout + done.stderr).split())
+    assert printed and [line for line in example[1:] if " ".join(line.split()) not in printed] == []
+
+
+@pytest.mark.parametrize("command", NEED_YOUR_FILES)
+def test_the_other_commands_parse(command, monkeypatch):
+    class Parsed(Exception):
+        pass
+
+    for name in ("parse_args", "parse_intermixed_args"):
+
+        def parse(self, arguments, real=getattr(options.Parser, name)):
+            real(self, arguments)
+            raise Parsed
+
+        monkeypatch.setattr(options.Parser, name, parse)
+    with pytest.raises(Parsed):
+        main.main(shlex.split(command)[1:])
+
+
+@pytest.mark.parametrize(
+    "command", [line for line in NEED_YOUR_FILES if not re.search(r"onnx|\.json|\.ep|--python|sweep|--try", line)]
+)
+def test_those_that_take_only_engines_run(command, doubles, tmp_path):
+    for name in re.findall(r"\w+\.engine", command):
+        write_plan(tmp_path, name)
+    brief = ["--duration=0.1", "--warmUp=10"] if ".engine" in command else []
+    done = trtview(*shlex.split(command)[1:], *brief, cwd=tmp_path, status=None if "--fail-above" in command else 0)
+    assert done.stdout or "Recorded" in done.stderr
+
+
+def test_the_python_example_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (example,) = blocks("python")
+    exec(example, {})
+    assert all(f"`{name}" in page("api.md") for name in package.__all__ if name != "__version__")
+
+
+def test_every_json_key_is_documented():
+    (run,) = json.loads(trtview("demo", "--replay", "--json").stdout)["runs"]
+    diff = json.loads(trtview("diff", TRTEXEC / "resnet18-fp16-a", TRTEXEC / "resnet18-fp32", "--json").stdout)
+    objects = [
+        run,
+        run["startup"],
+        *(run[key][0] for key in ("layers", "idle", "trials", "findings", "regions")),
+        diff,
+        diff["judged"],
+        diff["groups"][0],
+    ]
+    assert [key for each in objects for key in each if f"`{key}`" not in page("api.md")] == []
+
+
+def test_every_key_finding_and_option_in_the_docs_is_real():
+    assert all(action.help in page("keys.md") for action in ACTIONS.values())
+    assert set(re.findall(r"(?m)^\| `([a-z-]+)`", page("findings.md"))) == set(CASES)
+    helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"]))
+    assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []
+
+
+def test_links_lead_somewhere():
+    links = [path.parent / target for path, text in PAGES.items() for target in re.findall(r"\]\(([^)#]+)", text)]
+    assert len(links) > 15 and [link for link in links if not link.exists()] == []

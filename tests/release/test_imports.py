@@ -1,0 +1,10 @@
+import subprocess
+import sys
+
+from tests.helpers import TRTEXEC
+
+
+def test_a_report_imports_neither_textual_nor_the_worker():
+    script = f"import sys; from trtview.cli.main import main; main(['report', '{TRTEXEC}']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "trtview.report.text" in loaded and not {"textual", "rich", "trtview.gpu"} & set(loaded)
