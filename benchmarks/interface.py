@@ -114,7 +114,7 @@ def live_viewer(seconds: float = 8) -> list[Result]:
 def long_run() -> list[Result]:
     with _watching(pace=60, iterations=10_000_000) as terminal:
         resident_mb = []
-        while b"DONE" not in terminal.output:
+        while b"DON" not in terminal.output:  # only changed cells are sent, and LIVE ends in E too
             terminal.output.clear()
             terminal.read(1)
             resident_mb.append(_memory_mb(terminal.pid, "VmRSS"))

@@ -208,3 +208,12 @@ def test_recordings_of_two_runtimes_align_on_their_operations():
     ]
     assert diff["total"]["basis"] == "kernel" and [group["matched_by"] for group in convolutions] == ["ops"] * 16
     assert_partition(diff, a, b)
+
+
+def test_a_failed_or_incomplete_side_gets_no_verdict_from_the_gate(tmp_path):
+    failed = write(tmp_path, "failed.log", sample_text("resnet18-fp16-a", "log").replace("PASSED", "FAILED"))
+    done = trtview("diff", A, failed, "--fail-above=5%", "--format=markdown", status=2)
+    assert done.stdout.startswith("The gate cannot be judged. B's run failed")
+    cut = open_run(DATA / "inputs" / "cut-short.json")
+    assert compare(layer_run(("conv_1", 0.5), ("conv_2", 0.25), ("conv_3", 9)), cut)["verdict"] == "unknown"
+    assert "% sign" in trtview("diff", A, B, "--fail-above=0.05", status=2).stderr

@@ -101,3 +101,10 @@ def test_a_layer_dump_keeps_tensors_and_both_metadata_separators(tmp_path):
     (layer,) = open_run(write(tmp_path, "dump", dump)).layers
     assert (layer.name, layer.type, layer.tactic, layer.onnx_names) == ("PWN(a, b)", "kgen", "t1", ["a", "b", "c"])
     assert (layer.inputs, layer.info["Kernel"]) == ([("x", (1, 3), "Half"), ("w", (3,), "Float")], [5, 5])
+
+
+def test_a_sorted_table_keeps_its_rows_and_a_wrapped_one_warns(tmp_path):
+    title, header, first, second, total = (f"[01/02/2024-10:11:12] [I] {line}\n" for line in TABLES["8.6"].splitlines())
+    assert len(open_run(write(tmp_path, "sorted", title + header + total + first + second)).layers) == 2
+    wrapped = title + header + first.replace("+ relu", "\n+ relu") + second + total
+    assert "wrapped" in open_run(write(tmp_path, "wrapped", wrapped)).warnings[0]

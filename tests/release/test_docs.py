@@ -40,13 +40,15 @@ def test_the_other_commands_parse(command, monkeypatch):
     class Parsed(Exception):
         pass
 
-    for name in ("parse_args", "parse_intermixed_args"):
-
-        def parse(self, arguments, real=getattr(options.Parser, name)):
+    def stopping_after(real):
+        def parse(self, arguments):
             real(self, arguments)
             raise Parsed
 
-        monkeypatch.setattr(options.Parser, name, parse)
+        return parse
+
+    for name in ("parse_args", "parse_intermixed_args"):
+        monkeypatch.setattr(options.Parser, name, stopping_after(getattr(options.Parser, name)))
     with pytest.raises(Parsed):
         main.main(shlex.split(command)[1:])
 

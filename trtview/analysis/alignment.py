@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -265,7 +266,10 @@ class _Aligner:
             if not a or not b or min(len(a), len(b)) > 1:
                 continue
             layers = [[side.layers[row] for row in rows] for side, rows in zip(self._sides, (a, b))]
-            ends = [[tensor.dimensions for tensor in (*side[0].inputs[:1], *side[-1].outputs[:1])] for side in layers]
+            ends = [
+                [math.prod(tensor.dimensions) for tensor in (*side[0].inputs[:1], *side[-1].outputs[:1])]
+                for side in layers
+            ]
             if any(len(side) == 1 and side[0].is_opaque_region for side in layers):
                 self._add(a, b, BY_POSITION)
             elif ends[0] and ends[0] == ends[1]:

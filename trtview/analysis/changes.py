@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from functools import cached_property
 from typing import NamedTuple
@@ -46,10 +47,11 @@ class Changes:
         if len(self._a) != 1 or len(self._b) != 1:
             return None
         ours, theirs = (_size_text(layer) for layer in (self._a[0], self._b[0]))
-        # Myelin can list the same dimensions in another order.
-        is_resized = sorted(re.findall(r"\d+", ours.partition(",")[0])) != sorted(
-            re.findall(r"\d+", theirs.partition(",")[0])
-        )
+        # Myelin can reorder and merge dimensions, so only the number of elements is compared.
+        sizes = [
+            [math.prod(t.dimensions) for t in (*layer.inputs[:1], *layer.outputs[:1])] for layer in (*self._a, *self._b)
+        ]
+        is_resized = sizes[0] != sizes[1]
         is_other_kernel = "," in ours and "," in theirs and ours.partition(",")[2] != theirs.partition(",")[2]
         return (ours, theirs) if ours and theirs and (is_resized or is_other_kernel) else None
 

@@ -59,7 +59,15 @@ def _setting(value: object) -> str:
 
 def obstacles(a: Run, b: Run, are_interleaved: bool) -> list[str]:
     ours, theirs = a.environment, b.environment
-    found = []
+    found = [
+        f"{side}'s run failed, so its figures may be partial." for side, run in (("A", a), ("B", b)) if run.has_failed
+    ]
+    if (
+        "Command" in ours.details
+        and "Command" in theirs.details
+        and ("DLACore" in ours.details) != ("DLACore" in theirs.details)
+    ):
+        found.append("One side ran on a DLA core, and the other on the GPU alone.")
     if ours.gpu and theirs.gpu and ours.gpu != theirs.gpu:
         found.append(f"The GPUs differ: {ours.gpu} against {theirs.gpu}.")
     shapes = [_input_shapes(a), _input_shapes(b)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trtview.analysis.accounting import total_ms
-from trtview.analysis.alignment import Match, align
+from trtview.analysis.alignment import UNMATCHED, Match, align
 from trtview.analysis.anatomy import Anatomy
 from trtview.analysis.changes import Changes
 from trtview.analysis.comparability import clock_difference, obstacles
@@ -68,6 +68,11 @@ class Comparison:
         return [*self.obstacles, *self.notes, *own]
 
     @property
+    def why_unknown(self) -> str:
+        is_cut_short = self.a.is_cut_short or self.b.is_cut_short
+        return "a side's layers are incomplete" if is_cut_short else "the two sides have no time in common"
+
+    @property
     def layers_delta_ms(self) -> float | None:
         return None if self.a_total_ms is None or self.b_total_ms is None else self.b_total_ms - self.a_total_ms
 
@@ -89,6 +94,8 @@ class Comparison:
             lacking = self.a if judgement.a_ms is None else self.b
             source = "a live run or a recording" if "wall" in judgement.metric else "--exportTimes or trtexec's log"
             raise InputError(f"--metric {asked}: {lacking.name} has no such figure. It comes from {source}.")
+        if self.a.is_cut_short or self.b.is_cut_short:
+            return Judgement(LAYER_SUM, None, None, None, "", min_effect)
         return Judgement(LAYER_SUM, self.a_total_ms, self.b_total_ms, None, "", min_effect)
 
     def _groups(self) -> list[Group]:
@@ -108,8 +115,12 @@ class Comparison:
         notes = []
         if judgement.delta_ms is not None and judgement.margin_ms is None:
             notes.append("The noise is unknown, as a side has only means. Add its --exportTimes file for an interval.")
-        elif judgement.margin_ms is not None and not are_interleaved:
-            notes.append("The interval covers noise within each run. Separate processes can differ by more.")
+        if (
+            a.layers
+            and b.layers
+            and 2 * sum(group.match.matched_by == UNMATCHED for group in self.groups) > len(a.layers) + len(b.layers)
+        ):
+            notes.append("Most layers have no counterpart on the other side. Are these the same network?")
         if self.basis == "profiler" and (a.trace or b.trace):
             notes.append("Only one side has kernel times, so layers are compared by profiler time.")
         notes += [
@@ -125,4 +136,6 @@ class Comparison:
                 notes.append(f"Same tactics at a different clock: {clocks}. Weights and inputs change the power drawn.")
             elif are_interleaved:
                 notes.append(f"The engines ran at different clocks: {clocks}.")
+        if judgement.margin_ms is not None and not are_interleaved:
+            notes.append("The interval covers noise within each run. Separate processes can differ by more.")
         return notes

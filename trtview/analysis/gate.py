@@ -20,9 +20,7 @@ def check_gate(comparison: Comparison, limit: float) -> GateResult:
     if comparison.obstacles:
         return GateResult(UNJUDGED, f"The gate cannot be judged. {' '.join(comparison.obstacles)}")
     if change is None or judgement.delta_ms is None:
-        return GateResult(UNJUDGED, "The gate cannot be judged: the two sides have no time in common.")
-    if judgement.metric == "layer_sum" and any(run.is_cut_short for run in (comparison.a, comparison.b)):
-        return GateResult(UNJUDGED, "The gate cannot be judged: a side's layers are incomplete.")
+        return GateResult(UNJUDGED, f"The gate cannot be judged: {comparison.why_unknown}.")
     figures = f"{change:+.1%} against a limit of {limit * 100:g}%"
     caveat = " This goes by the point estimate, as the noise is unknown." if judgement.margin_ms is None else ""
     if change <= limit:

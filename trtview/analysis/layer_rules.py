@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from trtview.analysis.accounting import was_timed_under_the_profiler
 from trtview.analysis.finding import Finding
 from trtview.analysis.kernel_names import ATTENTION, readable
 from trtview.analysis.layer_names import is_bookkeeping, is_reformat
@@ -70,7 +71,8 @@ def reformat_cost(study: Study) -> Finding | None:
     )
     if any(study.run.layers[row].text("Origin") == "QDQ" for row in rows[:3]):
         advice = (
-            "The costliest are Q/DQ nodes that did not fuse. Quantise both inputs of residual adds, so that INT8 "
+            "The costliest are Q/DQ nodes that did not fuse. Feed INT8 inputs, and quantise around adds and "
+            "pools, so that INT8 "
             "runs unbroken."
         )
     else:
@@ -158,7 +160,7 @@ def unfused_attention(study: Study) -> Finding | None:
 
 def profiler_overhead(study: Study) -> Finding | None:
     summed_ms, compute_ms = study.accounting.profiler_sum_ms, study.run.median_ms("compute_ms")
-    if not summed_ms or not compute_ms or summed_ms < 1.25 * compute_ms:
+    if not summed_ms or not compute_ms or summed_ms < 1.25 * compute_ms or was_timed_under_the_profiler(study.run):
         return None
     message = (
         f"Profiler times add up to {duration_text(summed_ms)}, {summed_ms / compute_ms:.1f} times the "

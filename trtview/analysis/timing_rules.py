@@ -4,24 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
+from trtview.analysis.accounting import was_timed_under_the_profiler
 from trtview.analysis.finding import Finding
 from trtview.analysis.idle import busy_readings
 from trtview.analysis.phases import phase_name, phase_that_grew, total_of
 from trtview.analysis.study import Study
-from trtview.model.run import Run
 from trtview.model.samples import is_throttled, throttle_names
 from trtview.model.stats import median
 from trtview.model.text import counted, duration_text, gap_text, ratio_text
 
 # Beyond this an enqueue as long as the compute is a blocking call, and not a crowd of launches.
 _LONGEST_LAUNCH_BOUND_MS = 50.0
-
-
-def _was_timed_under_the_profiler(run: Run) -> bool:
-    """trtexec before 8.4 does that unless told otherwise, and a profiled enqueue waits for the GPU."""
-    if run.measured_by_trtview or not run.times.inferences:
-        return False
-    return run.environment.details.get("Separate profiling") == "Disabled" or run.times.inferences == len(run.samples)
 
 
 def launch_bound(study: Study) -> Finding | None:
@@ -40,7 +33,7 @@ def launch_bound(study: Study) -> Finding | None:
             f"{duration_text(tried.before_ms)}, {saved_ms / tried.before_ms:.0%} faster. {ratio}."
         )
         return Finding("launch-bound", message, "Capture the enqueue in a CUDA graph (--useCudaGraph).", saved_ms)
-    if compute_ms > _LONGEST_LAUNCH_BOUND_MS or _was_timed_under_the_profiler(run):
+    if compute_ms > _LONGEST_LAUNCH_BOUND_MS or was_timed_under_the_profiler(run):
         return None
     advice = "Measure it with --useCudaGraph: the ratio alone can mislead."
     if tried and tried.trial.problem:
@@ -168,6 +161,10 @@ def idle_wakeup(study: Study) -> Finding | None:
         advice = (
             f"Run a keep-warm inference during idle time: it measured {duration_text(tried.after_ms)} against "
             f"{duration_text(tried.before_ms)}."
+        )
+    elif tried and tried.verdict != "unknown" and "lgc" not in advice:
+        advice = (
+            "A keep-warm inference made no clear difference. Allow for it, or run one just before a request is due."
         )
     if not curve.onset_s:
         advice += " --idle-sweep finds the gap at which it sets in."

@@ -150,7 +150,7 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
     if chosen.format == "json":
         text = console.json_text({**diff.diff_json(comparison), "gate": gate and gate._asdict()})
     elif chosen.format == "markdown":
-        text = diff.diff_markdown(comparison, chosen.top)
+        text = (f"{gate.message}\n\n" if gate else "") + diff.diff_markdown(comparison, chosen.top)
     else:
         lines = diff.diff_lines(comparison, chosen.top, console.terminal_width(chosen.output))
         text = plain_text(lines, console.wants_ascii(chosen.ascii))

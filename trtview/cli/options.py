@@ -67,7 +67,10 @@ def number(kind: type, least: float, is_least_allowed: bool = True) -> Callable[
 
 
 def percent(text: str) -> float:
-    return float(number(float, 0)(text.removesuffix("%"))) / 100
+    value = float(number(float, 0)(text.removesuffix("%")))
+    if 0 < value < 1 and not text.endswith("%"):
+        raise argparse.ArgumentTypeError(f"{text!r} could be a fraction or a percentage. Write it with a % sign")
+    return value / 100
 
 
 def _gaps(text: str) -> list[float]:

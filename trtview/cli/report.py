@@ -12,11 +12,12 @@ from trtview.model.errors import InputError
 from trtview.model.run import Run
 
 FORMATS = ("text", "json", "csv", "markdown", "perfetto", "trtexec")
+_FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown"}
 
 
 def add_report_options(parser: options.Parser) -> None:
     add = parser.add_argument_group("the report").add_argument
-    add("--format", choices=FORMATS, metavar="KIND", help=f"{', '.join(FORMATS)} (text)")
+    add("--format", choices=FORMATS, metavar="KIND", help=f"{', '.join(FORMATS)} (by the suffix of -o, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here; for --format trtexec, a folder takes all three exports")
     add("--top", type=options.number(int, 0), default=20, metavar="N", help="rows under each parent; 0 for all (20)")
@@ -39,6 +40,7 @@ def run(arguments: list[str]) -> int:
 
 def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
     compile_filter(chosen.filter)
+    chosen.format = chosen.format or _FORMAT_OF_SUFFIX.get(os.path.splitext(chosen.output or "")[1])
     is_folder = chosen.format == "trtexec" and os.path.isdir(chosen.output or "")
     opened = results.open_named(chosen, None if is_folder else chosen.output, record_path)
     runs, failure = opened.runs, None

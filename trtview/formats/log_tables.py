@@ -75,7 +75,7 @@ def read_headless_table(lines: list[LogLine]) -> Table | None:
     for start, line in enumerate(lines):
         for layout in _LAYOUTS:
             if layout.row and len(line.text) < _LONGEST_HEADER and layout.row.match(line.text):
-                quoting = re.match(r"[>\s]*", line.text)
+                quoting = re.match(r"[>\s]*(\d{4}-\d\d-\d\dT[\d:.]+Z?)?", line.text)
                 table = _read_rows(lines, start, layout, prefix_pattern(quoting[0] if quoting else ""), None)
                 table.warnings.append("its table has no header, so rows may be missing from the top")
                 return table if len(table.names) > 1 else None
@@ -97,7 +97,7 @@ def _split_row(text: str, layout: Layout) -> tuple[str, list[str]] | None:
 def _read_rows(lines: list[LogLine], start: int, layout: Layout, prefix: re.Pattern[str], count: int | None) -> Table:
     names: list[str] = []
     rows: list[list[str]] = []
-    total = None
+    total, is_wrapped = None, False
     end = start
     for position in range(start, len(lines)):
         severity, text = lines[position]
@@ -109,14 +109,19 @@ def _read_rows(lines: list[LogLine], start: int, layout: Layout, prefix: re.Patt
         known = None if severity and not prefix.pattern else prefix.match(text)
         row = _split_row(text[known.end() if known else 0 :], layout) if severity in ("", "I") else None
         if row is None:
+            is_wrapped = is_wrapped or (
+                bool(text) and not severity and position == end > start and bool(lines[end - 1].severity)
+            )
             continue
         end = position + 1
         if row[0] == "Total" and row[1][layout.columns.index("percent")] in ("100.0", "100", "nan", "-nan"):
             total = row[1]
-            break
+            if names:
+                break
+            continue  # the table was sorted by time
         names.append(row[0])
         rows.append(row[1])
-    warnings = []
+    warnings = ["its table's lines seem to be wrapped, so names may be cut"] if is_wrapped and total else []
     if total is None:
         if names and end == len(lines) and not layout.name_first:
             del names[-1], rows[-1]  # the file ends without a line break, perhaps inside this name

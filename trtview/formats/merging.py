@@ -46,6 +46,7 @@ def merge(parts: list[Part]) -> Run:
                 "its times are sums over an unknown number of runs, so only shares are known. "
                 'Torch-TensorRT gives averages with profile_format="trex"'
             )
+    run.has_failed = any(part.has_failed for part in parts)
     run.log = [line for part in parts for line in part.log]
     run.iterations = _first(part.iterations for part in parts)
     run.throughput_qps = _first(part.throughput_qps for part in parts)

@@ -43,6 +43,7 @@ class Part:
     flags: dict[str, str] = field(default_factory=dict)  # from a log's command line
     log: list[tuple[str, str, int]] = field(default_factory=list)
     failure: str | None = None
+    has_failed: bool = False  # trtexec itself said so
 
     @property
     def is_timed(self) -> bool:

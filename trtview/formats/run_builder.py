@@ -166,6 +166,7 @@ class RunBuilder:
 
     def _on_error(self, data: dict[str, Any], _arrays: Any) -> None:
         self.warn(f"The run ended early. {data['message']}")
+        self._run.has_failed = True
         self.has_ended = True
 
     def _on_done(self, _data: Any, _arrays: Any) -> None:

@@ -144,7 +144,7 @@ class _Session:
         errors = [text for severity, text, _ in part.log if severity != "warning"]
         cause = f": {errors[0][:400]}" if errors else ""
         if self._status == "FAILED":
-            part.failure = f"trtexec failed{cause}"
+            part.failure, part.has_failed = f"trtexec failed{cause}", True
         elif self._status == "RUNNING":
             part.failure = f"the log stops before trtexec finished{cause}"
         elif errors:

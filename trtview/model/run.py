@@ -112,6 +112,7 @@ class Run:
     environment: Environment = field(default_factory=Environment)
     warnings: list[str] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
+    has_failed: bool = False  # trtexec or the worker ended in an error
     is_cut_short: bool = False  # some layers are missing
     times: LayerTimes = field(default_factory=LayerTimes)
     trace: KernelTrace | None = None

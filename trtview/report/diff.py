@@ -27,8 +27,8 @@ def _signed(ms: float) -> str:
 def verdict_sentence(comparison: Comparison) -> str:
     judged = comparison.judgement
     if judged.change is None or not judged.a_ms:
-        return "Whether B is slower is unknown: the two sides have no time in common."
-    figures = f"{metric_text(judged.metric)} {duration_text(judged.b_ms)} against {duration_text(judged.a_ms)}"
+        return f"Whether B is slower is unknown: {comparison.why_unknown}."
+    figures = f"{metric_text(judged.metric)} {duration_text(judged.b_ms)} against A's {duration_text(judged.a_ms)}"
     noise = "noise unknown"
     if judged.margin_ms is not None:
         margin = judged.margin_ms / judged.a_ms
@@ -48,10 +48,10 @@ def layers_sentence(comparison: Comparison) -> str:
     delta_ms = comparison.layers_delta_ms
     if delta_ms is None:
         return "The sides have no layer times in common. Add trtexec's --exportProfile to each."
-    totals = f"{duration_text(comparison.b_total_ms)} against {duration_text(comparison.a_total_ms)}"
-    sentence = f"The layers' {comparison.basis} times sum to {totals} ({_signed(delta_ms)})."
+    totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
+    sentence = f"B's {comparison.basis} times sum to {totals} ({_signed(delta_ms)})."
     judged_ms, rest_ms = comparison.judgement.delta_ms, comparison.unexplained_ms
-    if comparison.judgement.metric == LAYER_SUM or judged_ms is None or rest_ms is None:
+    if comparison.judgement.metric == LAYER_SUM or judged_ms is None or rest_ms is None or abs(rest_ms) < 5e-5:
         return sentence
     opposite = " They point the other way, and" if judged_ms * delta_ms < 0 else " They"
     return (
@@ -67,10 +67,14 @@ def summary_lines(comparison: Comparison, width: int, most_warnings: int | None 
 
 
 def group_title(comparison: Comparison, group: Group) -> str:
-    a, b = (
-        [side.label(row).text for row in rows[:2]]
-        for side, rows in zip(comparison.anatomies, (group.match.a, group.match.b))
-    )
+    """Each side goes by its costliest layer."""
+
+    def named(side: int, rows: list[int]) -> list[str]:
+        values = (comparison.a, comparison.b)[side].layer_ms(comparison.basis)
+        costliest = rows[:1] if values is None else sorted(rows, key=lambda row: -values[row])[:1]
+        return [comparison.anatomies[side].label(row).text for row in costliest]
+
+    a, b = named(0, group.match.a), named(1, group.match.b)
     if len(group.match.a) > 1 or len(group.match.b) > 1:
         ours, theirs = (
             f"{names[0]}{f' and {len(rows) - 1} more' if len(rows) > 1 else ''}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from trtview.analysis.accounting import was_timed_under_the_profiler
 from trtview.analysis.finding import Finding
 from trtview.analysis.phases import phase_name
 from trtview.analysis.study import Study
@@ -67,6 +68,8 @@ def layer_hint(run: Run) -> str | None:
         return "No layer times: no layer or kernel pass has run." if run.measured_by_trtview else NO_LAYER_TIMES
     if run.trace_problem and not run.trace:
         return f"Profiler times only, which inflate small layers. {run.trace_problem}"
+    if was_timed_under_the_profiler(run):
+        return "These means include the cold first inference, as trtexec ran without --separateProfileRun."
     return NO_LAYER_INFO if run.layer_info is None and not any(layer.info for layer in run.layers[:50]) else None
 
 

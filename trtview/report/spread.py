@@ -69,7 +69,15 @@ def spread_lines(spread: Spread, top: int, width: int) -> list[Line]:
     lines += [[], *table(_MEMBER_HEADER, _member_rows(spread, max(width - 60, 20)))]
     if spread.layers:
         lines += heading("Layers that vary most", f"{spread.basis} times")
-        lines += table(_LAYER_HEADER, _layer_rows(spread, top, max(width - 56, 24)), (3, 4))
+        lines += table(
+            _LAYER_HEADER,
+            _layer_rows(
+                spread,
+                top,
+                max(width - 34 - max(len(", ".join(layer.changes)) for layer in spread.layers[: top or None]), 12),
+            ),
+            (3, 4),
+        )
     return lines
 
 

@@ -92,7 +92,10 @@ class GroupsPane(Pane):
                 ]
             words = diff.change_words(comparison, group)
             line += [
-                (" " + pad(words, words_width - 1), "dim" if words == "unchanged" else "warn"),
+                (
+                    " " + pad(words if len(words) < words_width else words[: words_width - 2] + "…", words_width - 1),
+                    "dim" if words == "unchanged" else "warn",
+                ),
                 ("  " + shorten(diff.group_title(comparison, group), name_width - 1), ""),
             ]
             lines.append(highlighted(line, width) if group is selected else line)
@@ -100,7 +103,17 @@ class GroupsPane(Pane):
             return lines
         lines += [[]] * (height - detail_height - len(lines))
         counter = [(f" {self._cursor.position + 1:,}/{len(self.groups):,} ", "dim")]
-        rule = spread_apart([(f"── {_MATCH_TEXT[selected.match.matched_by]} " + "─" * width, "dim")], counter, width)
+        rule = spread_apart(
+            [
+                (
+                    f"── {_MATCH_TEXT[selected.match.matched_by]} "
+                    + "─" * (width - len(_MATCH_TEXT[selected.match.matched_by] + counter[0][0]) - 4),
+                    "dim",
+                )
+            ],
+            counter,
+            width,
+        )
         return [
             *lines,
             rule,
@@ -141,7 +154,7 @@ class DiffViewer(TerminalApp):
         if not warnings or self.overlay:
             return []
         lead = (" Not comparable: ", "bad") if self._comparison.obstacles else (" Warning: ", "warn")
-        return spread_apart([lead, (warnings[0], "")], [(f"  d for all {len(warnings)} ", "dim")], width)
+        return spread_apart([lead, (warnings[0], "")], [("  press d ", "dim")], width)
 
     def apply_filter(self, text: str) -> None:
         self._groups.set_filter(text)

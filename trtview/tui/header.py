@@ -71,7 +71,8 @@ def method_line(scene: Scene, width: int) -> Line:
     warm_ms = total_of(study.warm)
     if study.startup and warm_ms:
         first_ms = total_of(study.startup.first_run)
-        line = [(" first run ", "dim"), (f"{duration_text(first_ms)} ({ratio_text(first_ms / warm_ms)}x) ", "")]
+        title = f" first run, median of {study.startup.samples}: " if study.startup.samples > 1 else " first run "
+        line = [(title, "dim"), (f"{duration_text(first_ms)} ({ratio_text(first_ms / warm_ms)}x) ", "")]
     line.append((f" {overview.method_text(scene.run)}", "dim"))
     return _as_many_as_fit(line, [(f"  {overview.shapes_text(scene.run.environment.shapes)}", "dim")], width)
 

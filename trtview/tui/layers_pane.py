@@ -184,7 +184,10 @@ class LayersPane(Pane):
             (has_info, Column("type", "type", 13, False)),
         ]
         for is_there, column in sorted(optional, key=lambda pair: pair[1].key != self._view.sort_key):
-            if is_there and sum(each.width + 1 for each in (*columns, column)) + _NARROWEST_NAME <= width:
+            if (
+                is_there
+                and sum(each.width + 1 for each in (*columns, column)) + max(_NARROWEST_NAME, 0.45 * width) <= width
+            ):
                 columns.append(column)
         order = ("time", "share", "bar", "profiler", "p99", "trend", "precision", "type")
         columns.sort(key=lambda column: order.index(column.key))
@@ -249,8 +252,8 @@ class LayersPane(Pane):
         text = overview.accounting_text(self._scene.study) or ""
         if view.matching is not None:
             share = share_text(float(np.nansum(self._values[view.matching])), self._total_ms)
-            text = f"Filter {self._filter}: {int(view.matching.sum()):,} of {len(run.layers):,} layers" + (
-                f", {share}% of the time" if share else ""
+            text = f"Filter {self._filter}: in {int(view.matching.sum()):,} of {len(run.layers):,} layers" + (
+                f", which take {share}%" if share else ""
             )
         position = f" {min(self._cursor.position + 1, len(view.rows)):,}/{len(view.rows):,} "
         return spread_apart([(f" {text}", "dim" if view.matching is None else "warn")], [(position, "dim")], width)

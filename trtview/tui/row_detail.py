@@ -62,7 +62,7 @@ class RowDetail:
             )
             facts.append(("inferred", "Worked out from a name or the ONNX graph." if node.is_inferred else None))
         lines = wrap(full_name(tree, node)[:2000], width, "bold")
-        for name, value in facts:
+        for name, value in [("place", tree.remark(node) if node.kind != "region" else None), *facts]:
             lines += wrap(value[:1000], width, lead=(f"{shorten(name, 10):<11}", "dim")) if value else []
         return lines
 

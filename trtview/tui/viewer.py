@@ -161,7 +161,7 @@ class Viewer(TerminalApp):
                 (f" Press a to add {counted(len(self._siblings), 'file')} of this run from the same folder.", "warn")
             ]
         if warnings and not self._live:
-            return spread_apart([(" Warning: ", "warn"), (warnings[0], "")], [("  5 for more ", "dim")], width)
+            return spread_apart([(" Warning: ", "warn"), (warnings[0], "")], [("  press 5 ", "dim")], width)
         if (
             self._tab == _LAYERS
             and run.layers
@@ -172,9 +172,7 @@ class Viewer(TerminalApp):
         if not findings or self.pane is self._findings:
             return []
         lasting = [finding for finding in findings if (finding.id in ONE_OFF_IDS) == (self._tab == _COLD)]
-        return spread_apart(
-            [(" ! ", "warn"), ((lasting or findings)[0].message, "")], [("  4 for more ", "dim")], width
-        )
+        return spread_apart([(" ! ", "warn"), ((lasting or findings)[0].message, "")], [("  press 4 ", "dim")], width)
 
     def footer_actions(self) -> tuple[str, ...]:
         if self._is_loading:
