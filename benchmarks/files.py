@@ -67,7 +67,7 @@ def times_file() -> list[Result]:
             with path.open("w") as file:
                 file.writelines(f"{', ' if index else '[ '}{rows[index % len(rows)]}\n" for index in range(count))
                 file.write("]\n")
-            costs.append(_cost([*COMMAND, "report", path]))
+            costs.append(sorted(_cost([*COMMAND, "report", path]) for _ in range(3))[1])
     (small_s, small_mb), (large_s, large_mb) = costs
     return [
         Result("times file: time for 1,000,000 rows over 250,000", large_s / small_s, None, 4.4, f"{large_s:.1f} s"),

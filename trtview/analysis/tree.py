@@ -12,6 +12,7 @@ import numpy as np
 from trtview.analysis import layer_names
 from trtview.analysis.anatomy import MNEMONICS, Anatomy, Members, Op, Region
 from trtview.analysis.kernel_names import mnemonic_operations, readable
+from trtview.analysis.node import Node
 from trtview.analysis.repeats import find_loops, fold_by_role
 from trtview.model.run import Run
 from trtview.model.stats import Array
@@ -24,87 +25,6 @@ HOW_TO_OPEN = (
 )
 _LONGEST_FLAT_OP_LIST = 12
 _MOST_PLACES = 16
-
-
-class Node:
-    """`cells` index a vector of the layers' times followed by the launches'. An operation has none."""
-
-    __slots__ = (
-        "_cell_array",
-        "_child_array",
-        "_children",
-        "_make",
-        "_spread",
-        "cells",
-        "count",
-        "depth",
-        "is_inferred",
-        "is_open",
-        "kind",
-        "label",
-        "remark",
-        "source",
-    )
-
-    def __init__(
-        self,
-        kind: str,
-        label: str,
-        cells: Sequence[int] = (),
-        make_children: Callable[[], list[Node]] | None = None,
-        source: Region | Op | None = None,
-        count: int = 1,
-        is_inferred: bool = False,
-    ) -> None:
-        self.kind = kind  # "group", "region", "repeat", "loop", "layer", "kernel", "untied", "op" or "note"
-        self.label = label
-        self.remark = ""  # shown after the label where there is room
-        self.cells = cells
-        self.source = source
-        self.count = count
-        self.is_inferred = is_inferred
-        self.is_open = False
-        self.depth = -1
-        self._make = make_children
-        self._children: list[Node] | None = None
-        self._child_array: Array | None = None
-        self._cell_array: Array | None = None
-        self._spread: tuple[Array, Array] | None = None
-
-    @property
-    def children(self) -> list[Node]:
-        if self._children is None:
-            self._children = self._make() if self._make else []
-            for child in self._children:
-                child.depth = self.depth + 1
-        return self._children
-
-    @property
-    def child_array(self) -> Array:
-        """The children as an array, to be picked and ordered without a Python loop."""
-        if self._child_array is None:
-            self._child_array = np.empty(len(self.children), object)
-            self._child_array[:] = self.children
-        return self._child_array
-
-    @property
-    def has_children(self) -> bool:
-        """Without building those of a group, which can be many."""
-        return self.kind in ("group", "region", "repeat", "loop", "untied") or bool(self.children)
-
-    @property
-    def cell_array(self) -> Array:
-        if self._cell_array is None:
-            self._cell_array = np.array(self.cells, np.int64)
-        return self._cell_array
-
-    def child_sums(self, values: Array) -> Array:
-        if self._spread is None:
-            sizes = [len(child.cells) for child in self.children]
-            cells = np.array([cell for child in self.children for cell in child.cells], np.int64)
-            self._spread = (cells, np.repeat(np.arange(len(sizes)), sizes))
-        cells, owners = self._spread
-        return np.bincount(owners, values[cells], len(self.children))
 
 
 def cell_values(run: Run, basis: str | None) -> Array:
@@ -123,7 +43,6 @@ class Tree:
         self._unplaced = anatomy.launches_of.get(-1, [])
         cells = [*range(self.layer_count), *(self.layer_count + launch for launch in self._unplaced)]
         self.root = Node("group", "", cells, self._top_level)
-        self.root.is_open = True
 
     def total_ms(self, values: Array) -> float:
         return float(np.nansum(values[self.root.cell_array]))

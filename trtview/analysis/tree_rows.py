@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 
 from trtview.analysis.anatomy import Op, Region
 from trtview.analysis.kernel_names import readable
-from trtview.analysis.tree import Node, Tree
+from trtview.analysis.node import Node
+from trtview.analysis.tree import Tree
+from trtview.analysis.visible_rows import VisibleRows
 from trtview.model.errors import InputError
 from trtview.model.stats import Array
 
@@ -46,7 +47,7 @@ class TreeRows:
     def __init__(self, tree: Tree, earlier: TreeRows | None = None) -> None:
         """The sort order carries over from `earlier`, and so does the text index if the layers are the same."""
         self.tree = tree
-        self.rows: list[Node] = []
+        self.rows = VisibleRows()
         self.sort_key: str = earlier.sort_key if earlier else "time"
         self.is_reversed: bool = earlier.is_reversed if earlier else False
         self._haystacks: list[str] | None = (
@@ -101,7 +102,8 @@ class TreeRows:
             words += [word for op in anatomy.members(row).ops for word in (op.name, op.type)]
             for index in anatomy.launches_of.get(row, ()):
                 words += [anatomy.launches[index].name, readable(anatomy.launches[index].name).text]
-            texts.append("\n".join(filter(None, words)).lower())
+            # Every key press searches all of this, so each word is kept once.
+            texts.append("\n".join(filter(None, dict.fromkeys(words))).lower())
         self._haystacks = texts
         return texts
 
@@ -137,21 +139,26 @@ class TreeRows:
         self.refresh()
 
     def refresh(self) -> None:
-        self.rows = []
+        self.rows = VisibleRows()
         self._add_children(self.tree.root, self._accepts is not None)
 
     def _add_children(self, parent: Node, is_filtered: bool) -> None:
-        children = self.shown_children(parent, is_filtered)
-        opens_matches = is_filtered and self._opens_matches
+        order = self._shown_positions(parent, is_filtered)
+        opened = list(parent.open_positions)
+        if is_filtered and self._opens_matches:
+            opened = [position for position in order.tolist() if self.is_open(parent.children[position])]
         start = 0
-        for child in filter(self.is_open if opens_matches else attrgetter("is_open"), children):
-            end = children.index(child, start) + 1
-            self.rows += children[start:end]
+        for place in np.flatnonzero(np.isin(order, opened)).tolist() if opened else ():
+            child = parent.children[order[place]]
+            self.rows.extend(parent, order[start : place + 1])
             self._add_children(child, is_filtered and not self.matches_itself(child))
-            start = end
-        self.rows += children[start:]
+            start = place + 1
+        self.rows.extend(parent, order[start:])
 
     def shown_children(self, parent: Node, is_filtered: bool) -> list[Node]:
+        return [parent.children[position] for position in self._shown_positions(parent, is_filtered).tolist()]
+
+    def _shown_positions(self, parent: Node, is_filtered: bool) -> Array:
         order = self._order(parent)
         if is_filtered and self.matching is not None:
             is_shown = parent.child_sums(self.matching) > 0
@@ -161,8 +168,7 @@ class TreeRows:
                     self._has_loose_match(child) if child.kind == "region" else self._holds_match(child)
                 )
             order = order[is_shown[order]]
-        shown: list[Node] = parent.child_array[order].tolist()
-        return shown
+        return order
 
     def _searched_by_text(self, parent: Node) -> list[int]:
         """The children that can match though none of their layers does, or that have no layers."""

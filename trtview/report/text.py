@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from trtview.analysis.findings import find_all
+from trtview.analysis.node import Node
 from trtview.analysis.study import Study
-from trtview.analysis.tree import Node, Tree, cell_values
+from trtview.analysis.tree import Tree, cell_values
 from trtview.analysis.tree_rows import TreeOptions, TreeRows
 from trtview.model.run import Run
 from trtview.model.stats import Array

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trtview.analysis.tree import Node, Tree
+from trtview.analysis.node import Node
+from trtview.analysis.tree import Tree
 from trtview.model.stats import Array
 
 BASIS_TITLES = {"kernel": "kernel", "profiler": "profiler", "total": "summed", None: "time"}

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trtview.analysis.tree import GROUPINGS, Node, Tree, cell_values
+from trtview.analysis.node import Node
+from trtview.analysis.tree import GROUPINGS, Tree, cell_values
 from trtview.analysis.tree_rows import SORT_KEYS, TreeOptions, TreeRows
 from trtview.model.run import Run
 from trtview.report import overview
@@ -96,7 +97,7 @@ class LayersPane(Pane):
         selected = rows[self._cursor.position] if self._is_touched and self._cursor.position < len(rows) else None
         self._view.sort(self._values, self._scene.run.times.p99_ms)
         if selected and self._cursor.position:
-            self._cursor.position = self._view.rows.index(selected)
+            self._cursor.position = self._view.rows.find(selected) or 0
 
     def set_filter(self, text: str) -> None:
         self._follow_scene()
@@ -109,7 +110,7 @@ class LayersPane(Pane):
         while node.kind != "layer" and (inner := next((child for child in node.children if row in child.cells), None)):
             node.is_open, node = True, inner
         self._view.refresh()
-        self._cursor.position, self._is_touched = self._view.rows.index(node) if node in self._view.rows else 0, True
+        self._cursor.position, self._is_touched = self._view.rows.find(node) or 0, True
 
     def detail_pane(self) -> Pane | None:
         node, tree, detail, run = self.node, self._view.tree, self._detail, self._scene.run
@@ -251,7 +252,7 @@ class LayersPane(Pane):
         view, run = self._view, self._scene.run
         text = overview.accounting_text(self._scene.study) or ""
         if view.matching is not None:
-            share = share_text(float(np.nansum(self._values[view.matching])), self._total_ms)
+            share = share_text(float(np.nan_to_num(self._values) @ view.matching), self._total_ms)
             text = f"Filter {self._filter}: in {int(view.matching.sum()):,} of {len(run.layers):,} layers" + (
                 f", which take {share}%" if share else ""
             )

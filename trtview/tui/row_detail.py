@@ -8,7 +8,8 @@ from functools import cached_property
 from trtview.analysis.anatomy import Anatomy, Op, Region
 from trtview.analysis.kernel_names import demangled, mnemonic_operations, readable
 from trtview.analysis.layer_names import is_reformat
-from trtview.analysis.tree import HOW_TO_OPEN, Node, Tree
+from trtview.analysis.node import Node
+from trtview.analysis.tree import HOW_TO_OPEN, Tree
 from trtview.model.layer import Layer, shape_text
 from trtview.model.run import Run
 from trtview.model.stats import Array
