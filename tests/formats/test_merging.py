@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.helpers import SAMPLES, TRTEXEC, report, sample_file, sample_text, write
+from tests.helpers import SAMPLES, TRTEXEC, report, sample_file, sample_text, trtview, write
 from tests.plans import write_plan
 from tests.synthetic import profile_text, times_text
 from trtview import InputError, open_run, open_runs
@@ -90,3 +90,7 @@ def test_a_folder_skips_what_is_unrelated_and_names_what_is_damaged(tmp_path):
     write(tmp_path, "bad.json", '[{"name": "a", "averageMs": "x"}]')
     (warning,) = open_run(tmp_path).warnings
     assert "Skipped" in warning and "bad.json" in warning
+
+
+def test_options_for_a_live_engine_are_not_ignored_in_silence():
+    assert "--shapes applies to a live engine" in trtview(TRTEXEC / "resnet18-fp32", "--shapes=x:1").stderr

@@ -12,6 +12,7 @@ from trtview.model.errors import InputError
 from trtview.model.run import Run
 
 _EXPORT_FLAGS = {"exportProfile": "profile", "exportTimes": "times", "exportLayerInfo": "layers"}
+_ENGINE_ONLY_OPTIONS = ("shapes", "loadInputs", "fp16", "useCudaGraph", "duration", "rate", "cold_starts", "idle_sweep")
 
 
 def named_paths(options: argparse.Namespace) -> list[str]:
@@ -36,6 +37,9 @@ def open_named(options: argparse.Namespace, *outputs: str | None) -> Opened:
         taken.add(os.path.realpath(target))
         check_writable(target, options.force)
     opened = open_paths(paths)
+    given = [name for name in _ENGINE_ONLY_OPTIONS if getattr(options, name)] if opened.runs else []
+    if given:
+        say(f"Warning: --{given[0].replace('_', '-')} applies to a live engine, and has no effect on these results.")
     if opened.runs and options.run:
         opened.runs = [pick_run(opened.runs, options.run)]
     return opened
