@@ -50,7 +50,8 @@ async def test_the_first_screen_fits_80_by_24_with_the_heaviest_path_open():
         for wanted in (
             "wall 0.758 ms",
             "1980 MHz",
-            "median of 5: 1.25 ms",
+            "(median of 5) 1.25 ms",
+            "1 in flight",
             "Fused region: 329 ops, 43 kernels",
             "GELU  x4 (inferred)",
             "q quit",

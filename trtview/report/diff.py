@@ -62,7 +62,13 @@ def layers_sentence(comparison: Comparison) -> str:
 def summary_lines(comparison: Comparison, width: int, most_warnings: int | None = None) -> list[Line]:
     lines = wrap(verdict_sentence(comparison), width, VERDICT_STYLES.get(comparison.judgement.verdict, "bold"))
     for side, run in (("A", comparison.a), ("B", comparison.b)):
-        lines.append([(f"{side}  ", "bold"), (run.name, ""), (f"  {platform_text(run)}", "dim")])
+        lines.append(
+            [
+                (f"{side}  ", "bold"),
+                (shorten(run.name, max(width - len(platform_text(run)) - 5, 24)), ""),
+                (f"  {platform_text(run)}", "dim"),
+            ]
+        )
     return lines + wrap(layers_sentence(comparison), width) + warning_lines(comparison.warnings[:most_warnings], width)
 
 

@@ -60,7 +60,7 @@ def latency_line(scene: Scene, width: int) -> Line:
         overview.LATENCY_ROWS[name]: run.median_ms(name) for name in ("h2d_ms", "enqueue_ms", "compute_ms", "d2h_ms")
     }
     for figures in (tails, phases):
-        line.append((" ", ""))
+        line.append((" " * (width > 80), ""))
         for name, value in figures.items():
             line += [] if value is None else [(f" {name} ", "dim"), (f"{number_text(value)} ", "")]
     return line
@@ -71,9 +71,12 @@ def method_line(scene: Scene, width: int) -> Line:
     warm_ms = total_of(study.warm)
     if study.startup and warm_ms:
         first_ms = total_of(study.startup.first_run)
-        title = f" first run, median of {study.startup.samples}: " if study.startup.samples > 1 else " first run "
+        title = f" first run (median of {study.startup.samples}) " if study.startup.samples > 1 else " first run "
         line = [(title, "dim"), (f"{duration_text(first_ms)} ({ratio_text(first_ms / warm_ms)}x) ", "")]
-    line.append((f" {overview.method_text(scene.run)}", "dim"))
+    method = overview.method_text(scene.run)
+    if line_width(line) + len(method) >= width:
+        method = method.replace(" inputs", "").replace("no graph, ", "")
+    line.append((f" {method}", "dim"))
     return _as_many_as_fit(line, [(f"  {overview.shapes_text(scene.run.environment.shapes)}", "dim")], width)
 
 

@@ -214,6 +214,8 @@ class LayersPane(Pane):
 
     def _row(self, node: Node, columns: list[Column], unit: Unit) -> Line:
         tree, times = self._view.tree, self._scene.run.times
+        if not node.cells:  # an operation has no figures, so its name can have their room
+            columns = [columns[0]._replace(width=sum(column.width + 1 for column in columns) - 1)]
         ms = node_ms(node, self._values)
         is_layers = bool(node.cells) and node.cells[0] < tree.layer_count
         label, suffix = label_and_suffix(tree, node)
