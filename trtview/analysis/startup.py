@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trtview.analysis.phases import Phases, median_phases, total_of
+from trtview.analysis.phases import Phases, median_phases
 from trtview.model.run import Run
 from trtview.model.samples import Pass, State, headline_metric, warm_span_s
 from trtview.model.stats import Array, Stats, median, summarise
@@ -81,7 +81,3 @@ def shape_costs(run: Run) -> list[ShapeCost]:
             ShapeCost(shapes, len(warm), summarise(warm["wall_ms"]), throughput_qps, first_ms, median(later_ms))
         )
     return costs
-
-
-def first_run_ratio(startup: Startup, warm: Phases) -> float | None:
-    return total_of(startup.first_run) / total_of(warm) if total_of(warm) > 0 else None
