@@ -4,7 +4,7 @@ import pytest
 from tests.helpers import write
 from tests.synthetic import live_run, samples, telemetry, times_text, woken
 from trtview import open_run, summarize
-from trtview.model.run import ColdStart
+from trtview.model.run import ColdStart, Environment, Trial
 from trtview.model.samples import Method, Pass, State
 
 GAPS_S = (0.001, 0.1, 1, 5, 15, 30)
@@ -14,11 +14,11 @@ def advice(summary, finding_id):
     return next(finding["advice"] for finding in summary["findings"] if finding["id"] == finding_id)
 
 
-def swept(slow_from_s, slow, wake):
+def swept(slow_from_s, slow, wake, **fields):
     """A sweep in which gaps from `slow_from_s` on have the `slow` phases and the `wake` readings."""
     blocks = [woken(gap_s, **(slow if gap_s >= slow_from_s else {})) for gap_s in GAPS_S]
     readings = [telemetry(1, wake_gap_s=gap_s, **(wake if gap_s >= slow_from_s else {})) for gap_s in GAPS_S]
-    return summarize(live_run(samples(), *blocks, telemetry=np.concatenate([telemetry(), *readings])))
+    return summarize(live_run(samples(), *blocks, telemetry=np.concatenate([telemetry(), *readings]), **fields))
 
 
 def test_falling_clocks_are_named_with_their_evidence():
@@ -28,6 +28,14 @@ def test_falling_clocks_are_named_with_their_evidence():
         "the clocks fell: SM 300 MHz at wake-up, against 1800 when busy",
     )
     assert "nvidia-smi -lgc 1800,1800" in advice(summary, "idle-wakeup")
+
+
+@pytest.mark.parametrize(("source", "command"), [("NVML", "nvidia-smi -lgc"), ("Jetson sysfs", "jetson_clocks")])
+def test_fallen_clocks_are_to_be_locked_where_keep_warm_did_not_help(source, command):
+    trial = Trial("keep-warm", "idle", "kept warm", "the first run", [9.0, 9.1, 8.9], [9.1, 8.9, 9.0], [], [], None)
+    environment = Environment(details={"Telemetry": source})
+    summary = swept(1, {"compute_ms": 9, "wait_ms": 8.8}, {"sm_mhz": 300}, trials=[trial], environment=environment)
+    assert command in advice(summary, "idle-wakeup")
 
 
 def test_a_15_s_onset_in_the_h2d_call_is_not_blamed_on_the_clocks():

@@ -148,7 +148,8 @@ def idle_wakeup(study: Study) -> Finding | None:
         f"After {gap_text(worst.gap_s)} idle an inference took {duration_text(warm_ms + worst.penalty_ms)}, against "
         f"{duration_text(warm_ms)} warm ({counted(worst.samples, 'sample')}).{onset} Cause: {curve.cause}."
     )
-    if curve.cause.startswith("the clocks fell"):
+    have_clocks_fallen = curve.cause.startswith("the clocks fell")
+    if have_clocks_fallen:
         mhz = busy_readings(study.run).get("sm_mhz", 0)
         is_jetson = "Jetson" in study.run.environment.details.get("Telemetry", "")
         advice = (
@@ -162,7 +163,7 @@ def idle_wakeup(study: Study) -> Finding | None:
             f"Run a keep-warm inference during idle time: it measured {duration_text(tried.after_ms)} against "
             f"{duration_text(tried.before_ms)}."
         )
-    elif tried and tried.verdict != "unknown" and "lgc" not in advice:
+    elif tried and tried.verdict != "unknown" and not have_clocks_fallen:
         advice = (
             "A keep-warm inference made no clear difference. Allow for it, or run one just before a request is due."
         )
