@@ -1,6 +1,7 @@
 """Reports and diffs of large files, each against a yardstick that is run in turn with it."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,8 @@ from statistics import median
 
 from benchmarks.inputs import write_engine
 from benchmarks.results import Result
-from tests.helpers import COMMAND, sample_text
+from tests.helpers import COMMAND, TRTEXEC, sample_text
+from tests.synthetic import log_text, profile_text, summary_line
 
 _ONLY_PARSE = "import json, sys, numpy\nfor path in sys.argv[1:]: json.loads(open(path).read(), strict=False)"
 
@@ -75,3 +77,23 @@ def times_file() -> list[Result]:
             "times file: memory for 1,000,000 rows over 250,000", large_mb / small_mb, None, 4.4, f"{large_mb:.0f} MB"
         ),
     ]
+
+
+def stray_file() -> list[Result]:
+    with tempfile.TemporaryDirectory() as scratch:
+        clean = TRTEXEC / "resnet18-fp32"
+        littered = shutil.copytree(clean, Path(scratch, "littered"))
+        (littered / "labels.csv").write_text("".join(f"{row},image-{row}.jpg,0.5\n" for row in range(1_000_000)))
+        what = "a folder with a million-line CSV over the same without"
+        return [_ratio(what, [*COMMAND, "report", littered], [*COMMAND, "report", clean], 1.2)]
+
+
+def many_runs() -> list[Result]:
+    with tempfile.TemporaryDirectory() as scratch:
+        for count in (500, 2000):
+            folder = Path(scratch, str(count))
+            folder.mkdir()
+            (folder / "m.log").write_text("".join(log_text(summary_line(1 + run)) for run in range(count)))
+            (folder / "m.json").write_text("".join(profile_text([("a", 1 + run)], 1 + run) for run in range(count)))
+        large, small = ([*COMMAND, "report", "--json", Path(scratch, count)] for count in ("2000", "500"))
+        return [_ratio("a log and a profile of 2,000 runs each over 500", large, small, 4.4, 3)]

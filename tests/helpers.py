@@ -28,7 +28,7 @@ def trtview(*arguments, env=None, status=0, timeout=240, **options):
         env={**os.environ, "LC_ALL": "C.UTF-8", **(env or {})},
         **options,
     )
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "internal error" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done
 

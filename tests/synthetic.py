@@ -94,3 +94,25 @@ def times_text(compute_ms, start_ms=200.0):
         rows.append({**stamps, "endD2hMs": start_ms + ms, "h2dMs": 0, "computeMs": ms, "d2hMs": 0, "latencyMs": ms})
         start_ms += ms
     return json.dumps(rows)
+
+
+def log_text(*lines, command="trtexec --loadEngine=m.engine", status="PASSED"):
+    """A line is information unless it starts with its own severity."""
+    stamped = [f"[05/06/2025-07:08:09] {'' if line.startswith('[') else '[I] '}{line}\n" for line in lines]
+    banner = "&&&& {} TensorRT.trtexec [TensorRT v8601] # " + command + "\n"
+    return banner.format("RUNNING") + "".join(stamped) + (banner.format(status) if status else "")
+
+
+def summary_line(ms, title="GPU Compute Time"):
+    return f"{title}: min = {ms} ms, max = {ms} ms, mean = {ms} ms, median = {ms} ms, percentile(99%) = {ms} ms"
+
+
+def write_onnx(path, nodes, shape=(1, 8)):
+    """A chain from x. `nodes` are pairs of a name and an operator."""
+    from onnx import TensorProto, helper, save
+
+    tensors = ["x", *(f"{name}_output_0" for name, _ in nodes)]
+    chain = [helper.make_node(kind, [a], [b], name) for (name, kind), a, b in zip(nodes, tensors, tensors[1:])]
+    ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in (tensors[0], tensors[-1]))
+    save(helper.make_model(helper.make_graph(chain, "synthetic", *ends)), path)
+    return path

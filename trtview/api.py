@@ -6,7 +6,8 @@ import os
 from typing import Any
 
 from trtview.analysis.comparison import Comparison
-from trtview.formats.paths import open_paths, pick_run
+from trtview.formats.paths import open_paths
+from trtview.formats.picking import pick_run
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.report.diff import diff_json

@@ -4,6 +4,7 @@ import pytest
 from tests.helpers import write
 from tests.synthetic import live_run, samples, telemetry, times_text, woken
 from trtview import open_run, summarize
+from trtview.model.device import DeviceFacts
 from trtview.model.run import ColdStart, Environment, Trial
 from trtview.model.samples import Method, Pass, State
 
@@ -30,10 +31,10 @@ def test_falling_clocks_are_named_with_their_evidence():
     assert "nvidia-smi -lgc 1800,1800" in advice(summary, "idle-wakeup")
 
 
-@pytest.mark.parametrize(("source", "command"), [("NVML", "nvidia-smi -lgc"), ("Jetson sysfs", "jetson_clocks")])
-def test_fallen_clocks_are_to_be_locked_where_keep_warm_did_not_help(source, command):
+@pytest.mark.parametrize(("is_jetson", "command"), [(False, "nvidia-smi -lgc"), (True, "jetson_clocks")])
+def test_fallen_clocks_are_to_be_locked_where_keep_warm_did_not_help(is_jetson, command):
     trial = Trial("keep-warm", "idle", "kept warm", "the first run", [9.0, 9.1, 8.9], [9.1, 8.9, 9.0], [], [], None)
-    environment = Environment(details={"Telemetry": source})
+    environment = Environment(device=DeviceFacts(is_integrated=is_jetson))
     summary = swept(1, {"compute_ms": 9, "wait_ms": 8.8}, {"sm_mhz": 300}, trials=[trial], environment=environment)
     assert command in advice(summary, "idle-wakeup")
 
@@ -72,7 +73,7 @@ def test_a_pageable_d2h_call_is_labelled_as_waiting_for_compute():
 @pytest.mark.parametrize("seed", range(3))
 def test_nothing_is_flagged_in_a_steady_noisy_run(noise, seed):
     summary = summarize(live_run(samples(50_000, noise, seed)))
-    assert (summary["spikes"], summary["spike_period_s"]) == ([], None)
+    assert (summary["spikes"], summary["spike_period_s"], summary["modes"]) == ([], None, None)
 
 
 def test_a_lasting_step_is_not_a_spike():
@@ -89,12 +90,35 @@ def test_regular_spikes_have_a_period_even_among_stray_ones():
     assert summary["spike_period_s"] == pytest.approx(1.006, abs=0.005) and "nvidia-smi" in advice(summary, "unstable")
 
 
-@pytest.mark.parametrize("count", [5, 20, 300])
+@pytest.mark.parametrize("count", [5, 20, 300, 1500])
 def test_random_spikes_have_no_period(count):
     for seed in range(10):
         rows = samples(20_000)
         rows["enqueue_ms"][np.random.default_rng(seed).choice(20_000, count)] += 6
         assert summarize(live_run(rows))["spike_period_s"] is None
+
+
+@pytest.mark.parametrize(("count", "jitter"), [(3000, 0), (3000, 0.05), (40, 0.05), (200, 0.1), (200, 0.2)])
+def test_the_period_holds_past_a_thousand_spikes_and_under_jitter(count, jitter):
+    generator, rows = np.random.default_rng(0), samples(100 * count)
+    places = 50 + 100 * (np.arange(count) + generator.uniform(-jitter, jitter, count))
+    rows["enqueue_ms"][places.astype(int)] += generator.uniform(3, 9, count)
+    summary = summarize(live_run(rows))
+    assert summary["spike_count"] == count and summary["spike_period_s"] == pytest.approx(0.206, rel=0.03)
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.8])
+def test_many_slow_runs_are_a_second_mode_and_a_spike_still_shows(share):
+    rows = samples(5000)
+    rows["wait_ms"][np.random.default_rng(0).random(5000) < share] += 2
+    rows["wait_ms"][77] += 30
+    summary = summarize(live_run(rows))
+    assert [(mode["median_ms"], mode["share"]) for mode in summary["modes"]] == [
+        pytest.approx(mode, abs=0.03) for mode in ((2, 1 - share), (4, share))
+    ]
+    assert [spike["iteration"] for spike in summary["spikes"]] == [77] and "two modes" in summary["findings"][0][
+        "message"
+    ]
 
 
 def test_only_warm_clean_runs_can_be_spikes():

@@ -14,6 +14,16 @@ from pathlib import Path
 
 free_bytes = int(os.environ.get("DOUBLE_FREE_BYTES", 8 << 30))
 buffers = []
+driver_cuda = int(os.environ.get("DOUBLE_DRIVER_CUDA", 13000))
+ATTRIBUTES = {
+    "COMPUTE_CAPABILITY_MAJOR": 9,
+    "COMPUTE_CAPABILITY_MINOR": 0,
+    "MULTIPROCESSOR_COUNT": 132,
+    "CLOCK_RATE": 1_980_000,
+    "MEMORY_CLOCK_RATE": 3_201_000,
+    "GLOBAL_MEMORY_BUS_WIDTH": 6016,
+    "INTEGRATED": int(os.environ.get("DOUBLE_INTEGRATED", 0)),
+}
 is_capturing = False
 _next_address = 1 << 32
 
@@ -30,6 +40,8 @@ def reach(stage):
     if at == stage or (at == f"traced-{stage}" and os.environ.get("TRTVIEW_OWN_CUPTI")):
         if fault == "crash":
             os.kill(os.getpid(), signal.SIGSEGV)
+        if fault == "null":
+            raise TypeError("pybind11::init(): factory function returned nullptr")
         if fault == "oom":
             raise MemoryError
         time.sleep(3600)
@@ -39,6 +51,7 @@ def allocate(size):
     """An address, or 0 where memory has run out."""
     global _next_address
     reach("allocate")
+    assert size > 0, "CUDA refuses to allocate 0 bytes"
     _next_address += size + 256
     return _next_address if size <= free_bytes else 0
 

@@ -17,6 +17,8 @@ def nvmlDeviceGetHandleByPciBusId(_bus):
 
 
 def nvmlDeviceGetClockInfo(_handle, clock):
+    if os.environ.get("DOUBLE_NVML_IS_MUTE"):
+        raise NVMLError
     return {1: 1980, 2: 3201}[clock]
 
 
@@ -28,5 +30,11 @@ def nvmlDeviceGetTemperature(_handle, _sensor):
     raise NVMLError
 
 
+def nvmlDeviceGetUtilizationRates(_handle):
+    return SimpleNamespace(gpu=int(os.environ.get("DOUBLE_BUSY_PERCENT", 0)))
+
+
 def nvmlDeviceGetComputeRunningProcesses(_handle):
-    return [SimpleNamespace(pid=number) for number in range(1 + int(os.environ.get("DOUBLE_OTHER_PROCESSES", 0)))]
+    if os.environ.get("DOUBLE_HIDES_PROCESSES"):
+        return []
+    return [SimpleNamespace(pid=pid) for pid in (os.getpid(), *range(int(os.environ.get("DOUBLE_OTHER_PROCESSES", 0))))]

@@ -2,17 +2,22 @@
 
 import enum
 import json
+import math
+import os
+import random
 import time
 from types import SimpleNamespace
 
 import fake_gpu
+from fake_builder import *  # noqa: F403
 
-__version__ = "10.3.0"
+__version__ = os.environ.get("DOUBLE_VERSION", "10.3.0")
 fake_gpu.reach("import")
 
 TensorIOMode = enum.Enum("TensorIOMode", "INPUT OUTPUT")
 ProfilingVerbosity = enum.Enum("ProfilingVerbosity", "LAYER_NAMES_ONLY DETAILED")
 LayerInformationFormat = enum.Enum("LayerInformationFormat", "JSON")
+TensorFormat = EngineInspector = SimpleNamespace
 ERROR = 1
 
 
@@ -30,8 +35,10 @@ class IOutputAllocator:
 
 class Runtime:
     engine_host_code_allowed = False
+    num_DLA_cores = int(os.environ.get("DOUBLE_DLA_CORES", 0))
 
     def __init__(self, logger):
+        fake_gpu.reach("runtime")
         self.logger = logger
 
     def deserialize_cuda_engine(self, plan):
@@ -50,6 +57,7 @@ class Engine:
     profiling_verbosity = ProfilingVerbosity.DETAILED
     device_memory_size_v2 = 1 << 20
     num_aux_streams = 0
+    has_implicit_batch_dimension = False
 
     def __init__(self, spec, logger):
         self.spec, self.logger = spec, logger
@@ -103,6 +111,8 @@ class Context:
 
     def __init__(self, engine):
         self.engine, self.shapes, self.addresses, self.allocators, self.runs = engine, {}, {}, {}, 0
+        # `spread` makes each process differ, as real ones do.
+        self.run_s = engine.spec.get("run_ms", 1) / 1000 * (1 + engine.spec.get("spread", 0) * random.random())
         self.layer_times = fake_gpu.sample(engine.spec["sample"], "iprofiler")
         records = fake_gpu.sample(engine.spec["sample"], "cupti")
         starts = [r["t"] for r in records if (r.get("name") or "").startswith("ExecutionContext::enqueue")]
@@ -120,6 +130,10 @@ class Context:
         self.addresses[name] = address
         return bool(address)
 
+    def get_tensor_strides(self, name):
+        shape = self.get_tensor_shape(name)
+        return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
     def set_output_allocator(self, name, allocator):
         self.allocators[name] = allocator
 
@@ -134,10 +148,11 @@ class Context:
         fake_gpu.reach("first" if self.runs == 1 else "running" if self.runs > 300 else "warm-up")
         assert set(self.addresses) | set(self.allocators) == set(self.engine.tensors)
         for name, allocator in self.allocators.items():
-            assert allocator.reallocate_output_async(name, 0, 4096, 256, 0)
-            allocator.notify_shape(name, [2, 7])
+            is_empty = self.engine.tensors[name].get("is_empty")
+            assert allocator.reallocate_output_async(name, 0, 0 if is_empty else 4096, 256, 0)
+            allocator.notify_shape(name, [2, 0 if is_empty else 7])
         fake_gpu.cupti.trace(self.records)
-        time.sleep(0.03 if self.runs == 1 else 0.001)
+        time.sleep(0.03 if self.runs == 1 else self.run_s)
         return True
 
     def report_to_profiler(self):

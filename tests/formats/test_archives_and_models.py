@@ -6,8 +6,9 @@ import zipfile
 
 import pytest
 
-from tests.helpers import SAMPLES, report, trtview, write
+from tests.helpers import COMMAND, SAMPLES, report, trtview, write
 from tests.plans import plan_bytes
+from tests.terminal import Terminal
 from trtview.formats.onnx_graph import read_onnx
 from trtview.formats.torch_archive import find_engines
 from trtview.model.plan import read_plan_header
@@ -46,10 +47,11 @@ def test_engines_are_found_without_unpickling(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
-@pytest.mark.parametrize("protocol", [2, 5])
-def test_a_plan_stored_as_bytes_comes_out_intact(tmp_path, protocol):
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+@pytest.mark.parametrize("kind", [bytes, bytearray])
+def test_a_plan_stored_as_bytes_comes_out_intact(tmp_path, protocol, kind):
     plan = PLANS["block_0"] + bytes(range(256))
-    path = write(tmp_path, "m.pth", zipped({"data.pkl": pickle.dumps({"engine": bytearray(plan)}, protocol)}))
+    path = write(tmp_path, "m.pth", zipped({"data.pkl": pickle.dumps({"engine": kind(plan)}, protocol)}))
     assert [engine.plan for engine in find_engines(path)] == [plan]
 
 
@@ -61,6 +63,15 @@ def test_several_engines_are_listed_and_one_is_picked(tmp_path, doubles):
     )
     run = report(path, "--run=2", "--duration=0", "--no-probes", "--passes=layers")
     assert len(run["layers"]) == 70 and "holds 2 engines" in run["warnings"][0]
+
+
+def test_an_unpacked_engine_goes_on_a_hang_up(tmp_path, doubles):
+    path = write(tmp_path, "m.ep", zipped({"data.pkl": pickle.dumps(state("block_0"), 2)}))
+    (tmp_path / "scratch").mkdir()
+    with Terminal([*COMMAND, path], env={"TMPDIR": str(tmp_path / "scratch")}) as terminal:
+        terminal.wait_for("kernel us")
+        terminal.hang_up()
+        assert terminal.wait() == 129 and not list((tmp_path / "scratch").iterdir())
 
 
 def test_an_archive_with_no_engine_or_cut_short(tmp_path):

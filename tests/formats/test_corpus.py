@@ -124,3 +124,10 @@ def test_fp16_against_qat_pairs_each_convolution_with_its_twin(corpus):
     twins = zip(*([row for row, layer in enumerate(run.layers) if layer.type == "CaskConvolution"] for run in (a, b)))
     groups = {(*group["a_index"], *group["b_index"]): group for group in compare(a, b)["groups"]}
     assert ["precision" in groups[pair]["changes"] for pair in twins] == [True] * 21
+
+
+def test_a_softmax_over_sampling_weights_is_not_attention(corpus):
+    def has_finding(name):
+        return "unfused-attention" in [finding["id"] for finding in summarize(open_run(corpus / name))["findings"]]
+
+    assert not has_finding("lix-dmt-fp16-myelin") and has_finding("levit-trt8.2")

@@ -34,6 +34,18 @@ class Lstm(nn.Module):
         return self.head(self.lstm(self.conv(x).relu().permute(2, 0, 1))[0])
 
 
+class Quantised(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(32, 32, 3, 3) / 10)
+
+    def forward(self, x):
+        quantised = (
+            torch.fake_quantize_per_tensor_affine(each.float(), 0.01, 0, -128, 127) for each in (x, self.weight)
+        )
+        return nn.functional.conv2d(*quantised).relu()
+
+
 def convnet(third_kernel):
     layers = [nn.Conv2d(8, 128, 3, padding=1), nn.ReLU()]
     for kernel in (3, third_kernel, 3):
@@ -53,6 +65,7 @@ MODELS = {
     "resnet50": lambda: (resnet50(), {"input": torch.zeros(1, 3, 224, 224)}, {0: "batch"}),
     "bert": lambda: (Bert(), {"input_ids": IDS, "attention_mask": IDS.clone()}, {0: "batch", 1: "tokens"}),
     "lstm": lambda: (Lstm(), {"input": torch.zeros(4, 32, 40)}, {}),
+    "quantised": lambda: (Quantised(), {"input": torch.zeros(1, 32, 16, 16)}, {}),
     "convnet": lambda: (convnet(3), {"input": torch.zeros(1, 8, 96, 96)}, {0: "batch"}),
     "convnet-enlarged": lambda: (convnet(5), {"input": torch.zeros(1, 8, 96, 96)}, {0: "batch"}),
 }

@@ -76,9 +76,30 @@ def names_only(trt, builder, network, config):
     return [softmax.get_output(0)]
 
 
+def verbosity_none(trt, builder, network, config):
+    outputs = names_only(trt, builder, network, config)
+    config.profiling_verbosity = trt.ProfilingVerbosity.NONE
+    return outputs
+
+
+def empty_output(trt, builder, network, config):
+    tensor = relu(trt, network, network.add_input("x", trt.float32, (8, 8)))
+    return [tensor, network.add_slice(tensor, (0, 0), (0, 8), (1, 1)).get_output(0)]
+
+
 ENGINES = {
     make.__name__: make
-    for make in (data_dependent, shape_input, two_profiles, vectorised, many_types, plugin, names_only)
+    for make in (
+        data_dependent,
+        shape_input,
+        two_profiles,
+        vectorised,
+        many_types,
+        plugin,
+        names_only,
+        verbosity_none,
+        empty_output,
+    )
 }
 
 

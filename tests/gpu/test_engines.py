@@ -7,6 +7,7 @@ import struct
 import numpy as np
 import pytest
 
+from tests.gpu import workshop
 from tests.helpers import DATA, ROOT, nvtx_consumer, report, trtview
 from trtview import open_run
 
@@ -49,13 +50,37 @@ def test_dynamic_shapes_take_opt_and_several_are_compared(engine, cuda):
     assert small["samples"] > 0 < large["samples"]
 
 
-@pytest.mark.parametrize("name", ["data_dependent", "shape_input", "many_types", "plugin", "names_only"])
+@pytest.mark.parametrize(
+    "name", ["data_dependent", "shape_input", "many_types", "plugin", "names_only", "empty_output"]
+)
 def test_awkward_engines_run_with_no_flags(engine, cuda, name):
     run = report(engine(name), cuda, "--duration=0.2", "--try=graph,memory")
     assert run["iterations"] >= 10 and run["accounting"]["kernels_ms"] > 0
     # TensorRT uploads a shape input's values before its first layer.
     assert [kernel["name"] for kernel in run["unattributed_kernels"] if "ShapeCopy" not in kernel["name"]] == []
     assert [text for text in run["warnings"] if "already in use" not in text and "dynamic shape" not in text] == []
+
+
+def test_kernels_stand_alone_where_the_engine_emits_no_ranges(engine):
+    text = trtview("report", engine("verbosity_none"), *BRIEF).stdout
+    assert "kernel us" in text and "--profilingVerbosity=detailed" in text and "launch nothing" not in text
+
+
+def test_the_devices_figures_are_recorded(engine, cuda):
+    device = report(engine("names_only"), cuda, *CLEAN)["environment"]["device"]
+    assert all(device[key] > 0 for key in ("sm_count", "sm_clock_mhz", "memory_clock_mhz", "bus_width_bits"))
+
+
+def test_a_failed_capture_does_not_stop_the_gate(engine, tmp_path):
+    assert [
+        notice.kind.value
+        for notice in record(tmp_path, engine("lstm"), *CLEAN, "--useCudaGraph").notices
+        if "error" in notice.text
+    ] == []
+
+
+def test_a_q_dq_model_builds_with_no_flag(engine, tmp_path):
+    assert report(workshop.model("quantised"), *CLEAN, "--memPoolSize=workspace:1024")["iterations"] >= 10
 
 
 def test_a_vectorised_format_is_padded(engine, cuda, tmp_path):

@@ -5,7 +5,7 @@ import random
 import pytest
 from textual import events
 
-from tests.helpers import DATA, ROOT, TRTEXEC, sample_file
+from tests.helpers import DATA, ROOT, SAMPLES, TRTEXEC, sample_file
 from tests.synthetic import layer, layer_run, live_run, samples
 from trtview import open_run, open_runs
 from trtview.analysis.comparison import Comparison
@@ -155,6 +155,41 @@ async def test_the_diff_screen():
             and "tactic A    sm80_xmma" in screen(app)
             and "matched by shared ONNX operations" in screen(app)
         )
+
+
+async def test_a_pattern_that_backtracks_for_ever_is_stopped():
+    run = layer_run(("a" * 60 + "!b", 1), ("fc", 1))
+    for app in (viewer(run), DiffViewer(Look(), Comparison([run], [run]))):
+        async with app.run_test(size=(100, 24)):
+            type_keys(app, "/")
+            app.on_paste(events.Paste("re:(a|aa|a{3})+b"))
+            assert "was stopped" in screen(app) and "fc" in screen(app)
+
+
+async def test_the_clipboard_gets_no_control_character():
+    app = viewer(open_run(DATA / "inputs" / "odd" / "clipboard.json"))
+    async with app.run_test() as pilot:
+        await pilot.press("y")
+        assert app.clipboard.isprintable() and "second line" in app.clipboard
+
+
+async def test_the_detail_page_never_shows_a_row_of_the_previous_run():
+    app = viewer(layer_run(("earlier", 1)), layer_run(("later", 2)))
+    async with app.run_test(size=(160, 30)):
+        for keys in ("d]", "d"):
+            type_keys(app, keys)
+            assert "earlier" not in screen(app) and "later" in screen(app)
+        app.scene.update(layer_run(("newest", 3)))
+        app.redraw()
+        assert "later" not in screen(app) and "newest" in screen(app)
+
+
+async def test_kernels_stand_alone_where_the_engine_emits_no_ranges():
+    app = viewer(open_run(SAMPLES / "recordings" / "verbosity-none.trtview"))
+    async with app.run_test(size=(160, 30)):
+        assert "conv 128x128x32" in screen(app) and "--profilingVerbosity=detailed" in screen(app)
+        type_keys(app, "b")
+        assert "/conv1/Conv" in screen(app) and "x70" not in screen(app)
 
 
 def huge():

@@ -37,7 +37,7 @@ def test_examples_on_the_samples_print_what_is_shown(example):
 
 @pytest.mark.parametrize("command", NEED_YOUR_FILES)
 def test_the_other_commands_parse(command, monkeypatch):
-    class Parsed(Exception):
+    class Parsed(BaseException):
         pass
 
     def stopping_after(real):
@@ -47,7 +47,7 @@ def test_the_other_commands_parse(command, monkeypatch):
 
         return parse
 
-    for name in ("parse_args", "parse_intermixed_args"):
+    for name in ("parse_args", "parse"):
         monkeypatch.setattr(options.Parser, name, stopping_after(getattr(options.Parser, name)))
     with pytest.raises(Parsed):
         main.main(shlex.split(command)[1:])
@@ -60,6 +60,7 @@ def test_those_that_take_only_engines_run(command, doubles, tmp_path):
     for name in re.findall(r"\w+\.engine", command):
         write_plan(tmp_path, name)
     brief = ["--duration=0.1", "--warmUp=10"] if ".engine" in command else []
+    brief += ["--time-limit=0"] * ("--fail-above" in command)
     done = trtview(*shlex.split(command)[1:], *brief, cwd=tmp_path, status=None if "--fail-above" in command else 0)
     assert done.stdout or "Recorded" in done.stderr
 

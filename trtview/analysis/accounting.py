@@ -21,15 +21,8 @@ def total_ms(values: Array | None) -> float | None:
     return None if values is None or not len(values) else float(np.nansum(values))
 
 
-def was_timed_under_the_profiler(run: Run) -> bool:
-    """trtexec before 8.4 does that unless told otherwise, and a profiled enqueue waits for the GPU."""
-    if run.measured_by_trtview or not run.times.inferences:
-        return False
-    return run.environment.details.get("Separate profiling") == "Disabled" or run.times.inferences == len(run.samples)
-
-
 def account(run: Run) -> Accounting:
-    profiler_sum_ms = total_ms(run.times.mean_ms)
+    profiler_sum_ms = None if run.times.is_partial else total_ms(run.times.mean_ms)
     if run.trace is None:
         return Accounting(None, None, None, profiler_sum_ms)
     # The gaps within a trace include the tracer, so they are taken from the clean compute time instead.

@@ -83,6 +83,10 @@ class Anatomy:
         return {row: region for region in self.regions for row in region.rows}
 
     @cached_property
+    def constant_tensors(self) -> set[str]:
+        return {name for layer in self.layers if layer.type == "Constant" for name in layer.tensor_names("Outputs")}
+
+    @cached_property
     def _op_types(self) -> dict[str, str]:
         graph = self._origins.graph
         return {**self._origins.op_types, **{node.name: node.type for node in (graph.nodes if graph else ())}}
@@ -165,7 +169,11 @@ class Anatomy:
         return sum(self.launches[index].kind == "kernel" for row in rows for index in self.launches_of.get(row, ()))
 
     def launches_nothing(self, row: int) -> bool:
-        return row not in self.launches_of if self.launches else layer_names.is_bookkeeping(self.layers[row])
+        return row not in self.launches_of if self.has_placed_launches else layer_names.is_bookkeeping(self.layers[row])
+
+    @property
+    def has_placed_launches(self) -> bool:
+        return len(self.launches_of) > (-1 in self.launches_of)
 
     def reformat_text(self, row: int) -> str:
         layer = self.layers[row]

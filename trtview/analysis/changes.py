@@ -26,7 +26,7 @@ class Changes:
 
     @cached_property
     def _kernels(self) -> tuple[list[str], list[str]] | None:
-        if not all(side.launches for side, _ in self._sides):
+        if not all(side.has_placed_launches for side, _ in self._sides):
             return None
         # Myelin 8 numbers its kernels by their place in the region.
         ours, theirs = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from trtview.model.device import DeviceFacts
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
 from trtview.model.stats import median
@@ -20,6 +21,15 @@ _METHOD_NAMES = {
     "in_flight": "inferences in flight",
 }
 _CLOCK_TOLERANCE = 0.03
+# How each is worded, and the share by which it may differ unremarked.
+_DEVICE_SETTINGS = {
+    "power_mode": ("power mode {}", 0.0),
+    "sm_count": ("{} SMs", 0.0),
+    "sm_clock_mhz": ("SM clock {} MHz", 0.01),
+    "highest_sm_clock_mhz": ("highest SM clock {} MHz", 0.01),
+    "memory_clock_mhz": ("memory clock {} MHz", 0.01),
+    "power_limit_w": ("power limit {} W", 0.01),
+}
 
 
 def busy_median(run: Run, column: str) -> float | None:
@@ -48,6 +58,15 @@ def _input_shapes(run: Run) -> list[tuple[int, ...]]:
     return [] if len(run.layers) > 200 or any(-1 in shape for shape in shapes) else sorted(shapes)
 
 
+def _device_differences(a: DeviceFacts, b: DeviceFacts) -> list[str]:
+    differences = []
+    for name, (pattern, tolerance) in _DEVICE_SETTINGS.items():
+        ours, theirs = getattr(a, name), getattr(b, name)
+        if ours is not None and theirs is not None and abs(theirs - ours) > tolerance * ours:
+            differences.append(pattern.format(f"{ours:g} against {theirs:g}"))
+    return differences
+
+
 def _major(run: Run) -> int | None:
     major = (run.environment.tensorrt or "").split(".")[0]
     return int(major) if major.isdecimal() and len(major) < 4 and not run.measured_by_trtview else None
@@ -62,14 +81,12 @@ def obstacles(a: Run, b: Run, are_interleaved: bool) -> list[str]:
     found = [
         f"{side}'s run failed, so its figures may be partial." for side, run in (("A", a), ("B", b)) if run.has_failed
     ]
-    if (
-        "Command" in ours.details
-        and "Command" in theirs.details
-        and ("DLACore" in ours.details) != ("DLACore" in theirs.details)
-    ):
+    if {ours.uses_dla, theirs.uses_dla} == {True, False}:
         found.append("One side ran on a DLA core, and the other on the GPU alone.")
     if ours.gpu and theirs.gpu and ours.gpu != theirs.gpu:
         found.append(f"The GPUs differ: {ours.gpu} against {theirs.gpu}.")
+    elif differences := _device_differences(ours.device, theirs.device):
+        found.append(f"The GPU was set up differently, as by another power mode: {'; '.join(differences)}.")
     shapes = [_input_shapes(a), _input_shapes(b)]
     if all(shapes) and shapes[0] != shapes[1]:
         found.append(

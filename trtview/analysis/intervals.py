@@ -1,16 +1,22 @@
-"""95% intervals for a difference, over units that are close to independent: blocks of iterations, or processes."""
+"""Intervals that hold the truth at least 95% of the time, though neighbouring iterations are not independent."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean, variance
 from typing import NamedTuple
 
+import numpy as np
+
 from trtview.model.run import Trial
-from trtview.model.stats import median
+from trtview.model.stats import Array, median
 
 MIN_EFFECT = 0.02
+BLOCKS = 16
+_FEWEST_PER_BLOCK = 3
+_FEWEST_FOR_A_RANGE = 6  # so many values span their median 97% of the time
+_MOST_CORRELATION = 0.95
 _T_975 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
 
 
@@ -32,15 +38,54 @@ def paired_margin(a: Sequence[float], b: Sequence[float]) -> float:
     return _t_975(len(differences) - 1) * math.sqrt(variance(differences) / len(differences))
 
 
-def welch_margin(a: Sequence[float], b: Sequence[float]) -> float:
-    ours, theirs = variance(a) / len(a), variance(b) / len(b)
-    spread = ours**2 / (len(a) - 1) + theirs**2 / (len(b) - 1)
-    return _t_975((ours + theirs) ** 2 / spread) * math.sqrt(ours + theirs) if spread else 0.0
+class Estimate(NamedTuple):
+    """One side's figure, and how far below and above it the truth may lie."""
+
+    ms: float
+    below_ms: float = 0.0
+    above_ms: float = 0.0
+    units: int = 0  # 0 where the noise is unknown
 
 
-def verdict_of(base_ms: float, delta_ms: float, margin_ms: float | None, min_effect: float = MIN_EFFECT) -> str:
+def estimate_in_run(ms: float, values: Array, statistic: Callable[[Array], float], is_median: bool) -> Estimate:
+    """`ms` is that statistic of the whole run. The interval spans what the same statistic reads in its blocks.
+
+    A span follows a median that hops between two modes or clock states, where a standard error does not.
+    """
+    if len(values) < 2:
+        return Estimate(ms)
+    if len(values) >= BLOCKS * _FEWEST_PER_BLOCK:
+        units, spare = np.array([statistic(block) for block in np.array_split(values, BLOCKS)]), 1
+    else:
+        units, spare = values.astype(np.float64), max((len(values) - _FEWEST_FOR_A_RANGE) // 4, 0)
+    if is_median:  # the odd outlier does not move it, so its interval need not reach that
+        ordered = np.sort(units)
+        units = np.clip(units, ordered[spare], ordered[-1 - spare])
+    least_ms = _drift_margin(units)
+    return Estimate(ms, max(ms - float(units.min()), least_ms), max(float(units.max()) - ms, least_ms), len(units))
+
+
+def _drift_margin(units: Array) -> float:
+    """Blocks that follow each other count as fewer. A run that only drifts has not shown how far it can go."""
+    spread = float(units.var(ddof=1))
+    if not spread:
+        return 0.0
+    correlation = min(max(1 - float(np.mean(np.diff(units) ** 2)) / (2 * spread), 0.0), _MOST_CORRELATION)
+    independent = max(len(units) * (1 - correlation) / (1 + correlation), 1.0)
+    return _t_975(min(max(independent, 2), len(units) - 1)) * math.sqrt(spread / independent)
+
+
+def difference_interval(a: Estimate, b: Estimate) -> tuple[float, float]:
+    delta_ms = b.ms - a.ms
+    return delta_ms - math.hypot(b.below_ms, a.above_ms), delta_ms + math.hypot(b.above_ms, a.below_ms)
+
+
+def verdict_of(
+    base_ms: float, delta_ms: float, interval_ms: tuple[float, float] | None, min_effect: float = MIN_EFFECT
+) -> str:
     """A change must be both beyond the noise and large enough to matter."""
-    if abs(delta_ms) <= (margin_ms or 0) or abs(delta_ms) < min_effect * base_ms:
+    low_ms, high_ms = interval_ms or (delta_ms, delta_ms)
+    if low_ms <= 0 <= high_ms or abs(delta_ms) < min_effect * base_ms:
         return "same"
     return "slower" if delta_ms > 0 else "faster"
 

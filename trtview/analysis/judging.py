@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from trtview.analysis.intervals import paired_margin, verdict_of, welch_margin
+from trtview.analysis.intervals import BLOCKS, Estimate, difference_interval, estimate_in_run, paired_margin, verdict_of
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.model.samples import METRICS
 from trtview.model.stats import Stats, summarise
 
 LAYER_SUM = "layer_sum"
-_BLOCKS = 8
-_MIN_BLOCK_SAMPLES = 2
 _PHASES = tuple(metric.removesuffix("_ms") for metric in METRICS)
 
 
@@ -34,13 +33,29 @@ class Metric(NamedTuple):
         return value
 
 
+class Noise(Enum):
+    """What an interval was taken over."""
+
+    UNKNOWN = auto()
+    ONE_SIDE = auto()  # the other has only means, so the interval is the least that it can be
+    RUNS = auto()
+    BLOCKS = auto()
+    PROCESSES_IN_TURN = auto()
+    INTERLEAVED_PROCESSES = auto()
+
+
 class Judgement(NamedTuple):
     metric: str
     a_ms: float | None
     b_ms: float | None
-    margin_ms: float | None  # half the 95% interval. None where the noise is unknown
-    units: str  # what the interval was taken over
     min_effect: float
+    interval_ms: tuple[float, float] | None = None  # of B less A
+    noise: Noise = Noise.UNKNOWN
+    units: int = 0
+
+    @property
+    def is_noise_known(self) -> bool:
+        return self.noise not in (Noise.UNKNOWN, Noise.ONE_SIDE)
 
     @property
     def delta_ms(self) -> float | None:
@@ -54,11 +69,12 @@ class Judgement(NamedTuple):
     def verdict(self) -> str:
         if self.a_ms is None or self.delta_ms is None or self.change is None:
             return "unknown"
-        return verdict_of(self.a_ms, self.delta_ms, self.margin_ms, self.min_effect)
+        return verdict_of(self.a_ms, self.delta_ms, self.interval_ms, self.min_effect)
 
     @property
     def smallest_visible_change(self) -> float:
-        return max(self.min_effect, (self.margin_ms or 0) / (self.a_ms or 1))
+        reach_ms = max(abs(end - (self.delta_ms or 0)) for end in self.interval_ms) if self.interval_ms else 0
+        return max(self.min_effect, reach_ms / (self.a_ms or 1))
 
 
 def parse_metric(text: str) -> Metric | None:
@@ -79,22 +95,36 @@ def process_values(runs: Sequence[Run], metric: Metric) -> list[float]:
     return [value for run in runs if (value := metric.of(run.latency(metric.column))) is not None]
 
 
+def default_metric(sides: Sequence[Sequence[Run]]) -> Metric | None:
+    """Median compute time, or the mean where that is all that a log gives. None where a side has neither."""
+    choices = (Metric(), Metric(statistic="mean"))
+    return next((metric for metric in choices if all(process_values(side, metric) for side in sides)), None)
+
+
 def judge(a: Sequence[Run], b: Sequence[Run], metric: Metric, min_effect: float) -> Judgement:
-    """A side has several runs where it was measured in several processes, interleaved with the other side's."""
+    """A side has several runs where it was measured in several processes, each paired with one of the other side's."""
     ours, theirs = process_values(a, metric), process_values(b, metric)
-    a_ms, b_ms = (fmean(values) if values else None for values in (ours, theirs))
-    margin_ms, units = None, ""
+    if not ours or not theirs:
+        return Judgement(metric.id, fmean(ours) if ours else None, fmean(theirs) if theirs else None, min_effect)
+    a_ms, b_ms = fmean(ours), fmean(theirs)
     if len(ours) == len(theirs) > 1:
-        margin_ms, units = paired_margin(ours, theirs), f"{len(ours)} interleaved pairs of processes"
-    elif (blocks_a := _block_values(a[0], metric)) and (blocks_b := _block_values(b[0], metric)):
-        margin_ms, units = welch_margin(blocks_a, blocks_b), f"{_BLOCKS} blocks of each run"
-    return Judgement(metric.id, a_ms, b_ms, margin_ms, units, min_effect)
+        margin_ms = paired_margin(ours, theirs)
+        is_interleaved = all(run.was_interleaved for run in (*a, *b))
+        noise = Noise.INTERLEAVED_PROCESSES if is_interleaved else Noise.PROCESSES_IN_TURN
+        interval_ms = (b_ms - a_ms - margin_ms, b_ms - a_ms + margin_ms)
+        return Judgement(metric.id, a_ms, b_ms, min_effect, interval_ms, noise, len(ours))
+    estimates = _estimate(a_ms, a, metric), _estimate(b_ms, b, metric)
+    fewest, most = sorted(estimate.units for estimate in estimates)
+    if not most:
+        return Judgement(metric.id, a_ms, b_ms, min_effect)
+    noise = Noise.ONE_SIDE if not fewest else Noise.BLOCKS if fewest == most == BLOCKS else Noise.RUNS
+    return Judgement(metric.id, a_ms, b_ms, min_effect, difference_interval(*estimates), noise, fewest)
 
 
-def _block_values(run: Run, metric: Metric) -> list[float] | None:
-    """Neighbouring iterations are correlated, so the units are long consecutive blocks."""
-    values = run.samples[metric.column][run.warm & (run.samples["thinned"] == 0)]
-    values = values[np.isfinite(values)]
-    if len(values) < _BLOCKS * _MIN_BLOCK_SAMPLES:
-        return None
-    return [metric.of(summarise(block)) or 0.0 for block in np.array_split(values, _BLOCKS)]
+def _estimate(ms: float, side: Sequence[Run], metric: Metric) -> Estimate:
+    values = np.concatenate([run.samples[metric.column][run.warm & (run.samples["thinned"] == 0)] for run in side])
+    if not len(values) and metric.statistic == "mean":
+        values = side[0].averages_ms.get(metric.column, values)
+    return estimate_in_run(
+        ms, values[np.isfinite(values)], lambda block: metric.of(summarise(block)) or 0.0, metric.statistic == "median"
+    )

@@ -29,6 +29,7 @@ DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
 GENERATED_PREFIXES = ("__my", "_gemm_mha", "entry^", "init_hvar^", "$$myelin$$")
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
+_DEEPEST_MODULE = 24
 _NO_WORK_TYPES = ("signal", "wait", "shape_call")
 
 
@@ -118,8 +119,10 @@ def module_path(node: str) -> tuple[str, ...]:
         node = match[2]
     if "/" in node:
         steps = [step for step in node.split("/")[:-1] if step]
-        return tuple(step for step, after in zip(steps, [*steps[1:], ""]) if not after.startswith(f"{step}."))
-    return tuple(re.findall(r"[^.]+(?:\.\d+(?=\.|$))*", node.rpartition(".")[0]))
+        steps = [step for step, after in zip(steps, [*steps[1:], ""]) if not after.startswith(f"{step}.")]
+    else:
+        steps = re.findall(r"[^.]+(?:\.\d+(?=\.|$))*", node.rpartition(".")[0])
+    return tuple(steps[:_DEEPEST_MODULE])
 
 
 def without_indices(text: str) -> str:

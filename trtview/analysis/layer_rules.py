@@ -7,27 +7,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trtview.analysis.accounting import was_timed_under_the_profiler
+from trtview.analysis.attention import unfused_attention_in_kernels, unfused_attention_in_layers
 from trtview.analysis.finding import Finding
-from trtview.analysis.kernel_names import ATTENTION, readable
-from trtview.analysis.layer_names import is_bookkeeping, is_reformat
+from trtview.analysis.layer_names import is_reformat
 from trtview.analysis.study import Study
+from trtview.analysis.tree import HOW_TO_PLACE_KERNELS
+from trtview.model.dla import dla_wait_rows
 from trtview.model.text import counted, duration_text
 
 _WIDTH_BITS = {"FP32": 32, "FP16": 16, "BF16": 16, "INT8": 8, "FP8": 8, "INT4": 4, "FP4": 4}
 _HEAVY_TYPE = re.compile(r"conv|gemm|correlation|matrixmultiply|fullyconnected", re.IGNORECASE)
-_SOFTMAX = re.compile(r"softmax|Maxr?Sub(Cast?)?Exp", re.IGNORECASE)
-_MATRIX_PRODUCT = re.compile(r"matmul|gemm|matrixmultiply|einsum|__myl_Fc|bmm", re.IGNORECASE)
-_ATTENTION_REACH = 4
 
 
 def _weigh(study: Study, rows: Sequence[int]) -> tuple[list[int], float, float | None]:
     """The rows costliest first, their share of all layer time, and that share of one inference."""
-    values = study.run.layer_ms(study.basis)
-    if values is None or not rows or not np.nansum(values) > 0:
+    values, percent = study.run.layer_ms(study.basis), study.run.layer_percent(study.basis)
+    if values is None or percent is None or not rows:
         return list(rows), 0.0, None
     own = np.nan_to_num(values[list(rows)])
-    share = float(own.sum() / np.nansum(values))
+    share = float(np.nansum(percent[list(rows)])) / 100
     # Profiler times are inflated, so they may add up to more than there is to be saved.
     cost_ms = min(float(own.sum()), share * (study.run.median_ms("compute_ms") or np.inf))
     return (
@@ -61,7 +59,9 @@ def fused_region_dominates(study: Study) -> Finding | None:
 
 
 def reformat_cost(study: Study) -> Finding | None:
-    rows, share, cost_ms = _weigh(study, [row for row, layer in enumerate(study.run.layers) if is_reformat(layer)])
+    waits = set(dla_wait_rows(study.run))
+    reformats = [row for row, layer in enumerate(study.run.layers) if is_reformat(layer) and row not in waits]
+    rows, share, cost_ms = _weigh(study, reformats)
     if share < 0.1:
         return None
     kind = study.anatomy.reformat_text(rows[0]).removeprefix("Reformat").strip()
@@ -88,7 +88,7 @@ def precision_fallback(study: Study) -> Finding | None:
     heavy_types = {kind for kind in {layer.type for layer in layers} if kind and _HEAVY_TYPE.search(kind)}
     precisions = {row: layer.precision for row, layer in enumerate(layers) if layer.type in heavy_types}
     known = sorted((_WIDTH_BITS[name], name) for name in precisions.values() if name in _WIDTH_BITS)
-    if not known:
+    if not known or study.run.times.is_partial:  # what most layers run in is unknown
         return None
     usual_bits, usual = known[(len(known) - 1) // 2]
     wider = [row for row, name in precisions.items() if _WIDTH_BITS.get(name or "", 0) > usual_bits]
@@ -105,46 +105,17 @@ def precision_fallback(study: Study) -> Finding | None:
     return Finding("precision-fallback", message, advice, cost_ms, rows)
 
 
-def _attention_steps(texts: list[str]) -> tuple[int, set[int]]:
-    """How many softmaxes stand alone between two matrix products, and the positions from product to product."""
-    count = 0
-    positions: set[int] = set()
-    for position, text in enumerate(texts):
-        might_be = "Exp" in text or "max" in text.lower()  # far quicker than the pattern
-        if (
-            might_be
-            and _SOFTMAX.search(text)
-            and not _MATRIX_PRODUCT.search(text)
-            and "mha" not in text
-            and ATTENTION not in text
-        ):
-            before = range(position - 1, max(-1, position - 1 - _ATTENTION_REACH), -1)
-            after = range(position + 1, min(len(texts), position + 1 + _ATTENTION_REACH))
-            ends = [next((i for i in side if _MATRIX_PRODUCT.search(texts[i])), None) for side in (before, after)]
-            if ends[0] is not None and ends[1] is not None:
-                count += position not in positions
-                positions.update(range(ends[0], ends[1] + 1))
-    return count, positions
-
-
 def unfused_attention(study: Study) -> Finding | None:
     run = study.run
     if run.trace and study.basis == "kernel":
         launches = run.trace.launches
-        count, steps = _attention_steps([readable(launch.name).text for launch in launches])
+        count, steps = unfused_attention_in_kernels(study.anatomy)
         cost_ms: float | None = float(run.trace.mean_ms[list(steps)].sum())
         share = (cost_ms or 0) / (float(run.trace.mean_ms.sum()) or np.inf)
         rows = sorted({launches[step].layer for step in steps} - {-1})
     else:
-        working = [
-            row
-            for row, layer in enumerate(run.layers)
-            if layer.type not in ("NoOp", "Constant")
-            and not layer.name.startswith(("Reformatting", "{"))
-            and not is_bookkeeping(layer)
-        ]
-        count, steps = _attention_steps([f"{run.layers[row].name} {run.layers[row].type}" for row in working])
-        rows, share, cost_ms = _weigh(study, [working[step] for step in sorted(steps)])
+        count, steps = unfused_attention_in_layers(study.anatomy)
+        rows, share, cost_ms = _weigh(study, sorted(steps))
     if share < 0.05:
         return None
     message = (
@@ -160,7 +131,7 @@ def unfused_attention(study: Study) -> Finding | None:
 
 def profiler_overhead(study: Study) -> Finding | None:
     summed_ms, compute_ms = study.accounting.profiler_sum_ms, study.run.median_ms("compute_ms")
-    if not summed_ms or not compute_ms or summed_ms < 1.25 * compute_ms or was_timed_under_the_profiler(study.run):
+    if not summed_ms or not compute_ms or summed_ms < 1.25 * compute_ms or study.run.was_timed_under_profiler:
         return None
     message = (
         f"Profiler times add up to {duration_text(summed_ms)}, {summed_ms / compute_ms:.1f} times the "
@@ -171,6 +142,11 @@ def profiler_overhead(study: Study) -> Finding | None:
 
 
 def names_only_build(study: Study) -> Finding | None:
+    if study.run.has_unplaced_trace:
+        message = (
+            "The engine emits no layer ranges, as when it is built with verbosity none, so its kernels stand alone."
+        )
+        return Finding("names-only-build", message, HOW_TO_PLACE_KERNELS, None)
     if not study.run.is_names_only:
         return None
     message = "The engine was built with layer names only, so types, precisions, tactics and shapes are missing."

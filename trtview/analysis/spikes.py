@@ -1,4 +1,4 @@
-"""Finds latency spikes among the warm runs, and their period if they have one."""
+"""Finds latency spikes among the warm runs."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trtview.analysis.modes import Modes, find_modes, robust_sigma
+from trtview.analysis.periods import find_period_s
 from trtview.analysis.phases import PHASE_COLUMNS, Phases, median_phases, phase_that_grew
 from trtview.model.run import Run
 from trtview.model.samples import headline_metric, throttle_names
@@ -20,8 +22,6 @@ _SIGMAS = 6.0
 _MIN_RATIO = 1.5
 _MIN_EXTRA_MS = 0.02
 _TELEMETRY_WITHIN_S = 1.0
-_MIN_PERIODS = 3
-_PERIOD_CANDIDATES = 400
 
 
 class Spike(NamedTuple):
@@ -37,6 +37,7 @@ class Spikes(NamedTuple):
     listed: list[Spike]  # the largest MAX_LISTED, in order of time
     total: int
     period_s: float | None
+    modes: Modes | None = None
 
 
 def find_spikes(run: Run) -> Spikes:
@@ -45,12 +46,13 @@ def find_spikes(run: Run) -> Spikes:
     if len(rows) < _MIN_SAMPLES:
         return Spikes([], 0, None)
     values = run.samples[metric][rows].astype(np.float64)
-    peaks = rows[_peak_positions(values)]
+    modes = find_modes(values)
+    peaks = rows[_peak_positions(values) if modes is None else _peaks_above(modes, values)]
     largest = np.sort(peaks[np.argsort(-run.samples[metric][peaks], kind="stable")[:MAX_LISTED]])
     warm = median_phases(run.samples[rows[:: max(1, len(rows) // 20_000)]]) if len(peaks) else {}
     listed = [_describe(run, int(row), metric, warm) for row in largest]
-    period_s = _period_s(run.samples["at_s"][largest], float(np.median(values[:20_000])) / 1000)
-    return Spikes(listed, len(peaks), period_s)
+    period_s = find_period_s(run.samples["at_s"][peaks], float(np.median(values[:20_000])) / 1000)
+    return Spikes(listed, len(peaks), period_s, modes)
 
 
 def _peak_positions(values: Array) -> Array:
@@ -66,7 +68,19 @@ def _peak_positions(values: Array) -> Array:
     spread = (logs - medians[block_of])[:: max(1, len(logs) // 50_000)]
     sigma = max(1.4826 * float(np.median(np.abs(spread))), float(np.quantile(spread, 0.8)) / 0.84)
     is_high = logs > ceilings[block_of] + max(_SIGMAS * sigma, np.log(_MIN_RATIO))
-    high = np.flatnonzero(is_high & (values > np.exp(ceilings)[block_of] + _MIN_EXTRA_MS))
+    return _slowest_of_each_burst(
+        np.flatnonzero(is_high & (values > np.exp(ceilings)[block_of] + _MIN_EXTRA_MS)), values
+    )
+
+
+def _peaks_above(modes: Modes, values: Array) -> Array:
+    """With two modes, a spike is what stands out from the slower."""
+    sigma = robust_sigma(np.log(values[values > modes.boundary_ms]))
+    limit_ms = max(modes.slow_ms * max(np.exp(_SIGMAS * sigma), _MIN_RATIO), modes.slow_ms + _MIN_EXTRA_MS)
+    return _slowest_of_each_burst(np.flatnonzero(values > limit_ms), values)
+
+
+def _slowest_of_each_burst(high: Array, values: Array) -> Array:
     if not len(high):
         return high
     # Neighbouring slow runs are one spike, which stands at its slowest.
@@ -111,24 +125,3 @@ def _cause(run: Run, position: int, phase: str | None) -> str:
     if reading["other_processes"] > 0:
         return f"GPU shared with {reading['other_processes']:.0f} other process(es)"
     return UNEXPLAINED
-
-
-def _period_s(times_s: Array, iteration_s: float) -> float | None:
-    """The shortest spacing at which spike follows spike far more often than chance would have it."""
-    times_s = np.sort(times_s[np.isfinite(times_s)])
-    if len(times_s) <= _MIN_PERIODS or times_s[-1] <= times_s[0]:
-        return None
-    span_s = float(times_s[-1] - times_s[0])
-    spacings = np.concatenate([times_s[step:] - times_s[:-step] for step in (1, 2, 3)])
-    candidates = np.sort(spacings[(spacings > 4 * iteration_s) & (spacings <= span_s / _MIN_PERIODS * 1.02)])
-    for period_s in candidates[:: max(1, len(candidates) // _PERIOD_CANDIDATES)]:
-        slack_s = 0.02 * period_s + 1.5 * iteration_s
-        following = np.minimum(np.searchsorted(times_s, times_s + period_s - slack_s), len(times_s) - 1)
-        steps_s = times_s[following] - times_s
-        is_hit = np.abs(steps_s - period_s) <= slack_s
-        hits, by_chance = int(is_hit.sum()), len(times_s) ** 2 * 2 * slack_s / span_s
-        is_mostly_regular = hits >= 0.6 * (len(times_s) - 1)
-        enough = _MIN_PERIODS if hits == len(times_s) - 1 else 5 if is_mostly_regular else 10
-        if hits >= max(enough, 0.6 * span_s / period_s, min(3 * by_chance + 2, 0.9 * (len(times_s) - 1))):
-            return float(np.median(steps_s[is_hit]))
-    return None

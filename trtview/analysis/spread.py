@@ -9,7 +9,7 @@ from typing import NamedTuple
 from trtview.analysis.comparability import busy_median
 from trtview.analysis.comparison import Comparison, layer_values, shared_basis
 from trtview.analysis.intervals import MIN_EFFECT
-from trtview.analysis.judging import LAYER_SUM, Metric, parse_metric, process_values
+from trtview.analysis.judging import LAYER_SUM, default_metric, parse_metric, process_values
 from trtview.model.run import Run
 
 
@@ -37,9 +37,8 @@ class Spread:
         self, sides: Sequence[Sequence[Run]], metric: str | None = None, min_effect: float = MIN_EFFECT
     ) -> None:
         runs = [side[0] for side in sides]
-        chosen = parse_metric(metric) if metric else Metric()
-        if not metric and chosen and not all(process_values(side, chosen) for side in sides):
-            chosen, metric = None, "layers"
+        chosen = parse_metric(metric) if metric else default_metric(sides)
+        metric = chosen.id if chosen else "layers"
         self.comparisons = [Comparison(sides[0], side, metric, min_effect) for side in sides[1:]]
         self.metric = chosen.id if chosen else LAYER_SUM
         self.basis = shared_basis(runs)
@@ -47,7 +46,13 @@ class Spread:
         self.members = []
         for side, comparison in zip(sides, [None, *self.comparisons]):
             values = layer_values(side[0], self.basis)
-            ms = fmean(process_values(side, chosen)) if chosen else sum(values) if values else None
+            ms = (
+                fmean(process_values(side, chosen))
+                if chosen
+                else sum(values)
+                if values and not side[0].times.is_partial
+                else None
+            )
             verdict = comparison.judgement.verdict if comparison else "base"
             clock = busy_median(side[0], "sm_mhz"), busy_median(side[0], "power_w")
             self.members.append(Member(side[0].name, ms, verdict, _changed_groups(comparison), *clock))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.analysis.accounting import was_timed_under_the_profiler
 from trtview.analysis.finding import Finding
 from trtview.analysis.idle import busy_readings
+from trtview.analysis.modes import Modes
 from trtview.analysis.phases import phase_name, phase_that_grew, total_of
 from trtview.analysis.study import Study
 from trtview.model.samples import is_throttled, throttle_names
@@ -33,7 +33,7 @@ def launch_bound(study: Study) -> Finding | None:
             f"{duration_text(tried.before_ms)}, {saved_ms / tried.before_ms:.0%} faster. {ratio}."
         )
         return Finding("launch-bound", message, "Capture the enqueue in a CUDA graph (--useCudaGraph).", saved_ms)
-    if compute_ms > _LONGEST_LAUNCH_BOUND_MS or was_timed_under_the_profiler(run):
+    if compute_ms > _LONGEST_LAUNCH_BOUND_MS or run.may_be_timed_under_profiler:
         return None
     advice = "Measure it with --useCudaGraph: the ratio alone can mislead."
     if tried and tried.trial.problem:
@@ -65,6 +65,8 @@ def unstable(study: Study) -> Finding | None:
     is_wide = stats.p99 >= 1.5 * stats.median or (stats.p90 or 0) >= 1.2 * stats.median
     is_wide = is_wide and (study.run.iterations or 100) >= 100 and stats.p99 - stats.median > 0.02
     spikes = study.spikes
+    if spikes.modes and not spikes.period_s and (finding := _two_modes(spikes.modes)):
+        return finding
     if not is_wide and not spikes.period_s:
         return None
     message = f"Compute time is unsteady: median {duration_text(stats.median)}, p99 {duration_text(stats.p99)}."
@@ -85,14 +87,27 @@ def unstable(study: Study) -> Finding | None:
     return Finding("unstable", message, advice, stats.p99 - stats.median)
 
 
+def _two_modes(modes: Modes) -> Finding | None:
+    extra_ms = modes.slow_ms - modes.fast_ms
+    if extra_ms < 0.02:
+        return None
+    message = (
+        f"Latency has two modes: {1 - modes.slow_share:.0%} of runs take about {duration_text(modes.fast_ms)}, and "
+        f"{modes.slow_share:.0%} about {duration_text(modes.slow_ms)}. One median describes neither well."
+    )
+    advice = (
+        "The timeline shows when each occurs. Look for a clock that switches, or other work on the GPU or the host."
+    )
+    return Finding("unstable", message, advice, extra_ms)
+
+
 def throttled(study: Study) -> Finding | None:
     telemetry = study.run.telemetry
     held = telemetry[is_throttled(telemetry)]
     held_mhz = median(held["sm_mhz"])
     if len(held) < max(2, 0.1 * len(telemetry)) or not held_mhz:
         return None
-    rated = study.run.environment.details.get("Highest SM clock", "").split(" ")[0]
-    free_mhz = max(float(np.nanmax(telemetry["sm_mhz"])), float(rated) if rated.isdecimal() else 0)
+    free_mhz = max(float(np.nanmax(telemetry["sm_mhz"])), study.run.environment.device.highest_sm_clock_mhz or 0)
     if held_mhz > 0.97 * free_mhz:
         return None
     reasons = ", ".join(sorted({name for bits in np.unique(held["throttle_bits"]) for name in throttle_names(bits)}))
@@ -151,7 +166,7 @@ def idle_wakeup(study: Study) -> Finding | None:
     have_clocks_fallen = curve.cause.startswith("the clocks fell")
     if have_clocks_fallen:
         mhz = busy_readings(study.run).get("sm_mhz", 0)
-        is_jetson = "Jetson" in study.run.environment.details.get("Telemetry", "")
+        is_jetson = study.run.environment.device.is_integrated
         advice = (
             f"Lock the clocks: `{'sudo jetson_clocks' if is_jetson else f'sudo nvidia-smi -lgc {mhz:.0f},{mhz:.0f}'}`."
         )

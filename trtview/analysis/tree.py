@@ -23,6 +23,7 @@ UNATTRIBUTED = "unattributed"
 HOW_TO_OPEN = (
     "A whole region timed as one row, not one operation. Add its ONNX file, or run the engine live, to open it."
 )
+HOW_TO_PLACE_KERNELS = "Rebuild with --profilingVerbosity=detailed, or run `trtview model.onnx`, to see them in layers."
 _LONGEST_FLAT_OP_LIST = 12
 _MOST_PLACES = 16
 
@@ -35,14 +36,33 @@ def cell_values(run: Run, basis: str | None) -> Array:
     return np.concatenate([np.full(len(run.layers), np.nan) if layer_ms is None else layer_ms, launch_ms])
 
 
+def cell_percents(run: Run, basis: str | None) -> Array:
+    """Each cell's share of the whole. NaN where that is unknown."""
+    values = cell_values(run, basis)
+    if basis != "kernel":
+        percent = run.layer_percent(basis)
+        values[: len(run.layers)] = np.nan if percent is None else percent
+        return values
+    whole_ms = values[len(run.layers) :].sum()
+    return 100 * values / whole_ms if whole_ms > 0 else values * np.nan
+
+
+def tree_bases(run: Run) -> list[str]:
+    """Kernels that belong to no layer still make a tree of their own."""
+    return ["kernel", *run.bases] if run.has_unplaced_trace else run.bases
+
+
 class Tree:
-    def __init__(self, anatomy: Anatomy, grouping: str = "structure") -> None:
+    def __init__(self, anatomy: Anatomy, grouping: str = "structure", basis: str | None = "kernel") -> None:
         self.anatomy = anatomy
         self.grouping = grouping
         self.layer_count = len(anatomy.layers)
-        self._unplaced = anatomy.launches_of.get(-1, [])
-        cells = [*range(self.layer_count), *(self.layer_count + launch for launch in self._unplaced)]
-        self.root = Node("group", "", cells, self._top_level)
+        self._unplaced = anatomy.launches_of.get(-1, []) if basis == "kernel" or anatomy.has_placed_launches else []
+        cells = [self.layer_count + launch for launch in self._unplaced]
+        if self._unplaced and not anatomy.has_placed_launches:
+            self.root = Node("group", "", cells, partial(self._fold_kernels, self._unplaced))
+        else:
+            self.root = Node("group", "", [*range(self.layer_count), *cells], self._top_level)
 
     def total_ms(self, values: Array) -> float:
         return float(np.nansum(values[self.root.cell_array]))

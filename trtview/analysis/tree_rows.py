@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +9,13 @@ import numpy as np
 from trtview.analysis.anatomy import Op, Region
 from trtview.analysis.kernel_names import readable
 from trtview.analysis.node import Node
+from trtview.analysis.text_filter import KEY_PRESS_BUDGET_S, TextFilter
 from trtview.analysis.tree import Tree
 from trtview.analysis.visible_rows import VisibleRows
 from trtview.model.errors import InputError
 from trtview.model.stats import Array
 
 SORT_KEYS = ("time", "order", "name", "p99", "type", "precision")
-REGEX_PREFIX = "re:"
 _OPEN_FIRST_SHARE = 0.3
 _MOST_LAYERS_OPENED_BY_FILTER = 100
 
@@ -32,17 +30,6 @@ class TreeOptions:
     basis: str | None = None
 
 
-def compile_filter(text: str) -> Callable[[str], object]:
-    """Takes lower-case text. A filter is a substring, or after `re:` a regular expression."""
-    if not text.startswith(REGEX_PREFIX):
-        wanted = text.lower()
-        return lambda haystack: wanted in haystack
-    try:
-        return re.compile(text.removeprefix(REGEX_PREFIX), re.IGNORECASE | re.MULTILINE).search
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"The filter is not a valid regular expression: {error}.") from error
-
-
 class TreeRows:
     def __init__(self, tree: Tree, earlier: TreeRows | None = None) -> None:
         """The sort order carries over from `earlier`, and so does the text index if the layers are the same."""
@@ -54,7 +41,7 @@ class TreeRows:
             earlier._haystacks if earlier and earlier.tree.anatomy is tree.anatomy else None
         )
         self.matching: Array | None = None  # by cell, while a filter is set
-        self._accepts: Callable[[str], object] | None = None
+        self._accepts: TextFilter | None = None
         self._filter = ""
         self._opens_matches = False
         self._closed_under_filter: set[Node] = set()
@@ -107,14 +94,25 @@ class TreeRows:
         self._haystacks = texts
         return texts
 
-    def set_filter(self, text: str) -> None:
-        self._accepts = compile_filter(text) if text else None
+    def set_filter(self, text: str, budget_s: float = KEY_PRESS_BUDGET_S) -> None:
+        """Raises InputError for a pattern that is invalid or too slow. A slow one leaves no filter set."""
+        accepts = TextFilter(text, budget_s) if text else None
+        self._apply_filter(text, accepts)
+        try:
+            if accepts:
+                accepts.check()
+        except InputError:
+            self._apply_filter("", None)
+            raise
+
+    def _apply_filter(self, text: str, accepts: TextFilter | None) -> None:
+        self._accepts = accepts
         self._closed_under_filter.clear()
         earlier, self.matching = self.matching, None
         if self._accepts:
             rows, texts = np.arange(self.tree.layer_count), self._text_index()
-            if text.startswith(REGEX_PREFIX):
-                hits = list(map(bool, map(self._accepts, texts)))
+            if self._accepts.is_pattern:
+                hits = list(map(self._accepts, texts))
             else:
                 if earlier is not None and text.startswith(self._filter):  # one more letter can only narrow it
                     rows = np.flatnonzero(earlier)
@@ -125,7 +123,7 @@ class TreeRows:
             self.matching[rows] = np.frombuffer(bytes(hits), bool)
             self._opens_matches = int(self.matching.sum()) <= _MOST_LAYERS_OPENED_BY_FILTER
         self._filter = text
-        self.refresh()
+        self._list_rows()
 
     def is_open(self, node: Node) -> bool:
         if self._accepts and self._opens_matches and not node.is_open:
@@ -139,6 +137,11 @@ class TreeRows:
         self.refresh()
 
     def refresh(self) -> None:
+        self._list_rows()
+        if self._accepts:
+            self._accepts.renew()
+
+    def _list_rows(self) -> None:
         self.rows = VisibleRows()
         self._add_children(self.tree.root, self._accepts is not None)
 

@@ -1,18 +1,16 @@
-"""Standard output for data, standard error for messages, and files that are never overwritten unasked."""
+"""The terminal: what it can show, and messages and progress on standard error."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import locale
 import os
 import shutil
 import sys
 import time
-from typing import Any
+from typing import Any, TextIO
 
-from trtview.formats.recording import check_writable
-from trtview.model.errors import InputError
+from trtview.model.strict_json import strict_json
 from trtview.model.text import printable
 
 _LOGGED_PROGRESS_EVERY_S = 10.0
@@ -32,6 +30,25 @@ def wants_ascii(flag: bool) -> bool:
     return flag or "utf" not in codeset.lower() or "utf" not in sys.stdout.encoding.lower()
 
 
+def reopen_closed_streams() -> None:
+    """Else the next file opened would take a closed stream's number, and receive what is written to that."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            # Opened for reading, standard output still fails on a write, and so the loss is reported.
+            os.dup2(os.open(os.devnull, os.O_WRONLY if name == "stderr" else os.O_RDONLY), number)
+            setattr(sys, name, open(number, "r" if name == "stdin" else "w", closefd=False))  # noqa: SIM115
+
+
+def flush_or_drop(stream: TextIO) -> bool:
+    """Python exits with its own status where it cannot flush a stream at the end."""
+    try:
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return isinstance(error, BrokenPipeError)
+    return True
+
+
 def say(message: str) -> None:
     with contextlib.suppress(OSError):
         print(printable(message), file=sys.stderr, flush=True)
@@ -39,40 +56,7 @@ def say(message: str) -> None:
 
 def json_text(document: Any) -> str:
     # Indenting needs Python's slow encoder, so it is kept for a person to read.
-    return json.dumps(document, indent=2 if sys.stdout.isatty() else None, check_circular=False) + "\n"
-
-
-def emit(text: str, path: str | None = None, overwrite: bool = False) -> None:
-    data = text.encode(errors="backslashreplace")
-    is_stdout = path in (None, "-")
-    try:
-        if path is None or is_stdout:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
-        else:
-            check_writable(path, overwrite)
-            _write_whole(path, data)
-    except OSError as error:
-        if is_stdout:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-        if not isinstance(error, BrokenPipeError):  # `| head` has what it wanted
-            raise InputError(f"{path or 'Standard output'} cannot be written: {error.strerror}.") from error
-
-
-def _write_whole(path: str, data: bytes) -> None:
-    """Through a temporary file, so that a full disk does not cost the old contents."""
-    is_device = os.path.exists(path) and not os.path.isfile(path)
-    target = path if is_device else os.path.realpath(path)
-    partial = target if is_device else f"{target}.{os.getpid()}.part"
-    try:
-        with open(partial, "wb") as file:
-            file.write(data)
-        if not is_device:
-            os.replace(partial, target)
-    finally:
-        if not is_device:
-            with contextlib.suppress(OSError):
-                os.unlink(partial)
+    return strict_json(document, indent=2 if sys.stdout.isatty() else None) + "\n"
 
 
 class ProgressLine:

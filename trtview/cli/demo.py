@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from trtview.cli import console, options, report, view
+from trtview.cli import options, report, results, view
+from trtview.cli.outputs import check_outputs, emit, format_by_ending
 from trtview.gpu.driver import has_nvidia_driver
 from trtview.live.replay import Replay
 from trtview.live.survey import can_run_engines, survey
@@ -27,9 +28,12 @@ def run(arguments: list[str]) -> int:
     parser.set_defaults(
         paths=[MODEL], loadEngine=[], run=None, exportProfile=None, exportTimes=None, exportLayerInfo=None
     )
-    chosen = parser.parse_args(arguments)
+    chosen = parser.parse(arguments)
     if not chosen.replay and _can_run_live(chosen):
         return view.view(chosen)
+    results.warn_of_live_flags(chosen)
+    check_outputs([chosen.output], [RECORDING, MODEL], chosen.force)
+    chosen.format = chosen.format or format_by_ending(chosen.output)
     replay = Replay(RECORDING)
     if view.is_interactive(chosen):
         from trtview.tui.viewer import Viewer
@@ -37,7 +41,7 @@ def run(arguments: list[str]) -> int:
         return Viewer(view.look_from(chosen), report.tree_options(chosen), feed=replay, greeting=_REPLAY_NOTE).show()
     replay.warn(_REPLAY_NOTE)
     replay.skip_to_end()
-    console.emit(report.render([replay.run], chosen), chosen.output, chosen.force)
+    emit(report.render([replay.run], chosen), chosen.output, chosen.force)
     return 0
 
 

@@ -6,20 +6,23 @@ import argparse
 import contextlib
 import dataclasses
 import os
+import time
 from typing import TYPE_CHECKING
 
 from trtview.analysis.comparison import Comparison
-from trtview.analysis.gate import check_gate
-from trtview.analysis.judging import parse_metric
+from trtview.analysis.gate import check_gate, is_settled
+from trtview.analysis.judging import Metric, judge, parse_metric
 from trtview.analysis.spread import Spread
-from trtview.cli import console, options
+from trtview.cli import console, options, results
+from trtview.cli.outputs import check_outputs, emit, format_by_ending
 from trtview.cli.view import is_interactive, look_from
-from trtview.formats.paths import Opened, open_paths, pick_run
-from trtview.formats.recording import check_writable
+from trtview.formats.paths import Opened, open_paths
+from trtview.formats.picking import pick_run
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.report import diff, spread
 from trtview.report.lines import plain_text
+from trtview.report.spreadsheet import records_csv
 
 if TYPE_CHECKING:
     from trtview.live.session import Job
@@ -43,32 +46,44 @@ def _parser() -> options.Parser:
     )
     add("--min-effect", type=options.percent, default=0.02, metavar="2%", help="smaller changes count as the same")
     add("--fail-above", type=options.percent, metavar="5%", help="exit 1 where B is slower by more than this")
-    add(
-        "--processes",
-        type=options.number(int, 2),
-        default=3,
-        metavar="N",
-        help="fresh processes for each live engine (3)",
-    )
+    with parser.live_options():
+        add(
+            "--processes",
+            type=options.number(int, 2),
+            default=3,
+            metavar="N",
+            help="fresh processes for each live engine (3)",
+        )
+        add(
+            "--time-limit",
+            type=options.seconds,
+            default=120.0,
+            metavar="S",
+            help="with --fail-above, measure two engines until the gate can decide, for at most so long (120)",
+        )
     add(
         "--rebuilds",
         type=options.number(int, 2),
         metavar="N",
         help="build one ONNX model so many times, and compare those",
     )
-    add("--format", choices=("text", "json", "markdown"), help="(a screen in a terminal, and text otherwise)")
+    add(
+        "--format",
+        choices=("text", "json", "markdown", "csv"),
+        help="(by the ending of -o, a screen in a terminal, or text)",
+    )
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here")
     add("--top", type=options.number(int, 0), default=20, metavar="N", help="groups to list; 0 for all (20)")
     options.add_viewer_options(parser)
     options.add_common_options(parser)
-    options.add_engine_options(parser)
+    options.add_engine_options(parser, with_experiments=False)
     return parser
 
 
 def run(arguments: list[str]) -> int:
     parser = _parser()
-    chosen = parser.parse_intermixed_args(arguments)
+    chosen = parser.parse(arguments)
     if chosen.rebuilds and len(chosen.sides) != 1:
         parser.error("--rebuilds takes one ONNX model")
     if not chosen.rebuilds and len(chosen.sides) < 2:
@@ -77,8 +92,7 @@ def run(arguments: list[str]) -> int:
         parser.error("--fail-above takes exactly two sides")
     if chosen.metric:
         parse_metric(chosen.metric)
-    if chosen.output not in (None, "-"):
-        check_writable(chosen.output, chosen.force)
+    chosen.format = chosen.format or format_by_ending(chosen.output)
     sides = _measure_or_open(chosen)
     if len(sides) > 2 or chosen.rebuilds:
         return _show_spread(Spread(sides, chosen.metric, chosen.min_effect), chosen)
@@ -102,8 +116,9 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
     picks, pythons = _per_side(chosen.run, "--run", count), _per_side(chosen.python, "--python", count)
     sides: list[list[Run]] = []
     jobs: list[Job] = []
-    for side, pick, python in zip(chosen.sides, picks, pythons):
-        opened = _open_side(side)
+    opened_sides = list(map(_open_side, chosen.sides))
+    check_outputs([chosen.output], results.inputs_of(opened_sides, chosen), chosen.force)
+    for side, opened, pick, python in zip(chosen.sides, opened_sides, picks, pythons):
         if chosen.rebuilds and (opened.runs or opened.engines or opened.archives):
             raise InputError(f"--rebuilds takes an ONNX model, and {side} is not one.")
         if opened.runs:
@@ -121,6 +136,8 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
             name = f"{job.name}, build {number}" if number else side
             jobs.append(dataclasses.replace(job, name=name, settings=dataclasses.replace(job.settings, rebuild=number)))
             sides.append([])
+    if not jobs:
+        results.warn_of_live_flags(chosen)
     measured = iter(_measure(jobs, chosen) if jobs else [])
     sides = [side or next(measured) for side in sides]
     if len({side[0].name for side in sides}) < len(sides) == count:
@@ -130,15 +147,23 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
 
 
 def _measure(jobs: list[Job], chosen: argparse.Namespace) -> list[list[Run]]:
-    from trtview.live.duel import measure_together
+    from trtview.live.duel import Duel
 
     if chosen.idleTime or chosen.rate or len(chosen.shapes) > 1 or jobs[0].settings.duration_s is None:
         raise InputError(
             "A live diff runs one shape flat out for a set time. Record each side, and compare the recordings."
         )
     with contextlib.closing(console.ProgressLine()) as progress:
+        deadline = time.perf_counter() + chosen.time_limit
         rounds = chosen.processes if len(jobs) > 1 else 1
-        return measure_together(jobs, rounds, jobs[0].settings.duration_s, progress.show)
+        duel = Duel(jobs, jobs[0].settings.duration_s / rounds, progress.show)
+        duel.measure(rounds)
+        metric = parse_metric(chosen.metric) if chosen.metric else Metric()
+        if chosen.fail_above is not None and len(jobs) == 2 and metric:
+            duel.measure_until(
+                lambda: is_settled(judge(duel.runs[0], duel.runs[1], metric, 0), chosen.fail_above), deadline
+            )
+        return duel.runs
 
 
 def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
@@ -149,12 +174,16 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
     gate = None if chosen.fail_above is None else check_gate(comparison, chosen.fail_above)
     if chosen.format == "json":
         text = console.json_text({**diff.diff_json(comparison), "gate": gate and gate._asdict()})
+    elif chosen.format == "csv":
+        text = records_csv(
+            diff.diff_json(comparison)["groups"], ("a", "b", "a_ms", "b_ms", "delta_ms", "matched_by", "changes")
+        )
     elif chosen.format == "markdown":
         text = (f"{gate.message}\n\n" if gate else "") + diff.diff_markdown(comparison, chosen.top)
     else:
         lines = diff.diff_lines(comparison, chosen.top, console.terminal_width(chosen.output))
         text = plain_text(lines, console.wants_ascii(chosen.ascii))
-    console.emit(text, chosen.output, chosen.force)
+    emit(text, chosen.output, chosen.force)
     if gate:
         console.say(gate.message)
     return gate.exit_status if gate else 0
@@ -167,10 +196,12 @@ def _show_spread(result: Spread, chosen: argparse.Namespace) -> int:
         return SpreadViewer(look_from(chosen), result).show()
     if chosen.format == "json":
         text = console.json_text(spread.spread_json(result))
+    elif chosen.format == "csv":
+        text = records_csv(spread.spread_json(result)["layers"], ("names", "range_ms", "ms", "changes"))
     elif chosen.format == "markdown":
         text = spread.spread_markdown(result, chosen.top)
     else:
         lines = spread.spread_lines(result, chosen.top, console.terminal_width(chosen.output) or 140)
         text = plain_text(lines, console.wants_ascii(chosen.ascii))
-    console.emit(text, chosen.output, chosen.force)
+    emit(text, chosen.output, chosen.force)
     return 0

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from trtview import __version__
 from trtview.cli import console, options
+from trtview.cli.outputs import emit
 from trtview.live.recorder import autosave_folder
 from trtview.live.survey import can_run_engines, survey
 from trtview.model.errors import GpuError
@@ -49,7 +50,7 @@ def run(arguments: list[str]) -> int:
             "versions": _VERSIONS,
             "autosaves": autosaves,
         }
-        console.emit(console.json_text(document))
+        emit(console.json_text(document))
         return 0
     lines: list[Line] = [
         [(f"{'ok' if check.found else 'missing':<9}{check.name:<15}{check.found or check.fix}", "")] for check in checks
@@ -64,13 +65,13 @@ def run(arguments: list[str]) -> int:
         lines += wrap(
             f"Recordings of runs that are still going or were cut off: {len(autosaves)} in {autosave_folder()}", 100
         )
-    console.emit(plain_text(lines, console.wants_ascii(False)))
+    emit(plain_text(lines, console.wants_ascii(False)))
     return 0
 
 
 def _worker_checks(found: dict[str, Any]) -> list[Check]:
     device, problems, pip = found["device"], found["problems"], f"{found['executable']} -m pip install"
-    cuda_major = min(device["driver_cuda"] // 1000, 13) if device else 13
+    cuda_major = min((found["driver_cuda"] or 13_000) // 1000, 13)
     runtimes = [
         f"{name} ({'run on a GPU' if name.startswith(RUN_ON_A_GPU) else 'written to its API, not run'})"
         for name in found["runtimes"].values()
@@ -87,16 +88,28 @@ def _worker_checks(found: dict[str, Any]) -> list[Check]:
     )
     bindings = "cuda-bindings" if cuda_major >= 13 else "'cuda-bindings<13'"
     cupti = "nvidia-cuda-cupti" + ("" if cuda_major >= 13 else f"-cu{cuda_major}")
+    backends = ", ".join(found["backends"])
+    tensorrt = f"{pip} tensorrt-cu{max(cuda_major, 11)}==VERSION, the one that built your engine"
+    if found["is_jetson"]:
+        tensorrt = "sudo apt install nvidia-jetpack, and make the environment with --system-site-packages"
     return [
         Check("worker Python", found["python"], ""),
         Check("GPU", gpu, no_gpu),
         Check(
             "TensorRT",
             ", ".join(runtimes) or None,
-            f"{broken('tensorrt')}{pip} tensorrt==VERSION, the one that built your engine; or use --python",
+            f"{broken('tensorrt')}{tensorrt}; or use --python",
         ),
-        Check("CUDA bindings", ", ".join(found["backends"]) or None, f"{broken('cuda', 'pycuda')}{pip} {bindings}"),
-        Check("kernel tracing", found["cupti"], f"{pip} {cupti}"),
+        Check(
+            "CUDA bindings",
+            f"{backends}. {broken('cuda')}".removesuffix(". ").strip() if backends else None,
+            f"{broken('cuda', 'pycuda')}{pip} {bindings}",
+        ),
+        Check(
+            "kernel tracing",
+            found["cupti"] and found["cupti"] + " (on a Jetson, only as root)" * found["is_jetson"],
+            f"{pip} {cupti}",
+        ),
         Check("telemetry", found["telemetry"], f"{pip} nvidia-ml-py"),
         Check("NVTX ranges", "nvtx" if found["nvtx"] else None, f"{pip} nvtx"),
     ]

@@ -7,6 +7,7 @@ import signal
 from types import FrameType
 
 from trtview.cli.console import ProgressLine
+from trtview.formats.run_builder import INTERRUPTED
 from trtview.live.recorder import Recorder
 from trtview.live.session import Job, Session
 from trtview.model.text import counted
@@ -32,7 +33,7 @@ def measure(job: Job, recorder: Recorder | None = None) -> Session:
             if not session.has_samples:
                 raise
             if job.settings.duration_s is not None:
-                session.warn("The run was interrupted before its end.")
+                session.warn(INTERRUPTED)
     if session.failure and not session.has_samples:
         raise session.failure
     return session

@@ -9,8 +9,10 @@ import sys
 import tempfile
 
 from trtview.cli.console import has_terminal, say
+from trtview.formats.model_fit import model_beside
 from trtview.formats.onnx_graph import read_onnx
-from trtview.formats.paths import Opened, model_beside, naming, pick_index
+from trtview.formats.paths import Opened, naming
+from trtview.formats.picking import pick_index
 from trtview.live.session import Job
 from trtview.model.errors import InputError
 from trtview.model.plan import HEAD_BYTES, read_plan_header, truncation
@@ -39,7 +41,13 @@ def make_job(opened: Opened, options: argparse.Namespace, is_endless: bool = Fal
         _extract_engine(job, options.run)
     if not is_onnx:
         _check_whole(job.settings)
-        if options.fp16 or job.settings.shape_ranges or options.timingCacheFile:
+        if (
+            options.fp16
+            or job.settings.shape_ranges
+            or options.timingCacheFile
+            or options.memPoolSize
+            or options.allowGPUFallback
+        ):
             job.warnings.append("Build options have no effect on an engine that is already built.")
     named = path if is_onnx else opened.models[0] if len(opened.models) == 1 else None
     if model := named or model_beside(path):
@@ -98,6 +106,7 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
         sweep_rounds=options.rounds,
         cures=options.cures,
         fp16=options.fp16,
+        allow_gpu_fallback=options.allowGPUFallback,
         shape_ranges={key: shapes for key, shapes in ranges.items() if shapes},
         workspace_mib=options.memPoolSize,
         timing_cache=options.timingCacheFile,
@@ -129,11 +138,12 @@ def _extract_engine(job: Job, choice: str | None) -> None:
             choice = sys.stdin.readline().strip()
     engine = engines[pick_index(names, choice, "engine", f"{between} Pick one with --run")]
     try:
-        descriptor, extracted = tempfile.mkstemp(prefix="trtview-", suffix=".engine")
-        atexit.register(os.unlink, extracted)
-        with open(descriptor, "wb") as file:
-            file.write(engine.plan)
+        # A file with no name goes with this process, whatever signal ends it.
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        atexit.register(file.close)
+        file.write(engine.plan)
+        file.flush()
     except OSError as error:
         raise InputError(f"The engine cannot be unpacked into {tempfile.gettempdir()}: {error.strerror}.") from error
     job.name = f"{job.name}:{engine.name}"
-    job.settings.path, job.settings.label = extracted, f"{archive} ({engine.name})"
+    job.settings.path, job.settings.label = f"/proc/{os.getpid()}/fd/{file.fileno()}", f"{archive} ({engine.name})"

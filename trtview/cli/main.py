@@ -6,30 +6,46 @@ import gc
 import importlib
 import os
 import sys
+import traceback
 
+from trtview.cli import console
 from trtview.model.errors import TrtviewError
-from trtview.model.text import printable
 
 COMMANDS = ("report", "record", "diff", "demo", "doctor")
-_INTERRUPTED, _PIPE_CLOSED = 130, 0
+_INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    command, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in COMMANDS else ("view", arguments)
+    console.reopen_closed_streams()
     # A large engine is millions of objects and no cycles. At the default threshold the collector keeps walking them.
     gc.set_threshold(200_000, 50, 1000)
+    status = _run(sys.argv[1:] if arguments is None else arguments)
+    if not console.flush_or_drop(sys.stdout):
+        console.say("trtview: standard output cannot be written.")
+        status = TrtviewError.exit_status
+    console.flush_or_drop(sys.stderr)
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    command, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in COMMANDS else ("view", arguments)
     try:
         status: int = importlib.import_module(f"trtview.cli.{command}").run(rest)
-    except TrtviewError as error:
-        print(f"trtview: {printable(str(error))}", file=sys.stderr)
-        return error.exit_status
-    except MemoryError:
-        print("trtview: there is not enough memory to open this.", file=sys.stderr)
-        return TrtviewError.exit_status
+    except SystemExit as request:  # after --help or --version
+        return TrtviewError.exit_status if request.code else 0
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
-    return status
+    except TrtviewError as error:
+        console.say(f"trtview: {error}")
+        return error.exit_status
+    except MemoryError:
+        console.say("trtview: there is not enough memory to open this.")
+    except Exception as error:  # Python's own status for this is 1, which would read as a tripped gate
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        console.say(
+            f"trtview: internal error: {type(error).__name__}: {str(error)[:300]} "
+            f"({os.path.basename(where.filename)}:{where.lineno}). Please report it, with the input if you can."
+        )
+    else:
+        return status
+    return TrtviewError.exit_status

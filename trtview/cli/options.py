@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from trtview import __version__
@@ -25,6 +26,20 @@ class Parser(argparse.ArgumentParser):
             program, f"{program} {usage}", description, epilog, formatter_class=formatter, allow_abbrev=False
         )
         self.add_argument("--version", action="version", version=f"trtview {__version__}")
+        self._live_flags: set[str] = set()
+
+    @contextmanager
+    def live_options(self) -> Iterator[None]:
+        """The options added within apply only where an engine is run."""
+        before = set(self._option_string_actions)
+        yield
+        self._live_flags |= set(self._option_string_actions) - before
+
+    def parse(self, arguments: list[str]) -> argparse.Namespace:
+        chosen = self.parse_intermixed_args(arguments)
+        flags = dict.fromkeys(argument.partition("=")[0] for argument in arguments)
+        chosen.live_flags = [flag for flag in flags if flag in self._live_flags]
+        return chosen
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
@@ -71,6 +86,12 @@ def percent(text: str) -> float:
     if 0 < value < 1 and not text.endswith("%"):
         raise argparse.ArgumentTypeError(f"{text!r} could be a fraction or a percentage. Write it with a % sign")
     return value / 100
+
+
+def seconds(text: str) -> float:
+    """`90`, `90s` or `2m`."""
+    unit = 60 if text.endswith("m") else 1
+    return float(number(float, 0)(text[:-1] if text.endswith(("s", "m")) else text)) * unit
 
 
 def _gaps(text: str) -> list[float]:
@@ -124,7 +145,14 @@ def add_input_options(parser: Parser) -> None:
         exports.add_argument(flag, metavar="FILE")
 
 
-def add_engine_options(parser: Parser) -> None:
+def add_engine_options(parser: Parser, with_experiments: bool = True) -> None:
+    with parser.live_options():
+        _add_engine_options(parser)
+        if with_experiments:
+            _add_experiment_options(parser)
+
+
+def _add_engine_options(parser: Parser) -> None:
     count, time = number(int, 0), number(float, 0)
     add = parser.add_argument_group("loading an engine").add_argument
     add(
@@ -225,12 +253,13 @@ def add_engine_options(parser: Parser) -> None:
     add("--fp16", action="store_true", help="allow FP16, where TensorRT is not strongly typed")
     for key in ("min", "opt", "max"):
         add(f"--{key}Shapes", type=shapes, metavar="a:1x3", help=f"the profile's {key} shapes")
+    add("--allowGPUFallback", action="store_true", help="with --useDLACore, run on the GPU what the DLA cannot")
     add("--memPoolSize", type=_workspace_mib, metavar="workspace:MIB", help="the most memory that a tactic may use")
     add("--timingCacheFile", metavar="FILE", help="read and update this timing cache")
     parser.set_defaults(cold_starts=0, idle_sweep=False, gaps=None, rounds=3, cures=[])
 
 
-def add_experiment_options(parser: Parser) -> None:
+def _add_experiment_options(parser: Parser) -> None:
     add = parser.add_argument_group("experiments").add_argument
     add(
         "--cold-starts",

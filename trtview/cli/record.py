@@ -18,8 +18,7 @@ def run(arguments: list[str]) -> int:
     parser.add_argument("-o", "--output", metavar="FILE", help="the recording (named after the engine and the time)")
     options.add_common_options(parser)
     options.add_engine_options(parser)
-    options.add_experiment_options(parser)
-    chosen = parser.parse_intermixed_args(arguments)
+    chosen = parser.parse(arguments)
     if chosen.output == "-":
         raise InputError("-o -: a recording goes to a file.")
     opened = results.open_named(chosen, chosen.output)

@@ -5,14 +5,15 @@ from __future__ import annotations
 import argparse
 import os
 
-from trtview.analysis.tree import GROUPINGS
-from trtview.analysis.tree_rows import SORT_KEYS, TreeOptions, compile_filter
+from trtview.analysis.text_filter import TextFilter
+from trtview.analysis.tree import GROUPINGS, tree_bases
+from trtview.analysis.tree_rows import SORT_KEYS, TreeOptions
 from trtview.cli import console, options, results
+from trtview.cli.outputs import check_outputs, emit, format_by_ending
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 
 FORMATS = ("text", "json", "csv", "markdown", "perfetto", "trtexec")
-_FORMAT_OF_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown"}
 
 
 def add_report_options(parser: options.Parser) -> None:
@@ -34,13 +35,12 @@ def run(arguments: list[str]) -> int:
     options.add_common_options(parser)
     add_report_options(parser)
     options.add_engine_options(parser)
-    options.add_experiment_options(parser)
-    return report(parser.parse_intermixed_args(arguments))
+    return report(parser.parse(arguments))
 
 
 def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
-    compile_filter(chosen.filter)
-    chosen.format = chosen.format or _FORMAT_OF_SUFFIX.get(os.path.splitext(chosen.output or "")[1])
+    TextFilter(chosen.filter)
+    chosen.format = chosen.format or format_by_ending(chosen.output)
     is_folder = chosen.format == "trtexec" and os.path.isdir(chosen.output or "")
     opened = results.open_named(chosen, None if is_folder else chosen.output, record_path)
     runs, failure = opened.runs, None
@@ -53,9 +53,9 @@ def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
         session = measure(job, Recorder(job.name, record_path, chosen.force) if record_path else None)
         runs, failure = [session.run], session.failure
     if is_folder:
-        _write_all_exports(runs, chosen)
+        _write_all_exports(runs, chosen, results.inputs_of([opened], chosen))
     else:
-        console.emit(render(runs, chosen), chosen.output, chosen.force)
+        emit(render(runs, chosen), chosen.output, chosen.force)
     if chosen.format in ("csv", "perfetto", "trtexec"):  # these have no place for them
         for warning in (warning for each in runs for warning in each.warnings):
             console.say(f"Warning: {warning}")
@@ -91,7 +91,7 @@ def render(runs: list[Run], chosen: argparse.Namespace) -> str:
 
 
 def tree_options(chosen: argparse.Namespace) -> TreeOptions:
-    compile_filter(chosen.filter)
+    TextFilter(chosen.filter)
     return TreeOptions(chosen.top, chosen.expand, chosen.group, chosen.sort, chosen.filter, chosen.basis)
 
 
@@ -100,7 +100,7 @@ def _text(runs: list[Run], chosen: argparse.Namespace) -> str:
     from trtview.report.text import report_lines
 
     for each in runs:
-        if chosen.basis and chosen.basis not in each.bases:
+        if chosen.basis and chosen.basis not in tree_bases(each):
             raise InputError(f"--basis {chosen.basis}: {each.name} has no such times.")
     tree = tree_options(chosen)
     width, is_ascii = console.terminal_width(chosen.output), console.wants_ascii(chosen.ascii)
@@ -118,11 +118,8 @@ def _available_exports(runs: list[Run]) -> list[str]:
     return [kind for kind, is_there in has.items() if is_there]
 
 
-def _write_all_exports(runs: list[Run], chosen: argparse.Namespace) -> None:
-    from trtview.formats.recording import check_writable
-
+def _write_all_exports(runs: list[Run], chosen: argparse.Namespace, inputs: list[str]) -> None:
     paths = {kind: os.path.join(chosen.output, f"{kind}.json") for kind in _available_exports(runs)}
-    for path in paths.values():
-        check_writable(path, chosen.force)
+    check_outputs(paths.values(), inputs, chosen.force)
     for kind, path in paths.items():
-        console.emit(results.export_text(runs, kind), path, chosen.force)
+        emit(results.export_text(runs, kind), path, chosen.force)

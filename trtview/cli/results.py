@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import os
+import contextlib
 
-from trtview.cli.console import emit, say
-from trtview.formats.paths import Opened, open_paths, pick_run
-from trtview.formats.recording import check_writable
+from trtview.cli.console import say
+from trtview.cli.outputs import check_outputs, emit
+from trtview.formats.model_fit import model_beside
+from trtview.formats.onnx_graph import read_onnx
+from trtview.formats.paths import Opened, open_paths
+from trtview.formats.picking import pick_run
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 
 _EXPORT_FLAGS = {"exportProfile": "profile", "exportTimes": "times", "exportLayerInfo": "layers"}
-_ENGINE_ONLY_OPTIONS = ("shapes", "loadInputs", "fp16", "useCudaGraph", "duration", "rate", "cold_starts", "idle_sweep")
 
 
 def named_paths(options: argparse.Namespace) -> list[str]:
@@ -25,24 +27,40 @@ def named_paths(options: argparse.Namespace) -> list[str]:
 
 
 def open_named(options: argparse.Namespace, *outputs: str | None) -> Opened:
-    """Checks the outputs first, so that a long run never ends in a refusal."""
-    paths = named_paths(options)
-    targets = [
-        path for path in (*outputs, *(getattr(options, flag) for flag in _EXPORT_FLAGS)) if path not in (None, "-")
-    ]
-    taken = {os.path.realpath(path) for path in paths}
-    for target in filter(None, targets):
-        if os.path.realpath(target) in taken and not target.startswith("/dev/"):
-            raise InputError(f"{target} is named twice, and writing it would destroy an input or another output.")
-        taken.add(os.path.realpath(target))
-        check_writable(target, options.force)
-    opened = open_paths(paths)
-    given = [name for name in _ENGINE_ONLY_OPTIONS if getattr(options, name)] if opened.runs else []
-    if given:
-        say(f"Warning: --{given[0].replace('_', '-')} applies to a live engine, and has no effect on these results.")
+    """Checks the outputs too, so that a long run never ends in a refusal."""
+    opened = open_paths(named_paths(options))
+    exports = (getattr(options, flag) for flag in _EXPORT_FLAGS)
+    check_outputs([*outputs, *exports], inputs_of([opened], options), options.force)
+    if opened.runs:
+        warn_of_live_flags(options)
     if opened.runs and options.run:
         opened.runs = [pick_run(opened.runs, options.run)]
     return opened
+
+
+def inputs_of(sides: list[Opened], options: argparse.Namespace) -> list[str]:
+    """Every file that the command reads, named or not."""
+    files = [path for side in sides for path in side.files]
+    models = [path for side in sides for path in (*side.models, *filter(None, map(model_beside, side.engines)))]
+    for model in models if options.force else []:
+        with contextlib.suppress(InputError, OSError):
+            files += read_onnx(model).weight_files
+    files += [*models, *options.staticPlugins, *options.dynamicPlugins, *options.python]
+    files += [path for named in options.loadInputs for path in named.values()]
+    return files + [options.timingCacheFile] * bool(options.timingCacheFile)
+
+
+def live_flags_warning(options: argparse.Namespace) -> str:
+    flags = options.live_flags
+    verbs = ("applies", "has") if len(flags) == 1 else ("apply", "have")
+    return (
+        f"{', '.join(flags)} {verbs[0]} to a live engine, and {verbs[1]} no effect on these results." if flags else ""
+    )
+
+
+def warn_of_live_flags(options: argparse.Namespace) -> None:
+    if options.live_flags:
+        say(f"Warning: {live_flags_warning(options)}")
 
 
 def write_exports(runs: list[Run], options: argparse.Namespace) -> None:

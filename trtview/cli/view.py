@@ -26,20 +26,20 @@ other commands, each with its own --help:
 
 
 def add_view_options(parser: options.Parser) -> None:
-    parser.add_argument("--record", metavar="FILE", help="write a recording as the run goes")
+    with parser.live_options():
+        parser.add_argument("--record", metavar="FILE", help="write a recording as the run goes")
     parser.add_argument("--replay", action="store_true", help="play a recording back, instead of opening it at its end")
     options.add_viewer_options(parser)
     options.add_common_options(parser)
     report.add_report_options(parser)
     options.add_engine_options(parser)
-    options.add_experiment_options(parser)
 
 
 def run(arguments: list[str]) -> int:
     parser = options.Parser("", "PATH... [options]", _DESCRIPTION)
     options.add_input_options(parser)
     add_view_options(parser)
-    return view(parser.parse_intermixed_args(arguments))
+    return view(parser.parse(arguments))
 
 
 def is_interactive(chosen: argparse.Namespace) -> bool:
@@ -69,7 +69,9 @@ def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:
     from trtview.tui.viewer import Viewer
 
     results.write_exports(opened.runs, chosen)
-    viewer = partial(Viewer, look_from(chosen), report.tree_options(chosen))
+    viewer = partial(
+        Viewer, look_from(chosen), report.tree_options(chosen), greeting=results.live_flags_warning(chosen)
+    )
     if not chosen.replay:
         return viewer(runs=opened.runs, paths=results.named_paths(chosen)).show()
     from trtview.live.replay import Replay

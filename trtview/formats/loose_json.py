@@ -21,6 +21,7 @@ _NAME_END = '", "timeMs" : '
 _NAME_LINE = re.compile(r'^([ \t]*(?:"[Nn]ame" ?: ?|\{"Layers": \[|,))"(.*)"(,?[ \t]*)$', re.MULTILINE)
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _STRING_OR_NAN = re.compile(rf"{_STRING}|([-+]?\b(?:nan|inf)\b(?:\(ind\))?)", re.DOTALL)
+_STRING_OR_COMMA = re.compile(rf"{_STRING}|( : \d+),(?=\d)", re.DOTALL)
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _ROWS_OPEN = re.compile(r'\[|\{.*?"Layers"\s*:\s*\[', re.DOTALL)
 _HALF_A_TOKEN = re.compile(r"[\w.+\\-]{0,12}\s*\Z")
@@ -45,11 +46,10 @@ def parse(text: str, object_hook: ObjectHook | None = None) -> Parsed:
         text = without_colours(text)
         if _COMMA_FIRST_ROW.search(text):
             text = _escape_rows(text)
-    if object_hook is None:
-        _check_nesting(text)
+    check_nesting(text)
     decoder = json.JSONDecoder(strict=False, object_hook=object_hook)
     first_error = None
-    for repair in (str, _null_for_nan, _escape_name_lines):
+    for repair in (str, _null_for_nan, _decimal_points, _escape_name_lines):
         text = repair(text)
         try:
             return _documents(text, decoder)
@@ -84,6 +84,11 @@ def _null_for_nan(text: str) -> str:
     return _STRING_OR_NAN.sub(lambda match: "null" if match[1] else match[0], text)
 
 
+def _decimal_points(text: str) -> str:
+    """A program that has set its locale can write 0,25."""
+    return _STRING_OR_COMMA.sub(lambda match: f"{match[1]}." if match[1] else match[0], text)
+
+
 def _escape_name_lines(text: str) -> str:
     """Torch-TensorRT and older inspectors put each name on a line of its own, unescaped."""
 
@@ -101,7 +106,7 @@ def _too_deep() -> InputError:
     return InputError(f"its JSON is nested deeper than the limit of {MAX_NESTING} levels")
 
 
-def _check_nesting(text: str) -> None:
+def check_nesting(text: str) -> None:
     def depth(of: str) -> int:
         brackets = np.frombuffer(of.encode(errors="replace").translate(None, _NOT_BRACKETS), np.uint8)
         # Bit 1 is set in "[" and "{", and clear in "]" and "}".

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
 from trtview.formats.part import Part
+from trtview.model.notice import Notice
 
 _ROLE_WORDS = re.compile(
     r"(?:export|dump)?(?:profile|times|timing|layerinfo)|layers?|info|graph|information|metadata|build|run|raw|"
@@ -18,6 +20,7 @@ _ROLE_WORDS = re.compile(
 )
 _EXPORT_FLAGS = {"profile": "exportProfile", "times": "exportTimes", "layer info": "exportLayerInfo"}
 _SAME_FIGURES, _SAME_NAMES, _IN_COMMAND, _SAME_STEM, _SAME_POSITION, _SAME_FOLDER = 32, 16, 8, 4, 2, 1
+_MOST_PAIRS_PER_PART = 8
 
 
 class _Clues:
@@ -123,14 +126,32 @@ def _relate(a: _Clues, b: _Clues) -> tuple[int, str | None]:
     return score + _SAME_NAMES * bool(names) + _SAME_FIGURES * bool(figures), None
 
 
+def _pairs_to_try(clues: list[_Clues]) -> Iterator[tuple[int, int]]:
+    """Parts of different roles. Between two files of many runs each, only those in one place or with one count."""
+    batches: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, each in enumerate(clues):
+        batches[each.role, each.part.path].append(index)
+    for ((role, _), ours), ((other_role, _), theirs) in combinations(batches.items(), 2):
+        if role == other_role:
+            continue
+        pairs = set(product(ours, theirs) if min(len(ours), len(theirs)) <= _MOST_PAIRS_PER_PART else zip(ours, theirs))
+        by_count = {clues[index].part.times.inferences: index for index in theirs}
+        by_count.pop(None, None)
+        counts = ((index, clues[index].part.times.inferences) for index in ours)
+        pairs.update((index, by_count[count]) for index, count in counts if count in by_count)
+        yield from ((min(pair), max(pair)) for pair in pairs)
+
+
 def group_parts(parts: list[Part]) -> list[list[Part]]:
     """Each group is one run. Reasons for keeping parts apart, or for a guess, go into their warnings."""
     clues = [_Clues(part) for part in parts]
-    relations = {pair: _relate(clues[pair[0]], clues[pair[1]]) for pair in combinations(range(len(parts)), 2)}
+    relations = {pair: _relate(clues[pair[0]], clues[pair[1]]) for pair in sorted(_pairs_to_try(clues))}
     group_of = {index: [index] for index in range(len(parts))}
 
     def conflict(ours: list[int], theirs: list[int]) -> str | None:
-        reasons = (relations[min(a, b), max(a, b)][1] for a in ours for b in theirs)
+        reasons = (
+            (relations.get((min(a, b), max(a, b))) or _relate(clues[a], clues[b]))[1] for a in ours for b in theirs
+        )
         return next(filter(None, reasons), None)
 
     def join(a: int, b: int) -> None:
@@ -163,13 +184,14 @@ def group_parts(parts: list[Part]) -> list[list[Part]]:
                     join(a, b)
 
     groups = list({id(group): group for group in group_of.values()}.values())
-    if len(groups) > 1 and not any(conflict(*pair) for pair in combinations(groups, 2)):
+    is_a_guess = any(parts[group[0]].is_a_guess for group in groups if len(group) == 1)
+    if len(groups) > 1 and not is_a_guess and not any(conflict(*pair) for pair in combinations(groups, 2)):
         files = ", ".join(clues[group[0]].file for group in groups)
-        parts[0].warnings.append(f"nothing in them shows that {files} are of one engine, but they are shown as one run")
+        parts[0].warn(f"nothing in them shows that {files} are of one engine, but they are shown as one run")
         return [parts]
     for index in undecided:
         if len(group_of[index]) == 1:
-            parts[index].warnings.append("it fits several runs equally well. Open it with the files of just one")
+            parts[index].warn("it fits several runs equally well. Open it with the files of just one")
     _warn_of_contradictions(clues, relations, group_of)
     return [[parts[index] for index in group] for group in groups]
 
@@ -185,4 +207,6 @@ def _warn_of_contradictions(
             pair = frozenset((id(group_of[a]), id(group_of[b])))
             if reason and is_wanted and pair not in warned and clues[a].part.path != clues[b].part.path:
                 warned.add(pair)
-                clues[ours].part.warnings.append(f"it is kept apart from {clues[theirs].file}, as {reason}")
+                notice = Notice(f"it is kept apart from {clues[theirs].file}, as {reason}")
+                if notice not in clues[ours].part.notices:
+                    clues[ours].part.notices.append(notice)

@@ -8,6 +8,7 @@ from typing import Any
 
 from trtview.model.errors import InputError
 from trtview.model.layer import Layer
+from trtview.model.notice import Notice, NoticeKind
 from trtview.model.run import Environment, LayerTimes, Origins
 from trtview.model.stats import Array, Stats
 
@@ -21,7 +22,7 @@ class Part:
     position: int = 0  # among the parts of its file
     parts_in_file: int = 1
     is_cut_short: bool = False
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
     profiled_names: list[str] | None = None
     times: LayerTimes = field(default_factory=LayerTimes)
@@ -34,6 +35,7 @@ class Part:
     always_holds_warm_up: bool = False
 
     summary: dict[str, Stats] = field(default_factory=dict)
+    averages_ms: dict[str, Array] = field(default_factory=dict)
     throughput_qps: float | None = None
     iterations: int | None = None
     warm_up_ms: float | None = None
@@ -42,8 +44,17 @@ class Part:
     origins: Origins = field(default_factory=Origins)
     flags: dict[str, str] = field(default_factory=dict)  # from a log's command line
     log: list[tuple[str, str, int]] = field(default_factory=list)
-    failure: str | None = None
-    has_failed: bool = False  # trtexec itself said so
+    failure: Notice | None = None
+    has_profiler: bool | None = None  # trtexec was asked for a profile
+    profiles_separately: bool | None = None
+    is_a_guess: bool = False  # any program's output could look like this
+
+    def warn(self, text: str, kind: NoticeKind = NoticeKind.GENERAL) -> None:
+        self.notices.append(Notice(text, kind))
+
+    def cut_short(self, text: str) -> None:
+        self.is_cut_short = self.times.is_partial = True
+        self.warn(text, NoticeKind.CUT_SHORT)
 
     @property
     def is_timed(self) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import gc
 import io
 import os
@@ -14,21 +13,23 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from trtview.formats import recording, text_source
+from trtview.formats.excerpts import EXCERPT_BYTES, may_be_ours, what_was_lost
 from trtview.formats.matching import group_parts
 from trtview.formats.merging import merge
+from trtview.formats.model_fit import attach_best_graph
 from trtview.formats.onnx_graph import looks_like_onnx, read_onnx
 from trtview.formats.part import Part
-from trtview.formats.text_files import UnrelatedFileError, read_text
+from trtview.formats.text_files import OwnReportError, UnrelatedFileError, read_text
 from trtview.model.errors import InputError
+from trtview.model.notice import Notice, NoticeKind
 from trtview.model.plan import HEAD_BYTES, read_plan_header
-from trtview.model.run import Graph, Run
+from trtview.model.run import Run
 
 STANDARD_INPUT = "-"
 MAX_FOLDER_FILES = 1000
-_MOST_SIBLINGS = 60
-_MOST_SIBLING_BYTES = 32 << 20
+_MOST_PROBLEMS = 10
 _ARCHIVE_MAGICS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-_ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
+ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Opened:
     engines: list[str] = field(default_factory=list)
     archives: list[str] = field(default_factory=list)
     models: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # all that were read, or should have been
 
 
 @contextmanager
@@ -65,78 +67,197 @@ def _without_collection() -> Iterator[None]:
 
 
 def open_paths(paths: Sequence[str]) -> Opened:
-    opened = Opened()
-    parts: list[Part] = []
-    notes: list[str] = []
+    opener = _Opener()
     with _without_collection():
-        for path in {os.path.realpath(path): path for path in paths}.values():
-            if os.path.isdir(path):
-                _open_folder(path, opened, parts, notes)
-            else:
-                _open_file(path, opened, parts)
-        opened.runs += _runs_from(parts, notes, has_other_input=bool(opened.runs or opened.engines))
-    for run in opened.runs:
-        run.warnings += notes
-    _attach(opened)
-    return opened
+        for path in paths:
+            opener.open(path)
+        return opener.finish()
 
 
-def _open_folder(folder: str, opened: Opened, parts: list[Part], notes: list[str], depth: int = 0) -> None:
-    def found() -> int:
-        return len(parts) + len(opened.runs) + len(opened.engines) + len(opened.models) + len(opened.archives)
+class _Opener:
+    def __init__(self) -> None:
+        self._opened = Opened()
+        self._parts: list[Part] = []
+        self._notices: list[Notice] = []  # of files that are part of no run
+        self._seen: dict[str, bool] = {}  # by real path, whether it opened
+        self._named: set[str] = set()
 
-    before = found()
-    with naming(folder):
-        entries = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if not name.startswith(".")]
-        if len(entries) > MAX_FOLDER_FILES:
-            raise InputError(f"it holds more than the limit of {MAX_FOLDER_FILES:,} files. Name the ones to open")
-    problems = []
-    for path in filter(os.path.isfile, entries):
+    def open(self, path: str) -> None:
+        if os.path.isdir(path):
+            self._open_folder(path)
+        elif self._is_new(path) or not self._was_opened(path):  # a folder may have passed it over
+            self._named.add("standard input" if path == STANDARD_INPUT else path)
+            self._open_file(path, is_named=True)
+
+    def finish(self) -> Opened:
+        opened = self._opened
+        opened.runs += self._runs_from_parts()
+        if opened.runs:
+            self._attach_models()
+        if len(opened.runs) == len(opened.engines) == 1:
+            _attach_engine(opened.runs[0], opened.engines[0])
+        gravest = sorted(self._notices, key=lambda notice: notice.kind is NoticeKind.GENERAL)
+        left_out = len(gravest) - _MOST_PROBLEMS
+        for run in opened.runs:
+            run.notices += gravest[:_MOST_PROBLEMS] + [Notice(f"{left_out:,} more such problems.")] * (left_out > 0)
+        return opened
+
+    def _is_new(self, path: str) -> bool:
+        real = os.path.realpath(path)
+        is_new = real not in self._seen
+        self._seen.setdefault(real, False)
+        return is_new
+
+    def _was_opened(self, path: str) -> bool:
+        return self._seen[os.path.realpath(path)]
+
+    def _open_folder(self, folder: str, depth: int = 0) -> bool:
+        """Returns whether it holds anything."""
+        with naming(folder):
+            entries = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if not name.startswith(".")]
+            if len(entries) > MAX_FOLDER_FILES:
+                raise InputError(f"it holds more than the limit of {MAX_FOLDER_FILES:,} files. Name the ones to open")
+        earlier = len(self._notices)
+        # A link such as `latest.json` gives way to the file that it points to.
+        files = sorted(filter(os.path.isfile, entries), key=os.path.islink)
+        is_found = sum(self._open_found_file(path) for path in files) > 0
+        if not is_found and depth < 2:
+            folders = filter(self._is_new, sorted(filter(os.path.isdir, entries), key=os.path.islink))
+            is_found = sum(self._open_folder(inner, depth + 1) for inner in folders) > 0
+        if not is_found and depth == 0:
+            problems = " ".join(notice.text for notice in self._notices[earlier : earlier + 3])
+            raise InputError(f"{folder}: it holds no file that trtview reads. {problems}".strip())
+        return is_found
+
+    def _open_found_file(self, path: str) -> bool:
+        if not self._is_new(path):
+            return self._was_opened(path)
         try:
-            _open_file(path, opened, parts)
-        except UnrelatedFileError:
-            pass
+            self._open_file(path, is_named=False)
+        except OwnReportError:
+            return False
         except InputError as error:
-            problems.append(f"Skipped {error}")
-    notes += problems
-    if found() == before and depth < 2:
-        for inner in filter(os.path.isdir, entries):
-            _open_folder(inner, opened, parts, notes, depth + 1)
-    if found() == before and depth == 0:
-        raise InputError(f"{folder}: it holds no file that trtview reads. {' '.join(problems[:3])}".strip())
+            lost = what_was_lost(path)
+            if lost or not isinstance(error, UnrelatedFileError):
+                self._notices.append(Notice(f"Skipped {error}", lost or NoticeKind.GENERAL))
+                self._opened.files.append(path)
+            return False
+        return True
+
+    def _open_file(self, path: str, is_named: bool) -> None:
+        name, opened = "standard input" if path == STANDARD_INPUT else path, self._opened
+        notices: list[Notice] = []
+        with naming(name), _open_seekable(path) as file:
+            head = file.read(HEAD_BYTES)
+            size_bytes = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            is_large_stray = (
+                not is_named and size_bytes > 2 * EXCERPT_BYTES and _runnable_list(path, head, opened) is None
+            )
+            if is_large_stray and not may_be_ours(path):
+                raise UnrelatedFileError("nothing at its start or its end is TensorRT's")
+            if head.startswith(text_source.GZIP_MAGIC):
+                if size_bytes > text_source.MAX_TEXT_BYTES:
+                    raise text_source.too_large()
+                unpacked = text_source.gunzip(file.read(), notices)
+                head, size_bytes, file = unpacked[:HEAD_BYTES], len(unpacked), io.BytesIO(unpacked)
+            if recording.looks_like_recording(head):
+                from trtview.formats.run_builder import read_recording
+
+                opened.runs.append(read_recording(file, name))
+            elif (runnable := _runnable_list(path, head, opened)) is not None:
+                if isinstance(file, io.BytesIO):
+                    raise InputError("an engine, model or archive must be a plain file, not gzip or a pipe")
+                runnable.append(path)
+            else:
+                encoding = text_source.encoding_of(head)
+                if encoding is None:
+                    raise UnrelatedFileError(
+                        "it is binary data, and not a plan, an ONNX model, an archive or a recording"
+                    )
+                if size_bytes > text_source.MAX_TEXT_BYTES:
+                    raise text_source.too_large()
+                read = read_text(text_source.decode(file.read(), encoding, notices))
+                for position, part in enumerate(read):
+                    part.path, part.position, part.parts_in_file = name, position, len(read)
+                read[-1].notices += notices
+                self._parts += read
+        opened.files.append(path)
+        self._seen[os.path.realpath(path)] = True
+
+    def _runs_from_parts(self) -> list[Run]:
+        useful = [part for part in self._parts if part.is_timed or part.described or not part.failure]
+        last_timed = {part.path: part.position for part in useful if part.is_timed}
+        problems = [
+            _failure_notice(part, is_retried=last_timed.get(part.path, -1) > part.position)
+            for part in self._parts
+            if part.failure and not (part.is_timed or part.described)
+        ]
+        groups = group_parts(useful)
+        has_timed = any(map(_is_timed, groups))
+        has_certain = any(_is_timed(group) and not self._is_stray_guess(group) for group in groups)
+        runs = []
+        for group in groups:
+            has_data = any(part.is_timed or part.described for part in group)
+            is_run = (
+                _is_timed(group) or any(part.kind == "layer info" for part in group) or (has_data and not has_timed)
+            )
+            if has_certain and self._is_stray_guess(group):
+                problems.append(Notice(f"{group[0].path} lists times that may be layers', and was left out."))
+            elif is_run:
+                runs.append(merge(group))
+            elif has_timed:
+                problems.append(Notice(f"{group[0].path} fits none of the timed runs, and was left out."))
+                problems += [_failure_notice(part, is_retried=False) for part in group if part.failure]
+            else:
+                problems.append(
+                    Notice(
+                        f"{group[0].path}: it holds no timings and no layers. Run trtexec with --dumpProfile or "
+                        "--exportProfile=profile.json, or open it together with the files of a run."
+                    )
+                )
+        if problems and not runs and not (self._opened.runs or self._opened.engines):
+            raise InputError(" ".join(notice.text for notice in problems[:3]))
+        self._notices += problems
+        return runs
+
+    def _is_stray_guess(self, group: list[Part]) -> bool:
+        return all(part.is_a_guess and part.path not in self._named for part in group)
+
+    def _attach_models(self) -> None:
+        """A model that comes with results describes them, and is not run."""
+        graphs = {}
+        for path in self._opened.models:
+            try:
+                with naming(path):
+                    graphs[path] = read_onnx(path).graph
+            except InputError as error:
+                if path in self._named:
+                    raise
+                self._notices.append(Notice(f"Skipped {error}"))
+        fitting = {path for run in self._opened.runs for path in attach_best_graph(run, graphs)} if graphs else set()
+        self._opened.runs[0].notices += [
+            Notice(f"{path} shares no name with these layers, and was left out.")
+            for path in graphs
+            if path not in fitting
+        ]
 
 
-def _open_file(path: str, opened: Opened, parts: list[Part]) -> None:
-    name = "standard input" if path == STANDARD_INPUT else path
-    warnings: list[str] = []
-    with naming(name), _open_seekable(path) as file:
-        head = file.read(HEAD_BYTES)
-        size_bytes = file.seek(0, os.SEEK_END)
-        file.seek(0)
-        if head.startswith(text_source.GZIP_MAGIC):
-            if size_bytes > text_source.MAX_TEXT_BYTES:
-                raise text_source.too_large()
-            unpacked = text_source.gunzip(file.read(), warnings)
-            head, size_bytes, file = unpacked[:HEAD_BYTES], len(unpacked), io.BytesIO(unpacked)
-        if recording.looks_like_recording(head):
-            from trtview.formats.run_builder import read_recording
+def _is_timed(group: list[Part]) -> bool:
+    return any(part.is_timed and part.kind != "sidecar" for part in group)
 
-            opened.runs.append(read_recording(file, name))
-        elif (runnable := _runnable_list(path, head, opened)) is not None:
-            if isinstance(file, io.BytesIO):
-                raise InputError("an engine, model or archive must be a plain file, not gzip or a pipe")
-            runnable.append(path)
-        else:
-            encoding = text_source.encoding_of(head)
-            if encoding is None:
-                raise UnrelatedFileError("it is binary data, and not a plan, an ONNX model, an archive or a recording")
-            if size_bytes > text_source.MAX_TEXT_BYTES:
-                raise text_source.too_large()
-            read = read_text(text_source.decode(file.read(), encoding, warnings))
-            for position, part in enumerate(read):
-                part.path, part.position, part.parts_in_file = name, position, len(read)
-            read[-1].warnings += warnings
-            parts += read
+
+def _failure_notice(part: Part, is_retried: bool) -> Notice:
+    """Unless a later run in its file went well, the results beside a failed run may be an earlier one's."""
+    assert part.failure
+    return Notice(f"{part.path}: {part.failure.text}.", NoticeKind.GENERAL if is_retried else part.failure.kind)
+
+
+def _attach_engine(run: Run, path: str) -> None:
+    with naming(path), open(path, "rb") as file:
+        header = read_plan_header(file.read(HEAD_BYTES))
+    run.environment.memory_bytes = run.environment.memory_bytes or {"plan": os.path.getsize(path)}
+    run.environment.details["Engine"] = f"{path}, built by {header.built_by if header else 'an unknown TensorRT'}"
 
 
 def _open_seekable(path: str) -> BinaryIO:
@@ -157,106 +278,5 @@ def _runnable_list(path: str, head: bytes, opened: Opened) -> list[str] | None:
     if head.startswith(_ARCHIVE_MAGICS):
         return opened.archives
     # A plan with a header newer than any known here is still TensorRT's to judge.
-    is_named_engine = path.endswith(_ENGINE_SUFFIXES) and text_source.encoding_of(head) is None
+    is_named_engine = path.endswith(ENGINE_SUFFIXES) and text_source.encoding_of(head) is None
     return opened.engines if is_named_engine else None
-
-
-def _runs_from(parts: list[Part], notes: list[str], has_other_input: bool) -> list[Run]:
-    empty = [part for part in parts if part.failure and not (part.is_timed or part.described)]
-    groups = group_parts([part for part in parts if part not in empty])
-    timed = [group for group in groups if any(part.is_timed and part.kind != "sidecar" for part in group)]
-    runs, problems = [], [f"{part.path}: {part.failure}." for part in empty]
-    for group in groups:
-        has_data = any(part.is_timed or part.described for part in group)
-        if group in timed or any(part.kind == "layer info" for part in group) or (has_data and not timed):
-            runs.append(merge(group))
-        elif timed:
-            problems.append(f"{group[0].path} fits none of the timed runs, and was left out.")
-        else:
-            problems.append(
-                f"{group[0].path}: it holds no timings and no layers. Run trtexec with --dumpProfile or "
-                "--exportProfile=profile.json, or open it together with the files of a run."
-            )
-    if problems and not runs and not has_other_input:
-        raise InputError(" ".join(problems[:3]))
-    notes += problems
-    return runs
-
-
-def _attach(opened: Opened) -> None:
-    """A model or an engine that comes with results describes them, and is not run."""
-    for path in opened.models if opened.runs else []:
-        with naming(path):
-            graph = read_onnx(path).graph
-        fitting = [run for run in opened.runs if graph_fits(graph, run)]
-        for run in fitting:
-            run.origins = dataclasses.replace(run.origins, graph=graph)
-            run.paths.append(path)
-        if not fitting:
-            opened.runs[0].warnings.append(f"{path} shares no name with these layers, and was left out.")
-    if len(opened.runs) == len(opened.engines) == 1:
-        environment, path = opened.runs[0].environment, opened.engines[0]
-        with naming(path), open(path, "rb") as file:
-            header = read_plan_header(file.read(HEAD_BYTES))
-        environment.memory_bytes = environment.memory_bytes or {"plan": os.path.getsize(path)}
-        environment.details["Engine"] = f"{path}, built by {header.built_by if header else 'an unknown TensorRT'}"
-
-
-def graph_fits(graph: Graph, run: Run) -> bool:
-    text = "\n".join(f"{layer.name} {layer.info.get('Metadata', '')}" for layer in run.layers)
-    step = max(len(graph.nodes) // 500, 1)
-    if any(node.name in text for node in [*graph.nodes[-20:], *graph.nodes[::step]]):
-        return True
-    # A names-only Myelin build can keep no node's name at all.
-    return "_myl" in text and set(graph.outputs) <= {tensor["name"] for tensor in run.tensors}
-
-
-def model_beside(engine: str) -> str | None:
-    """The ONNX file that an engine is named after."""
-    folder, name = os.path.split(engine)
-    try:
-        models = [entry for entry in os.listdir(folder or ".") if entry.endswith(".onnx")]
-    except OSError:
-        return None
-    stems = [entry for entry in models if name.startswith(entry[:-5]) and not name[len(entry) - 5 :][:1].isalnum()]
-    return os.path.join(folder, max(stems, key=len)) if stems else None
-
-
-def pick_index(names: Sequence[str], choice: str | None, noun: str, how: str) -> int:
-    """`choice` is a number from 1, or a name or part of one."""
-    if choice is None:
-        hits = list(range(len(names)))
-    elif choice.isdecimal() and len(choice) < 9 and 0 < int(choice) <= len(names):
-        hits = [int(choice) - 1]
-    else:
-        hits = [i for i, name in enumerate(names) if name == choice] or [i for i, n in enumerate(names) if choice in n]
-    if len(hits) != 1:
-        listing = "; ".join(f"{number}: {name}" for number, name in enumerate(names, 1))
-        problem = f"There are {len(names)} {noun}s" if choice is None else f"{choice} does not name exactly one {noun}"
-        raise InputError(f"{problem} ({listing}). {how}.")
-    return hits[0]
-
-
-def pick_run(runs: list[Run], choice: str | None, how: str = "Pick one with --run") -> Run:
-    return runs[pick_index([run.name for run in runs], choice, "run", how)]
-
-
-def siblings_of(paths: Sequence[str], run: Run) -> list[str]:
-    """Files beside the opened ones that would join this run."""
-    if run.measured_by_trtview or not all(map(os.path.isfile, paths)):
-        return []
-    folder = os.path.dirname(paths[0]) or "."
-    try:
-        sizes = [
-            entry.stat().st_size
-            for entry in os.scandir(folder)
-            if entry.is_file() and not entry.name.endswith((*_ENGINE_SUFFIXES, ".onnx"))
-        ]
-        if len(sizes) > _MOST_SIBLINGS or sum(sizes) > _MOST_SIBLING_BYTES:
-            return []
-        candidates = open_paths([folder]).runs
-    except (OSError, InputError):
-        return []
-    own = {os.path.realpath(path) for path in run.paths}
-    fuller = [other for other in candidates if own & set(map(os.path.realpath, other.paths))]
-    return [path for path in fuller[0].paths if os.path.realpath(path) not in own] if len(fuller) == 1 else []

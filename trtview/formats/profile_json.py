@@ -33,6 +33,10 @@ def read_profile(rows: list[Any]) -> Part:
     if count > 0 and total_ms is not None:
         mean_ms = total_ms / count if mean_ms is None else np.where(np.isnan(mean_ms), total_ms / count, mean_ms)
     times = LayerTimes(mean_ms, _column(rows, "medianMs"), None, total_ms, int(count) if count >= 0 else None)
+    percents = (row.get("percentage") for row in rows)
+    times.stated_percent = np.array(
+        [each if type(each) in (int, float) and 0 <= each <= 100 else np.nan for each in percents]
+    )
     return Part("profile", profiled_names=names, times=times)
 
 

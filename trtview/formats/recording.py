@@ -40,17 +40,10 @@ def read_events(file: BinaryIO, problems: list[str]) -> Iterator[Event]:
         problems.append("The recording is cut short. Everything before the cut is shown.")
 
 
-def check_writable(path: str, overwrite: bool) -> None:
-    """Refuses before a long run what would otherwise fail after it."""
-    folder = os.path.dirname(path) or "."
-    if os.path.isdir(path):
-        raise InputError(f"{path} is a folder. Name a file.")
-    if os.path.isfile(path) and not overwrite:
-        raise InputError(f"{path} already exists. Choose another name, or add --force to overwrite it.")
-    if not os.path.isdir(folder):
-        raise InputError(f"{path} cannot be written: there is no folder {folder}.")
-    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
-        raise InputError(f"{path} cannot be written: permission denied.")
+def is_stream(path: str) -> bool:
+    """A pipe, a device or one of this process's own descriptors, whatever stands behind that."""
+    is_descriptor = os.path.abspath(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or (os.path.exists(path) and not os.path.isfile(path))
 
 
 class RecordingWriter:
@@ -58,8 +51,7 @@ class RecordingWriter:
 
     def __init__(self, path: str, overwrite: bool = False) -> None:
         self.path = path
-        is_device = os.path.exists(path) and not os.path.isfile(path)
-        self._file = open(path, "wb" if overwrite or is_device else "xb", buffering=0)  # noqa: SIM115
+        self._file = open(path, "ab" if is_stream(path) else "wb" if overwrite else "xb", buffering=0)  # noqa: SIM115
         self._write(_HEADER.pack(MAGIC, FORMAT_VERSION))
 
     def write(self, event: Event) -> None:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from typing import Any, BinaryIO
 
 from trtview.formats import loose_json, recording
 from trtview.formats.layer_info import is_layer_info, read_layer_info
 from trtview.formats.sample_store import SampleStore
 from trtview.formats.tallies import KernelTally, LayerTally
+from trtview.model.device import DeviceFacts, device_from
 from trtview.model.errors import InputError
 from trtview.model.events import Event
 from trtview.model.layer import Layer, describe_rows
+from trtview.model.notice import Notice, NoticeKind
 from trtview.model.run import ColdStart, Environment, Graph, GraphNode, Origins, Run, Trial
 from trtview.model.samples import TELEMETRY, GrowingRows, from_columns
 
+INTERRUPTED = "The run was interrupted before its end."
 _MAX_LOG_LINES = 2000
 _MAX_TELEMETRY_ROWS = 100_000
 
@@ -42,9 +46,9 @@ class RunBuilder:
         except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError):
             self._unusable_events += 1  # it refers to an event that was lost, or is malformed
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: str, kind: NoticeKind = NoticeKind.GENERAL) -> None:
         if text not in self._run.warnings:
-            self._run.warnings = [*self._run.warnings, text]
+            self._run.notices = [*self._run.notices, Notice(text, kind)]
 
     def reset_statistics(self) -> None:
         self._samples.reset()
@@ -53,15 +57,22 @@ class RunBuilder:
 
     def snapshot(self) -> Run:
         """The run as it stands. Later events do not change it."""
-        warnings = list(self._run.warnings)
+        notices = list(self._run.notices)
         if self._dropped_iterations:
-            warnings.append(f"{self._dropped_iterations:,} iterations were dropped while the viewer was not reading.")
+            notices.append(
+                Notice(f"{self._dropped_iterations:,} iterations were dropped while the viewer was not reading.")
+            )
         if self._unusable_events:
-            warnings.append(f"{self._unusable_events:,} blocks could not be used, as they or earlier ones are damaged.")
+            text = f"{self._unusable_events:,} blocks could not be used, as they or earlier ones are damaged."
+            notices.append(Notice(text, NoticeKind.CUT_SHORT))
+        # A graph capture that fails logs errors, which early recordings did not tell from the engine's own.
+        errors = [text for severity, text in self._log if severity in ("error", "fatal")]
+        if errors and not self._run.has_failed and not any(trial.problem for trial in self._run.trials):
+            notices.append(Notice(f"TensorRT logged an error: {errors[0][:400]}", NoticeKind.ERROR_LOGGED))
         summary = self._samples.summary()
         return dataclasses.replace(
             self._run,
-            warnings=warnings,
+            notices=notices,
             times=self._layers.result(),
             trace=self._kernels.result(),
             samples=self._samples.rows,
@@ -82,7 +93,8 @@ class RunBuilder:
         memory_bytes = {name: int(size) for name, size in data["memory_bytes"].items()}
         details = {name: str(value) for name, value in data["details"].items()}
         gpu, tensorrt = str(data["gpu"]), str(data["tensorrt"])
-        run.environment = Environment(gpu, tensorrt, shape_sets[0], dict(data["method"]), memory_bytes, details)
+        device = device_from(data["device"]) if "device" in data else _device_in_details(details)
+        run.environment = Environment(gpu, tensorrt, shape_sets[0], dict(data["method"]), memory_bytes, details, device)
         run.shape_sets, run.tensors = shape_sets, [dict(tensor) for tensor in data["tensors"]]
 
     def _on_graph(self, data: dict[str, Any], _arrays: Any) -> None:
@@ -159,18 +171,33 @@ class RunBuilder:
                 self._log[key] = self._log.get(key, 0) + int(count)
 
     def _on_warning(self, data: dict[str, Any], _arrays: Any) -> None:
-        self.warn(str(data["text"]))
+        text = str(data["text"])
+        kinds = {kind.value: kind for kind in NoticeKind}
+        self.warn(
+            text,
+            NoticeKind.CUT_SHORT if text == INTERRUPTED else kinds.get(str(data.get("notice")), NoticeKind.GENERAL),
+        )
 
     def _on_dropped(self, data: dict[str, Any], _arrays: Any) -> None:
         self._dropped_iterations += int(data["iterations"])
 
     def _on_error(self, data: dict[str, Any], _arrays: Any) -> None:
-        self.warn(f"The run ended early. {data['message']}")
-        self._run.has_failed = True
+        self.warn(f"The run ended early. {data['message']}", NoticeKind.FAILED)
         self.has_ended = True
 
     def _on_done(self, _data: Any, _arrays: Any) -> None:
         self.has_ended = True
+
+
+def _device_in_details(details: dict[str, str]) -> DeviceFacts:
+    """Early recordings hold the device only as text."""
+    clock_mhz, limit_w = (re.match(r"\d{1,9}", details.get(key, "")) for key in ("Highest SM clock", "Power limit"))
+    return DeviceFacts(
+        compute_capability=details.get("Compute capability"),
+        is_integrated=True if details.get("Telemetry") == "Jetson sysfs" else None,
+        highest_sm_clock_mhz=float(clock_mhz[0]) if clock_mhz else None,
+        power_limit_w=float(limit_w[0]) if limit_w else None,
+    )
 
 
 def read_recording(file: BinaryIO, path: str) -> Run:
@@ -181,7 +208,7 @@ def read_recording(file: BinaryIO, path: str) -> Run:
     if not builder.has_ended and not problems:
         problems.append("The recording has no end mark: its run was interrupted, or is still going.")
     for problem in problems:
-        builder.warn(problem)
+        builder.warn(problem, NoticeKind.CUT_SHORT)
     run = builder.snapshot()
     if not len(run.samples) and not run.layers:
         raise InputError(f"the recording holds no measurements. {' '.join(run.warnings)}".rstrip(". "))

@@ -8,6 +8,7 @@ import zlib
 from typing import BinaryIO
 
 from trtview.model.errors import InputError
+from trtview.model.notice import Notice, NoticeKind
 
 MAX_TEXT_BYTES = 1 << 30
 MAX_GZIP_RATIO = 400  # timing data compresses 5 to 50 times, and a bomb about 1,000
@@ -37,7 +38,7 @@ def read_limited(file: BinaryIO) -> bytes:
     return b"".join(chunks)
 
 
-def gunzip(packed: bytes, warnings: list[str]) -> bytes:
+def gunzip(packed: bytes, notices: list[Notice]) -> bytes:
     pieces, size = [], 0
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
     for offset in range(0, len(packed), _CHUNK_BYTES):
@@ -56,7 +57,7 @@ def gunzip(packed: bytes, warnings: list[str]) -> bytes:
             if size > max(_GZIP_RATIO_FROM_BYTES, MAX_GZIP_RATIO * (offset + _CHUNK_BYTES)):
                 raise InputError(f"it unpacks to more than the limit of {MAX_GZIP_RATIO} times its size")
     if not inflater.eof:
-        warnings.append("its gzip data is cut short")
+        notices.append(Notice("its gzip data is cut short", NoticeKind.CUT_SHORT))
     return b"".join(pieces)
 
 
@@ -74,12 +75,14 @@ def encoding_of(head: bytes) -> str | None:
     return None
 
 
-def decode(data: bytes, encoding: str, warnings: list[str]) -> str:
+def decode(data: bytes, encoding: str, notices: list[Notice]) -> str:
     try:
         # Not final, as a file can be cut in the middle of a character.
         text = codecs.getincrementaldecoder(encoding)().decode(data, final=False)
     except UnicodeError:
-        warnings.append(f"it is not valid {encoding.removesuffix('-sig').upper()}, so some bytes are shown as escapes")
+        notices.append(
+            Notice(f"it is not valid {encoding.removesuffix('-sig').upper()}, so some bytes are shown as escapes")
+        )
         text = data.decode(encoding, errors="backslashreplace")
     if "\r" in text:
         # Where lines end in LF alone, a CR belongs to a name.

@@ -10,6 +10,7 @@ import numpy as np
 
 from trtview.formats.part import Part
 from trtview.model.errors import InputError
+from trtview.model.notice import NoticeKind
 from trtview.model.samples import blank_rows
 
 _KEYS = (
@@ -82,10 +83,15 @@ def read_times(rows: list[Any]) -> Part:
     samples["enqueue_ms"] = enqueue_end - enqueue_start
     samples["h2d_ms"], samples["compute_ms"], samples["d2h_ms"] = h2d, compute, d2h
     samples["latency_ms"] = np.where(np.isnan(latency), np.nan_to_num(h2d) + compute + np.nan_to_num(d2h), latency)
-    return Part(
+    part = Part(
         "times",
         samples=samples,
         ends_ms=end.copy(),
         compute_starts_ms=compute_start.copy(),
         always_holds_warm_up=bool(has_end_to_end[0]),
     )
+    # A key that no row has is only absent.
+    is_nan = np.isnan([h2d, compute, d2h, latency])
+    if is_nan[1].any() or (is_nan.any(axis=1) & ~is_nan.all(axis=1)).any():
+        part.warn("some of its times are nan, and were left out", NoticeKind.NOT_A_NUMBER)
+    return part

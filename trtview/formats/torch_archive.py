@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 import io
+import lzma
 import pickletools
 import re
 import warnings
@@ -36,7 +37,7 @@ def find_engines(path: str) -> list[ArchivedEngine]:
         with open(path, "rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # pickletools warns of odd escapes in what it scans
             found = list(_scan(file, "engine", 0))
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OverflowError) as error:
         raise InputError(f"the archive is damaged, cut short or encrypted ({error})") from error
     # An exported program can store the same engine twice.
     engines = list({engine.plan: engine for engine in reversed(found)}.values())[::-1]

@@ -10,6 +10,7 @@ import numpy as np
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.model.stats import finite
+from trtview.model.strict_json import strict_json
 
 
 def _array(rows: list[dict[str, Any]], in_trtexec_layout: bool = True) -> str:
@@ -24,12 +25,12 @@ def profile_export(run: Run) -> str:
     shares = times.total_ms if times.mean_ms is None else times.mean_ms
     if shares is None:
         raise InputError(f"{run.name} has no profiler times to export.")
-    whole_ms = float(np.nansum(shares))
+    percent = run.layer_percent(run.profiler_basis)
     columns = {
         "timeMs": shares * (times.inferences or np.nan) if times.total_ms is None else times.total_ms,
         "averageMs": times.mean_ms,
         "medianMs": times.median_ms,
-        "percentage": 100 * shares / whole_ms if whole_ms else shares,
+        "percentage": shares * (np.nan if times.is_partial else 0) if percent is None else percent,
     }
     rows: list[dict[str, Any]] = [] if times.inferences is None else [{"count": times.inferences}]
     for row, layer in enumerate(run.layers):
@@ -71,7 +72,7 @@ def layer_info_export(run: Run) -> str:
     if not run.layers:
         raise InputError(f"{run.name} has no layers to export.")
     document = {**(run.layer_info or {}), "Layers": [layer.info or layer.name for layer in run.layers]}
-    return json.dumps(document, indent=1) + "\n"
+    return strict_json(document, indent=1) + "\n"
 
 
 EXPORTS = {"profile": profile_export, "times": times_export, "layers": layer_info_export}

@@ -6,24 +6,24 @@ import re
 
 from trtview.formats.log_layers import read_layer_list
 from trtview.formats.log_lines import LogLine, split_log
+from trtview.formats.log_numbers import COUNT, count_in
+from trtview.formats.log_summary import SummaryReader
 from trtview.formats.log_tables import Table, read_headless_table, read_table
 from trtview.formats.part import Part
-from trtview.formats.trtexec_settings import SUMMARY_METRICS, apply_setting, set_shape
+from trtview.formats.trtexec_settings import apply_setting, set_shape
 from trtview.model.layer import onnx_names_in
-from trtview.model.stats import Stats
+from trtview.model.notice import Notice, NoticeKind
 
 _BANNER = re.compile(r"&&&& (RUNNING|PASSED|FAILED) \S+(?: \[TensorRT\S* v(\d{4,6})\])?[^#]*(?:# ?(.*))?")
 _FLAG = re.compile(r"(?:^|\s)--(\w+)(?:=(.*?))?(?=\s+--|\s*$)")
-_NUMBER = r"(\d{1,15}(?:\.\d+)?(?:e[-+]?\d{1,2})?)"
-_SUMMARY_ITEM = re.compile(rf"\b(min|max|mean|median|percentile\((\d+(?:\.\d+)?)%\)) = {_NUMBER} ms")
-_OLD_SUMMARY_ITEM = re.compile(rf"(min|max|mean|median|percentile): {_NUMBER} ms(?: at (\d+(?:\.\d+)?)%)?")
-_SUMMARY_LINE = re.compile(rf"(?<![\w-])(?<!End-to-End )(?<!Host )({'|'.join(SUMMARY_METRICS)}): min = ")
-_THROUGHPUT = re.compile(rf"\b[Tt]hroughput: {_NUMBER} qps")
-_QUERIES = re.compile(r"Timing trace has (\d{1,15}) queries")
+_QUERIES = re.compile(rf"Timing trace has ({COUNT}) queries")
+_WARM_UP_QUERIES = re.compile(rf"Warmup completed ({COUNT}) queries")
+_OPENING = re.compile(r"=== (?:Model Options|Device Information)|^Selected Device:")
 _BINDING = re.compile(r"(?:Created input|Input) binding for (.*) with dimensions (\d{1,18}(?:x\d{1,18})*)\b")
 _PARSED_NODE = re.compile(r"Parsing node: (.*) \[(\w+)\]$")
 _MEMBERS = re.compile(r"ForeignNode (\{ForeignNode\[.*?\]\})(?: \[profile \d+\])? metadata:(.*)")
 _FAILURE = re.compile(r"Cuda failure|Segmentation fault|core dumped|^Killed$|terminate called|Aborted")
+_CUDA = re.compile(r"cuda|cudnn|cublas", re.IGNORECASE)
 _SEVERITIES = {"F": "fatal", "E": "error", "W": "warning"}
 _MAX_WARNINGS = 5
 
@@ -36,7 +36,7 @@ def read_log(text: str) -> list[Part]:
     while position < len(lines):
         session, line = sessions[-1], lines[position]
         table = read_table(lines, position) if line.severity in ("", "I") else None
-        repeats_itself = (table and session.part.profiled_names is not None) or session.would_repeat_summary(line)
+        repeats_itself = (table and session.part.profiled_names is not None) or session.is_over_at(line, position)
         if repeats_itself or ("&&&& RUNNING" in line.text and session.is_log):
             session = _Session()
             sessions.append(session)
@@ -52,20 +52,24 @@ class _Session:
         self._status: str | None = None
         self._has_stamps = False
         self._messages: dict[tuple[str, str], int] = {}
-        self._figures: dict[str, dict[str, float]] = {}
-        self._old_summary_block: str | None = None
+        self._summary = SummaryReader()
+        self._warm_up_queries: int | None = None
+        self._builder_errors: set[str] = set()  # of tactics that were tried and dropped
 
     @property
     def is_log(self) -> bool:
-        return bool(self._status or self._has_stamps or self.part.is_timed or self._figures or self.part.described)
+        has_data = self.part.is_timed or self._summary.is_started or self.part.described
+        return bool(self._status or self._has_stamps or has_data)
 
-    def would_repeat_summary(self, line: LogLine) -> bool:
-        return bool(self._figures) and ("=== Performance summary" in line.text or "Timing trace has" in line.text)
+    def is_over_at(self, line: LogLine, position: int) -> bool:
+        if not self._summary.is_started and self.part.profiled_names is None:
+            return False
+        return bool(_OPENING.search(line.text)) or self._summary.belongs_to_next_run(line.text, position)
 
     def take_table(self, table: Table) -> int:
         self.part.profiled_names, self.part.times = table.names, table.times
-        self.part.warnings += table.warnings
-        self.part.is_cut_short = bool(table.warnings)
+        self.part.notices += table.notices
+        self.part.is_cut_short, self.part.has_profiler = table.times.is_partial, True
         return table.end
 
     def read(self, lines: list[LogLine], position: int) -> int:
@@ -81,7 +85,7 @@ class _Session:
         elif severity in _SEVERITIES or _FAILURE.search(text):
             key = (_SEVERITIES.get(severity, "error"), text)
             self._messages[key] = self._messages.get(key, 0) + 1
-        elif not text.startswith("Average on"):
+        elif not self._summary.read(text, position):
             self._read_information(text, is_whole=position < len(lines) - 1)
         return position + 1
 
@@ -103,7 +107,7 @@ class _Session:
         if version and not part.environment.tensorrt:
             major, rest = divmod(int(version), 1000 if len(version) == 4 else 10_000)
             part.environment.tensorrt = f"{major}.{rest // 100}.{rest % 100}"
-        if command and not part.flags:
+        if command and "Command" not in part.environment.details:
             part.environment.details["Command"] = command
             part.flags = {name: value.strip("'\"") for name, value in _FLAG.findall(command[:20_000])}
 
@@ -115,19 +119,12 @@ class _Session:
 
     def _read_information(self, text: str, is_whole: bool) -> None:
         part = self.part
-        if summary := _SUMMARY_LINE.search(text):
-            figures = self._figures.setdefault(SUMMARY_METRICS[summary[1]], {})
-            for name, percent, value in _SUMMARY_ITEM.findall(text):
-                figures[f"p{float(percent):g}" if percent else name] = float(value)
-        elif text in SUMMARY_METRICS:
-            self._old_summary_block = SUMMARY_METRICS[text]
-        elif self._old_summary_block and (item := _OLD_SUMMARY_ITEM.match(text)):
-            name = f"p{float(item[3]):g}" if item[3] else item[1]
-            self._figures.setdefault(self._old_summary_block, {})[name] = float(item[2])
-        elif throughput := _THROUGHPUT.search(text):
-            part.throughput_qps = float(throughput[1])
-        elif queries := _QUERIES.search(text):
-            part.iterations = int(queries[1]) // max(part.environment.method.get("batch", 1), 1)
+        if queries := _QUERIES.search(text):
+            part.iterations = count_in(queries[1]) // max(part.environment.method.get("batch", 1), 1)
+        elif queries := _WARM_UP_QUERIES.search(text):
+            self._warm_up_queries = count_in(queries[1]) // max(part.environment.method.get("batch", 1), 1)
+        elif text.startswith("Engine built in"):
+            self._builder_errors = {message for _, message in self._messages if not _CUDA.search(message)}
         elif is_whole and (binding := _BINDING.match(text)):
             set_shape(part, binding[1], binding[2])
         elif text.startswith(("Using random values for input", "Using values loaded from")):
@@ -138,21 +135,42 @@ class _Session:
 
     def finish(self) -> Part:
         part = self.part
-        for metric, figures in self._figures.items():
-            part.summary[metric] = Stats(*(figures.get(name) for name in Stats._fields))
+        self._summary.fill(part)
+        self._settle_method()
         part.log = [(*key, count) for key, count in self._messages.items()]
         errors = [text for severity, text, _ in part.log if severity != "warning"]
-        cause = f": {errors[0][:400]}" if errors else ""
+        lasting = [text for text in errors if text not in self._builder_errors]
+        cause = f": {(lasting or errors)[0][:400]}" if errors else ""
         if self._status == "FAILED":
-            part.failure, part.has_failed = f"trtexec failed{cause}", True
+            part.failure = Notice(f"trtexec failed{cause}", NoticeKind.FAILED)
         elif self._status == "RUNNING":
-            part.failure = f"the log stops before trtexec finished{cause}"
+            part.failure = Notice(f"the log stops before trtexec finished{cause}", NoticeKind.CUT_SHORT)
         elif errors:
-            part.failure = f"the log holds an error{cause}"
+            kind = NoticeKind.ERROR_LOGGED if lasting else NoticeKind.GENERAL
+            part.failure = Notice(f"the log holds an error{cause}", kind)
         # An indented line only continues the warning before it.
         warnings = [text.lstrip("* ") for severity, text, _ in part.log if severity == "warning" and text[:1].strip()]
-        shown = warnings[: _MAX_WARNINGS if part.is_timed else 1]
-        part.warnings += [f"trtexec warned: {text[:300]}" for text in shown]
+        shown = [f"trtexec warned: {text[:300]}" for text in warnings[: _MAX_WARNINGS if part.is_timed else 1]]
         if len(warnings) > len(shown):
-            part.warnings[-1] += f" ({len(warnings) - len(shown)} more in the engine view)"
+            shown[-1] += f" ({len(warnings) - len(shown)} more in the engine view)"
+        part.notices += [Notice(text, NoticeKind.TRTEXEC_WARNING) for text in shown]
         return part
+
+    def _settle_method(self) -> None:
+        """The command line says what the echo of the options would have, where that was not pasted."""
+        part, environment = self.part, self.part.environment
+        if any("graph capture on the stream has failed" in text for _, text in self._messages):
+            environment.method["cuda_graph"] = False
+        if "Command" in environment.details and part.flags:
+            environment.uses_dla = environment.uses_dla or "useDLACore" in part.flags
+            part.has_profiler = part.has_profiler or bool({"dumpProfile", "exportProfile"} & set(part.flags))
+            if part.profiles_separately is None:
+                part.profiles_separately = "separateProfileRun" in part.flags
+        elif (
+            self._warm_up_queries is not None
+            and part.times.inferences == (part.iterations or 0) + self._warm_up_queries
+        ):
+            part.profiles_separately = False
+        major = (environment.tensorrt or "").partition(".")[0]
+        if major.isdecimal() and len(major) == 2 and int(major) >= 11:
+            part.profiles_separately = True

@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from typing import Any
 
+from trtview.formats.log_numbers import NUMBER, number_in
+from trtview.formats.log_summary import SUMMARY_METRICS
 from trtview.formats.part import Part, time_value
 from trtview.model.stats import Stats, finite
 
-SUMMARY_METRICS = {
-    "Latency": "latency_ms",
-    "Host Latency": "latency_ms",
-    "Host latency": "latency_ms",
-    "Enqueue Time": "enqueue_ms",
-    "H2D Latency": "h2d_ms",
-    "GPU Compute Time": "compute_ms",
-    "GPU Compute": "compute_ms",
-    "D2H Latency": "d2h_ms",
-}
 _SWITCHES = {"CUDA Graph": "cuda_graph", "Spin-wait": "spin_wait", "Data transfers": "transfers"}
 _DETAILS = (
     "Compute Capability",
@@ -29,32 +22,57 @@ _DETAILS = (
     "Duration",
     "Separate profiling",
 )
+# The field, and how many of its unit make one of trtexec's.
+_DEVICE_FIGURES = {
+    "SMs": ("sm_count", 1),
+    "Memory Bus Width": ("bus_width_bits", 1),
+    "Compute Clock Rate": ("sm_clock_mhz", 1000),
+    "Application Compute Clock Rate": ("sm_clock_mhz", 1000),
+    "Memory Clock Rate": ("memory_clock_mhz", 1000),
+    "Application Memory Clock Rate": ("memory_clock_mhz", 1000),
+}
 _SIDECAR_SECTIONS = ("performance_summary", "inference_options", "device_information", "build_options", "model_options")
 _SHAPE = re.compile(r"(.+)=(\d{1,18}(?:x\d{1,18})*)")
-_NUMBER = re.compile(r"\d{1,12}(?:\.\d+)?")
+_NUMBER = re.compile(NUMBER)
 
 
 def apply_setting(part: Part, key: str, value: str) -> None:
     environment = part.environment
-    number = _NUMBER.match(value)
+    leading = _NUMBER.match(value)
+    number = finite(number_in(leading[0])) if leading else None
     if key in _DETAILS and value:
         environment.details[key] = value
     if key == "Selected Device" and value:
         environment.gpu = value
     elif key == "TensorRT version" and number and "." in value:  # 8.0 prints 8003
         environment.tensorrt = value
+    elif key == "Compute Capability" and number:
+        _set_device(part, compute_capability=f"{number:.1f}")
+    elif key in _DEVICE_FIGURES and number:
+        name, scale = _DEVICE_FIGURES[key]
+        _set_device(part, **{name: round(number * scale)})
+    elif key == "DLACore":
+        environment.uses_dla = number is not None
+    elif key == "Separate profiling":
+        part.profiles_separately = value == "Enabled"
+    elif key in ("Profile", "Export profile to JSON file"):
+        part.has_profiler = part.has_profiler or value not in ("", "Disabled")
     elif key in _SWITCHES:
         environment.method.update({"pinned": True, _SWITCHES[key]: value == "Enabled"})
     elif key == "ExposeDMA":
         environment.method["in_flight"] = 1 if value == "Enabled" else 2
-    elif key == "Idle time" and number:
-        environment.method["idle_ms"] = float(number[0])
-    elif key in ("Streams", "Inference Streams", "Batch") and number:
-        environment.method["batch" if key == "Batch" else "streams"] = int(float(number[0]))
+    elif key == "Idle time" and number is not None:
+        environment.method["idle_ms"] = number
+    elif key in ("Streams", "Inference Streams", "Batch") and number is not None:
+        environment.method["batch" if key == "Batch" else "streams"] = int(number)
     elif key == "Duration" and (warm_up := re.search(r"\+ (\d{1,12}(?:\.\d+)?)ms", value)):
         part.warm_up_ms = float(warm_up[1])
     elif key.startswith("Input inference shape") and (shape := _SHAPE.fullmatch(value)):
         set_shape(part, shape[1], shape[2])
+
+
+def _set_device(part: Part, **facts: Any) -> None:
+    part.environment.device = dataclasses.replace(part.environment.device, **facts)
 
 
 def set_shape(part: Part, name: str, dimensions: str) -> None:

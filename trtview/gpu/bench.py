@@ -24,6 +24,7 @@ COOLS_AFTER_S = 0.1
 _TELEMETRY_EVERY_S = 0.5
 _PROCESS_LIST_EVERY_S = 2.0
 _BUSY_PERCENT = 20
+_BUSY_ECHO_S = 1.2  # NVML averages over up to a second
 # trtview's own pauses cost the next few runs a fraction of a millisecond, which a slow engine does not feel.
 _SLOW_ENGINE_MS = 50.0
 _SETTLE_RUNS = 3
@@ -184,10 +185,14 @@ class Bench:
         if self.monitor is None or self.settings.takes_turns:
             return
         self._count_other_processes()
-        busy_percent = self.monitor.busy_percent() or 0
         signs = [f"{self._other_processes:.0f} other process(es)"] if self._other_processes > 0 else []
         # Where processes can be listed, a busy GPU with none on it is only the echo of one that has just ended.
-        if busy_percent >= _BUSY_PERCENT and self._other_processes != 0:
-            signs.append(f"{busy_percent:.0f}% busy")
+        if self._other_processes != 0:
+            echo_ends_at = time.perf_counter() + (0 if signs else _BUSY_ECHO_S)
+            while (
+                busy_percent := self.monitor.busy_percent() or 0
+            ) >= _BUSY_PERCENT and time.perf_counter() < echo_ends_at:
+                self.channel.sleep(0.1)
+            signs += [f"{busy_percent:.0f}% busy"] * (busy_percent >= _BUSY_PERCENT)
         if signs:
             self.channel.warn(f"The GPU was already in use at the start ({', '.join(signs)}), which can inflate times.")

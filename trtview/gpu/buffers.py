@@ -167,7 +167,13 @@ class Buffers:
         buffer.shape = list(context.get_tensor_shape(name))
         # 8.5 takes no profile here.
         query = (name, profile) if profile and hasattr(engine, "num_aux_streams") else (name,)
-        buffer.format = engine.get_tensor_format(*query).name
+        vector_dimension = engine.get_tensor_vectorized_dim(*query)
+        if hasattr(self._loader.trt, "TensorFormat"):
+            buffer.format = engine.get_tensor_format(*query).name
+        elif vector_dimension >= 0 or not input_values.is_row_major(
+            buffer.shape, list(context.get_tensor_strides(name))
+        ):
+            buffer.format = "not linear"  # the lean and dispatch runtimes cannot name it
         if min(buffer.shape, default=0) < 0:
             buffer.is_data_dependent = True
             self._allocators[name] = self._output_allocator(buffer)
@@ -181,14 +187,14 @@ class Buffers:
         scalars = input_values.scalar_count(
             buffer.shape,
             [] if buffer.format == "LINEAR" else list(context.get_tensor_strides(name)),
-            engine.get_tensor_vectorized_dim(*query),
+            vector_dimension,
             engine.get_tensor_components_per_element(*query),
         )
         buffer.allocate(input_values.size_bytes(buffer.dtype, scalars))
 
     def _output_allocator(self, buffer: Buffer) -> Any:
         def reallocate(_self: Any, _name: str, _memory: int, size_bytes: int, _alignment: int, _stream: int = 0) -> int:
-            if size_bytes > buffer.host.size:
+            if size_bytes > buffer.host.size or not buffer.address:
                 try:
                     buffer.allocate(size_bytes)
                 except GpuError:

@@ -12,10 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from trtview.gpu.channel import Channel
-from trtview.gpu.driver import open_driver
+from trtview.gpu.driver import Device, open_driver
 from trtview.gpu.engine import load_dynamic_plugins, load_static_plugins
 from trtview.gpu.shapes import match_names
-from trtview.gpu.tensorrt_module import TensorrtLog, import_tensorrt, is_before_10, is_rtx, subclass, version_name
+from trtview.gpu.tensorrt_module import (
+    TensorrtLog,
+    create,
+    import_tensorrt,
+    is_before_10,
+    is_rtx,
+    subclass,
+    version_name,
+)
 from trtview.model.errors import GpuError, InputError
 from trtview.model.layer import shape_text
 from trtview.model.settings import Settings
@@ -32,26 +40,45 @@ def build(channel: Channel, settings: Settings) -> None:
     key = _cache_key(settings, [version_name(trt), driver.device.name])
     path = Path(settings.cache_folder) / f"{Path(settings.path).stem[:60]}-{key}.engine"
     notes_path = path.with_suffix(".json")
-    if (settings.rebuild and not settings.is_build_reused) or not (path.exists() and notes_path.exists()):
-        build_run = _Build(trt, channel, settings)
-        _write_whole(path, build_run.plan())
-        _write_whole(notes_path, json.dumps(build_run.warnings).encode())
-    for warning in json.loads(notes_path.read_bytes()):
+    warnings = None if settings.rebuild and not settings.is_build_reused else _cached_warnings(path, notes_path)
+    if warnings is None:
+        build_run = _Build(trt, channel, settings, driver.device)
+        plan, warnings = build_run.plan(), build_run.warnings
+        _write_whole(path, plan)
+        _write_whole(
+            notes_path, json.dumps({"sha256": hashlib.sha256(plan).hexdigest(), "warnings": warnings}).encode()
+        )
+    for warning in warnings:
         channel.warn(warning)
     channel.send("built", path=str(path))
 
 
+def _cached_warnings(path: Path, notes_path: Path) -> list[str] | None:
+    """What the cached engine's build warned of. None where it is absent or damaged."""
+    try:
+        notes = json.loads(notes_path.read_bytes())
+        return list(notes["warnings"]) if notes["sha256"] == _digest(hashlib.sha256(), [str(path)]) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _digest(digest: Any, paths: list[str]) -> str:
+    for path in filter(os.path.isfile, paths):
+        with open(path, "rb") as file:
+            while chunk := file.read(1 << 22):
+                digest.update(chunk)
+    return str(digest.hexdigest())
+
+
 def _cache_key(settings: Settings, platform: list[str]) -> str:
     choices = [settings.fp16, settings.shape_ranges, settings.shape_sets, settings.dla_core, settings.rebuild]
+    choices.append(settings.allow_gpu_fallback)
     digest = hashlib.sha256(
         json.dumps([platform, choices, settings.workspace_mib, settings.timing_cache], sort_keys=True).encode()
     )
-    for path in (settings.path, *settings.weight_files, *settings.static_plugins, *settings.dynamic_plugins):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                while chunk := file.read(1 << 22):
-                    digest.update(chunk)
-    return digest.hexdigest()[:16]
+    return _digest(
+        digest, [settings.path, *settings.weight_files, *settings.static_plugins, *settings.dynamic_plugins]
+    )[:16]
 
 
 def _write_whole(path: Path, data: Any) -> None:
@@ -79,7 +106,8 @@ def _lacks_cudnn(trt: Any, part: str) -> bool:
 
 
 class _Build:
-    def __init__(self, trt: Any, channel: Channel, settings: Settings) -> None:
+    def __init__(self, trt: Any, channel: Channel, settings: Settings, device: Device) -> None:
+        self._device = device
         self._trt = trt
         self._channel = channel
         self._settings = settings
@@ -90,7 +118,7 @@ class _Build:
         trt, settings = self._trt, self._settings
         self._channel.status("Parsing the ONNX model")
         load_static_plugins(trt, self._log, settings)
-        builder = trt.Builder(self._log.logger)
+        builder = create(trt.Builder, self._log, self._device)
         load_dynamic_plugins(builder, self._log, settings)
         flags = 1 << int(trt.NetworkDefinitionCreationFlag.EXPLICIT_BATCH) if is_before_10(trt) else 0
         network = builder.create_network(flags)
@@ -98,21 +126,25 @@ class _Build:
         if not parser.parse_from_file(settings.path):
             reason = f" TensorRT said: {parser.get_error(0)}" if parser.num_errors else self._log.reason()
             raise InputError(f"{settings.path}: {version_name(trt)} cannot parse this model.{reason}")
-        config = self._configure(builder)
+        config = self._configure(builder, network)
         self._add_profile(builder, network, config)
         timing_cache = self._load_timing_cache(config)
         if hasattr(trt, "IProgressMonitor"):
             config.progress_monitor = monitor = self._progress_monitor()  # noqa: F841  (the config does not own it)
         self._channel.status("Building the engine, which can take minutes", quiet_s=86_400)
         plan = builder.build_serialized_network(network, config)
+        if plan is not None:
+            self._log.excuse_errors()  # of tactics that were tried and dropped
         self._channel.send("log", lines=self._log.take_lines())
         if plan is None:
-            raise GpuError(f"{settings.path}: the build failed.{self._log.reason()}")
+            is_dla_only = settings.dla_core is not None and not settings.allow_gpu_fallback
+            hint = " Add --allowGPUFallback to run on the GPU what the DLA cannot." * is_dla_only
+            raise GpuError(f"{settings.path}: the build failed.{self._log.reason()}{hint}")
         if timing_cache is not None and settings.timing_cache:
             _write_whole(Path(settings.timing_cache), config.get_timing_cache().serialize())
         return plan
 
-    def _configure(self, builder: Any) -> Any:
+    def _configure(self, builder: Any, network: Any) -> Any:
         trt, settings = self._trt, self._settings
         config = builder.create_builder_config()
         config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
@@ -130,10 +162,25 @@ class _Build:
                 )
             else:
                 config.set_flag(trt.BuilderFlag.FP16)
+        layers = map(network.get_layer, range(network.num_layers))
+        needs_int8 = is_before_10(trt) and any(layer.type.name in ("QUANTIZE", "DEQUANTIZE") for layer in layers)
+        if needs_int8:
+            config.set_flag(trt.BuilderFlag.INT8)
         if settings.dla_core is not None:
-            config.default_device_type, config.DLA_core = trt.DeviceType.DLA, settings.dla_core
-            config.set_flag(trt.BuilderFlag.GPU_FALLBACK)
+            self._target_dla(config, builder, has_precision=settings.fp16 or needs_int8)
         return config
+
+    def _target_dla(self, config: Any, builder: Any, has_precision: bool) -> None:
+        trt, settings = self._trt, self._settings
+        cores = getattr(builder, "num_DLA_cores", 0)
+        if not 0 <= (settings.dla_core or 0) < cores:
+            raise InputError(f"DLA core {settings.dla_core} was asked for, and this machine has {cores}.")
+        config.default_device_type, config.DLA_core = trt.DeviceType.DLA, settings.dla_core
+        if not has_precision and hasattr(trt.BuilderFlag, "FP16"):
+            config.set_flag(trt.BuilderFlag.FP16)
+            self.warnings.append("A DLA has no FP32, so the engine was built in FP16.")
+        if settings.allow_gpu_fallback:
+            config.set_flag(trt.BuilderFlag.GPU_FALLBACK)
 
     def _add_profile(self, builder: Any, network: Any, config: Any) -> None:
         inputs = [network.get_input(index) for index in range(network.num_inputs)]

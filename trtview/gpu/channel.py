@@ -9,6 +9,7 @@ import os
 import select
 import time
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 from trtview.model.events import Event, encode
@@ -42,6 +43,9 @@ class Channel:
         self._is_closed = False
         self.commands: deque[dict[str, Any]] = deque()
         self.paused = False
+        self._experiments = 0
+        self._experiment: int | None = None
+        self._cancelled: int | None = None
         self.started_at = time.perf_counter()
 
     def now_s(self) -> float:
@@ -61,7 +65,18 @@ class Channel:
 
     def status(self, text: str, fraction: float | None = None, left_s: float | None = None, **more: Any) -> None:
         """Says what the worker is doing. An empty text means plain measuring."""
-        self.send("status", text=text, fraction=fraction, left_s=left_s, **more)
+        self.send("status", text=text, fraction=fraction, left_s=left_s, experiment=self._experiment, **more)
+
+    @contextlib.contextmanager
+    def cancellable(self, is_cancellable: bool = True) -> Iterator[None]:
+        """A cancel names the experiment that the viewer was showing, so a late one hits nothing."""
+        outer = self._experiment
+        self._experiments += is_cancellable
+        self._experiment = self._experiments if is_cancellable else None
+        try:
+            yield
+        finally:
+            self._experiment = outer
 
     def warn(self, text: str) -> None:
         self.send("warning", text=text)
@@ -77,12 +92,10 @@ class Channel:
             *lines, self._partial_command = (self._partial_command + chunk).split(b"\n")
             for line in lines:
                 self._accept(json.loads(line))
-        names = [command["command"] for command in self.commands]
-        if self._is_closed or "quit" in names:
+        if self._is_closed or any(command["command"] == "quit" for command in self.commands):
             raise Quit
-        if "cancel" in names:
-            for _position in range(names.index("cancel") + 1):
-                self.commands.popleft()
+        if self._experiment is not None and self._cancelled == self._experiment:
+            self._cancelled = None
             raise Cancelled
 
     def sleep(self, seconds: float) -> None:
@@ -105,6 +118,8 @@ class Channel:
     def _accept(self, command: dict[str, Any]) -> None:
         if command["command"] == "pause":
             self.paused = command["paused"]
+        elif command["command"] == "cancel":
+            self._cancelled = command["experiment"]
         else:
             self.commands.append(command)
 

@@ -31,8 +31,6 @@ def repeat_cold_start(bench: Bench, count: int) -> None:
     each_s = sum(bench.clock.phases_ms.values()) / 1000 + 0.5
     for done in range(count):
         bench.hold_while_paused()
-        bench.channel.status(
-            f"Cold start {done + 1} of {count}", done / count, (count - done) * each_s, can_cancel=True
-        )
+        bench.channel.status(f"Cold start {done + 1} of {count}", done / count, (count - done) * each_s)
         event = one_cold_start(bench)
         bench.channel.send("cold_start", event.arrays, **event.data)

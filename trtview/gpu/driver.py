@@ -5,22 +5,26 @@ from __future__ import annotations
 import ctypes
 import importlib
 import importlib.util
+import re
+from pathlib import Path
 from typing import Any, Callable, NamedTuple, Protocol
 
+from trtview.model.device import DeviceFacts
 from trtview.model.errors import GpuError, InputError, OutOfMemoryError
 from trtview.model.stats import Array
 
 Call = Callable[[], Any]
 CAPTURE_THREAD_LOCAL = 1
 BACKENDS = {"cuda-bindings": "trtview.gpu.driver_bindings", "pycuda": "trtview.gpu.driver_pycuda"}
+_MEMINFO = Path("/proc/meminfo")
 NO_DRIVER = "No NVIDIA driver was found (libcuda.so.1). In a container, start it with --gpus all."
 
 
 class Device(NamedTuple):
     name: str
-    compute_capability: str
     pci_bus_id: str
     driver_cuda: int  # 13000 for CUDA 13.0
+    facts: DeviceFacts
 
 
 class Allocation(NamedTuple):
@@ -60,6 +64,34 @@ def has_nvidia_driver() -> bool:
     except OSError:
         return False
     return True
+
+
+def driver_cuda_version() -> int | None:
+    """With no bindings, as those are what may not fit."""
+    version = ctypes.c_int()
+    return (
+        version.value
+        if has_nvidia_driver() and not ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+        else None
+    )
+
+
+def read_facts(attribute: Callable[[str], int]) -> DeviceFacts:
+    """`attribute` takes a name out of CUDA's CU_DEVICE_ATTRIBUTE_ list, and gives 0 for what it does not know."""
+    return DeviceFacts(
+        compute_capability=f"{attribute('COMPUTE_CAPABILITY_MAJOR')}.{attribute('COMPUTE_CAPABILITY_MINOR')}",
+        sm_count=attribute("MULTIPROCESSOR_COUNT") or None,
+        sm_clock_mhz=attribute("CLOCK_RATE") / 1000 or None,
+        memory_clock_mhz=attribute("MEMORY_CLOCK_RATE") / 1000 or None,
+        bus_width_bits=attribute("GLOBAL_MEMORY_BUS_WIDTH") or None,
+        is_integrated=bool(attribute("INTEGRATED")),
+    )
+
+
+def available_bytes(driver: Driver) -> int:
+    """An integrated GPU shares memory with the page cache, which CUDA does not count as free."""
+    available = driver.device.facts.is_integrated and re.search(r"MemAvailable: *(\d+) kB", _MEMINFO.read_text())
+    return int(available[1]) * 1024 if available else driver.free_bytes()
 
 
 def out_of_memory(size_bytes: int, kind: str) -> OutOfMemoryError:

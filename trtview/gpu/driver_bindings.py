@@ -18,6 +18,7 @@ try:
 except ImportError:
     from cuda import cuda as cu  # cuda-python before 12.6, the last for Python 3.8
 
+_FIRST_DRIVER_FOR_BINDINGS_13 = 12_080
 _OUT_OF_MEMORY = 2
 _STREAM_NON_BLOCKING = 1
 _EVENT_BLOCKING_SYNC = 1
@@ -45,17 +46,36 @@ class BindingsDriver:
         driver.check_device_number(number, _call(cu.cuDeviceGetCount))
         handle = _call(cu.cuDeviceGet, number)
         _call(cu.cuCtxSetCurrent, _call(cu.cuDevicePrimaryCtxRetain, handle))
-        attributes = cu.CUdevice_attribute
-        major = _call(cu.cuDeviceGetAttribute, attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle)
-        minor = _call(cu.cuDeviceGetAttribute, attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle)
+
+        def attribute(name: str) -> int:
+            key = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}", None)
+            failed, value = (True, 0) if key is None else cu.cuDeviceGetAttribute(key, handle)
+            return 0 if failed else int(value)
+
         self.device = Device(
             _text(_call(cu.cuDeviceGetName, 256, handle)),
-            f"{major}.{minor}",
             _text(_call(cu.cuDeviceGetPCIBusId, 32, handle)),
             _call(cu.cuDriverGetVersion),
+            driver.read_facts(attribute),
         )
         self._stream = _call(cu.cuStreamCreate, _STREAM_NON_BLOCKING)
         self.stream = int(self._stream)
+        if self.device.driver_cuda < _FIRST_DRIVER_FOR_BINDINGS_13:
+            self._check_timing()
+
+    def _check_timing(self) -> None:
+        """Bindings look a function up only when it is first called, which would be in the middle of a run."""
+        event = self.event(blocking=False)
+        self.record_call(event)()
+        self.wait_call(event)()
+        try:
+            self.elapsed_ms_call(event, event)()
+        except (GpuError, RuntimeError) as error:
+            cuda = self.device.driver_cuda
+            raise GpuError(
+                f"These cuda-bindings cannot time events on a CUDA {cuda // 1000}.{cuda % 1000 // 10} driver "
+                f"({error}). Install a release that fits: pip install 'cuda-bindings<13'"
+            ) from error
 
     def free_bytes(self) -> int:
         return int(cu.cuMemGetInfo()[1])

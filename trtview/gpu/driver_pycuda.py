@@ -37,8 +37,14 @@ class PycudaDriver:
         # TensorRT works in the primary context, so a context of PyCUDA's own would not do.
         self._context = handle.retain_primary_context()
         self._context.push()
-        capability = ".".join(map(str, handle.compute_capability()))
-        self.device = Device(handle.name(), capability, handle.pci_bus_id(), cu.get_driver_version())
+
+        def attribute(name: str) -> int:
+            try:
+                return int(handle.get_attribute(getattr(cu.device_attribute, name)))
+            except (AttributeError, cu.Error):
+                return 0
+
+        self.device = Device(handle.name(), handle.pci_bus_id(), cu.get_driver_version(), driver.read_facts(attribute))
         self._stream = cu.Stream(_STREAM_NON_BLOCKING)
         self.stream = int(self._stream.handle)
 

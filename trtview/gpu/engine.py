@@ -12,7 +12,7 @@ from typing import Any
 from trtview.gpu.channel import Channel
 from trtview.gpu.driver import open_driver
 from trtview.gpu.load_errors import explain_load_failure, is_out_of_memory
-from trtview.gpu.tensorrt_module import TensorrtLog, import_tensorrt, is_before_10, is_rtx, version_name
+from trtview.gpu.tensorrt_module import TensorrtLog, create, import_tensorrt, is_before_10, is_rtx, version_name
 from trtview.model.errors import GpuError, InputError, OutOfMemoryError
 from trtview.model.plan import HEAD_BYTES, read_plan_header
 from trtview.model.settings import Settings
@@ -124,7 +124,7 @@ class Loader:
     def _create_runtime(self) -> Any:
         settings = self.settings
         load_static_plugins(self.trt, self.log, settings)
-        runtime = self.trt.Runtime(self.log.logger)
+        runtime = create(self.trt.Runtime, self.log, self.driver.device)
         if settings.allow_host_code and hasattr(runtime, "engine_host_code_allowed"):
             runtime.engine_host_code_allowed = True
         load_dynamic_plugins(runtime, self.log, settings)

@@ -55,7 +55,7 @@ def idle_once(bench: Bench, gap_s: float, method: Method | None = None, of: Pass
 
 def probe_idle(bench: Bench, timer: LayerTimer | None, gap_s: float) -> None:
     """One gap for the phases, and another of the same length for the layers."""
-    bench.channel.status(f"Idle for {gap_text(gap_s)}", left_s=gap_s * (2 if timer else 1), can_cancel=True)
+    bench.channel.status(f"Idle for {gap_text(gap_s)}", left_s=gap_s * (2 if timer else 1))
     idle_once(bench, gap_s)
     if timer:
         timings = [timer.step()]
@@ -81,6 +81,6 @@ def sweep(bench: Bench) -> None:
     for position, (gap_s, method) in enumerate(order):
         bench.hold_while_paused()
         text = f"Idle sweep, round {position // len(cases) + 1} of {settings.sweep_rounds}: {gap_text(gap_s)}"
-        bench.channel.status(text, 1 - left_s / total_s, left_s, can_cancel=True)
+        bench.channel.status(text, 1 - left_s / total_s, left_s)
         idle_once(bench, gap_s, method)
         left_s -= gap_s + work_s

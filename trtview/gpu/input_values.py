@@ -44,6 +44,14 @@ def scalar_count(shape: list[int], strides: list[int], vector_dimension: int, co
     return vectors * (components if vector_dimension >= 0 else 1)
 
 
+def is_row_major(shape: list[int], strides: list[int]) -> bool:
+    if min(shape, default=0) <= 0:
+        return True
+    return all(
+        size == 1 or stride == math.prod(shape[axis + 1 :]) for axis, (size, stride) in enumerate(zip(shape, strides))
+    )
+
+
 def random_bytes(name: str, dtype: str, scalars: int, seed: int) -> Array:
     generator = np.random.default_rng([seed, zlib.crc32(name.encode())])
     lowered = name.lower()

@@ -76,7 +76,7 @@ class Lane:
         """A failed capture leaves a CUDA error behind, which fails the next enqueue and is then cleared."""
         self._plain_enqueue()()
         self._loader.driver.synchronize()
-        self._loader.log.take_errors()
+        self._loader.log.excuse_errors()
 
     def _prepare_step(self, shape: int, method: Method, label: str, transfers: bool) -> Step:
         driver, buffers, pageable = self._loader.driver, self._buffers[shape], bool(method & Method.PAGEABLE)

@@ -18,7 +18,7 @@ def is_out_of_memory(log: str) -> bool:
 def explain_load_failure(errors: list[str], header: PlanHeader | None, loaded: str, device: Device) -> GpuError:
     log = "\n".join(errors)
     said = f" TensorRT said: {errors[0][:500]}" if errors else ""
-    here = f"{device.name} (compute capability {device.compute_capability})"
+    here = f"{device.name} (compute capability {device.facts.compute_capability})"
     built_by = header.built_by if header else "an unknown TensorRT"
 
     if is_out_of_memory(log):

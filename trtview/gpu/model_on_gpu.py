@@ -7,6 +7,7 @@ import os
 from typing import Any
 
 from trtview.gpu.buffers import Buffers
+from trtview.gpu.driver import available_bytes
 from trtview.gpu.engine import Loader, StartupClock, activation_bytes
 from trtview.gpu.lane import Lane
 from trtview.gpu.ranges import Ranges
@@ -60,9 +61,11 @@ class ModelOnGpu:
 
     def has_room(self, copies: int) -> bool:
         """Whether so many more copies fit, one of them in a process of its own."""
-        return self._loader.driver.free_bytes() > copies * sum(self.memory_bytes.values()) + _PROCESS_OVERHEAD_BYTES
+        return available_bytes(self._loader.driver) > copies * sum(self.memory_bytes.values()) + _PROCESS_OVERHEAD_BYTES
 
-    def layer_info_json(self) -> str:
+    def layer_info_json(self) -> str | None:
+        if not hasattr(self._loader.trt, "EngineInspector"):  # the lean and dispatch runtimes
+            return None
         inspector = self._engine.create_engine_inspector()
         inspector.execution_context = self.lane.context
         return str(inspector.get_engine_information(self._loader.trt.LayerInformationFormat.JSON))
@@ -72,7 +75,7 @@ class ModelOnGpu:
         details = {
             "Runtime": version_name(loader.trt),
             "CUDA": f"{device.driver_cuda // 1000}.{device.driver_cuda % 1000 // 10} driver, via {loader.driver.name}",
-            "Compute capability": device.compute_capability,
+            "Compute capability": device.facts.compute_capability,
             "Optimisation profile": f"{self.profile} of {self._engine.num_optimization_profiles}, numbered from 0",
             "Auxiliary streams": str(getattr(self._engine, "num_aux_streams", 0)),
             "Module loading": os.environ.get("CUDA_MODULE_LOADING", "the driver's default"),

@@ -33,6 +33,11 @@ class Passes:
         self.timer: LayerTimer | None = None
 
     def prepare(self) -> None:
+        # A cancel in the middle of the tracer's turn would leave it running under the clean blocks.
+        with self._bench.channel.cancellable(False):
+            self._prepare()
+
+    def _prepare(self) -> None:
         bench, settings = self._bench, self._bench.settings
         wants_layers = "layers" in settings.passes
         self._cupti_path = self._find_cupti()

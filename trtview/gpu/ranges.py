@@ -32,17 +32,20 @@ class Ranges:
 def _open_domain() -> Any:
     try:
         import nvtx
-        from nvtx._lib import lib
-    except ImportError:
+
+        domain = nvtx.get_domain(DOMAIN)
+    except (ImportError, AttributeError):
         return None
-    domain = nvtx.get_domain(DOMAIN) if hasattr(nvtx, "get_domain") else None
-    if domain is getattr(lib, "dummy_domain", False):
-        # The package goes quiet unless the tool answers a query from a recent NVTX extension, which CUPTI and
-        # older tools do not. They take the ranges all the same.
-        try:
-            domain = object.__new__(lib.Domain)
-            domain.handle = lib.DomainHandle(DOMAIN)
-            domain.__init__(DOMAIN)
-        except (AttributeError, TypeError):
-            return None
+    try:
+        from nvtx._lib import lib
+
+        if domain is lib.dummy_domain:
+            # The package goes quiet unless the tool answers a query from a recent NVTX extension, which CUPTI and
+            # older tools do not. They take the ranges all the same.
+            woken = object.__new__(lib.Domain)
+            woken.handle = lib.DomainHandle(DOMAIN)
+            woken.__init__(DOMAIN)
+            return woken
+    except (ImportError, AttributeError, TypeError):
+        pass  # those names are private, and the public domain serves any tool that answers
     return domain

@@ -68,7 +68,8 @@ class Schedule:
                 if self._bench.hold_while_paused():
                     idle.wake(self._bench, float(f"{time.perf_counter() - self._bench.last_run_at:.2g}"))
                 if self._channel.commands:
-                    self._experiment(self._channel.commands.popleft())
+                    with self._channel.cancellable():
+                        self._experiment(self._channel.commands.popleft())
                     self._channel.status("")
                 self._cycle()
             except Cancelled:
@@ -81,7 +82,10 @@ class Schedule:
         warmed_s = float(started["wall_ms"][1:].sum()) / 1000
         bench.send(started)
         self._describe()
-        self._channel.send("layer_info", text=bench.model.layer_info_json())
+        if (layer_info := bench.model.layer_info_json()) is not None:
+            self._channel.send("layer_info", text=layer_info)
+        else:
+            self._channel.warn(f"{bench.loader.trt.__name__} has no engine inspector, so layers have names only.")
         if is_rtx(bench.loader.trt) and bench.model.lane.has_dynamic_shapes:
             self._channel.warn(_LAZY_KERNELS)
         if bench.ranges.is_wanted and not bench.ranges.is_on:
@@ -100,6 +104,10 @@ class Schedule:
         bench, settings = self._bench, self._settings
         environment = bench.model.describe()
         environment["details"].update(bench.monitor.details() if bench.monitor else {"Telemetry": "none"})
+        facts = bench.loader.driver.device.facts
+        environment["device"] = dataclasses.asdict(
+            facts.completed_by(bench.monitor.facts()) if bench.monitor else facts
+        )
         environment["method"] = {
             "pinned": not settings.pageable,
             "cuda_graph": bool(bench.method & Method.GRAPH),
@@ -113,12 +121,9 @@ class Schedule:
         self._channel.send("environment", None, **environment)
 
     def _prepare_passes(self) -> None:
-        try:
-            self._passes.prepare()
-            self._passes.run_layers()
-            self._passes.run_kernels()
-        except Cancelled:
-            self._passes.close()
+        self._passes.prepare()
+        self._passes.run_layers()
+        self._passes.run_kernels()
         self._channel.status("")
 
     def _opening_experiments(self) -> list[dict[str, Any]]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 import platform
 import sys
 from typing import Any
 
 from trtview.gpu import cupti
 from trtview.gpu.channel import Channel
-from trtview.gpu.driver import BACKENDS, has_nvidia_driver
+from trtview.gpu.driver import BACKENDS, driver_cuda_version, has_nvidia_driver
 from trtview.gpu.telemetry import open_monitor
 from trtview.gpu.tensorrt_module import RUNTIMES, version_name
 from trtview.model.errors import TrtviewError
@@ -35,8 +36,10 @@ def survey(channel: Channel, settings: Settings) -> None:
             if not isinstance(error, ModuleNotFoundError):
                 found["problems"][name] = str(error)
     monitor = open_monitor(device.pci_bus_id) if device else None
-    found["device"] = device._asdict() if device else None
+    found["device"] = device and {"name": device.name, "compute_capability": device.facts.compute_capability}
+    found["driver_cuda"] = device.driver_cuda if device else driver_cuda_version()
+    found["is_jetson"] = os.path.exists("/etc/nv_tegra_release") or bool(device and device.facts.is_integrated)
     found["telemetry"] = monitor.details()["Telemetry"] if monitor else None
     found["nvtx"] = bool(importlib.util.find_spec("nvtx"))
-    found["cupti"] = cupti.find_library(device.driver_cuda if device else None)
+    found["cupti"] = cupti.find_library(found["driver_cuda"])
     channel.send("survey", None, **found)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Callable, Protocol
 
+from trtview.model.device import DeviceFacts
+
 _JETSON_GPU_NAMES = ("gpu", "gv11b", "gp10b", "ga10b")
+_POWER_MODE_FILE = Path("/var/lib/nvpmodel/status")
 _SM_CLOCK, _MEMORY_CLOCK, _GPU_SENSOR, _UNKNOWN_PSTATE = 1, 2, 0, 32
 
 
@@ -16,6 +20,7 @@ class Monitor(Protocol):
 
     def busy_percent(self) -> float | None: ...
     def process_ids(self) -> list[int] | None: ...
+    def facts(self) -> DeviceFacts: ...
     def details(self) -> dict[str, str]: ...
 
 
@@ -65,14 +70,16 @@ class NvmlMonitor:
         processes = self._query("ComputeRunningProcesses")
         return None if processes is None else [process.pid for process in processes]
 
+    def facts(self) -> DeviceFacts:
+        limit_mw = self._query("EnforcedPowerLimit")
+        return DeviceFacts(
+            highest_sm_clock_mhz=self._query("MaxClockInfo", _SM_CLOCK) or None,
+            power_limit_w=limit_mw / 1000 if limit_mw else None,
+            power_mode=_jetson_power_mode(),
+        )
+
     def details(self) -> dict[str, str]:
-        max_mhz, limit_mw = self._query("MaxClockInfo", _SM_CLOCK), self._query("EnforcedPowerLimit")
-        details = {"Telemetry": "NVML"}
-        if max_mhz:
-            details["Highest SM clock"] = f"{max_mhz} MHz"
-        if limit_mw:
-            details["Power limit"] = f"{limit_mw / 1000:.0f} W"
-        return details
+        return _details("NVML", self.facts())
 
 
 class JetsonMonitor:
@@ -100,9 +107,26 @@ class JetsonMonitor:
     def process_ids(self) -> list[int] | None:
         return None
 
+    def facts(self) -> DeviceFacts:
+        highest_mhz = _read_number(self._gpu, "max_freq", 1e6)
+        return DeviceFacts(is_integrated=True, highest_sm_clock_mhz=highest_mhz, power_mode=_jetson_power_mode())
+
     def details(self) -> dict[str, str]:
-        max_mhz = _read_number(self._gpu, "max_freq", 1e6)
-        return {"Telemetry": "Jetson sysfs", **({"Highest SM clock": f"{max_mhz:.0f} MHz"} if max_mhz else {})}
+        return _details("Jetson sysfs", self.facts())
+
+
+def _jetson_power_mode() -> int | None:
+    mode = re.search(r"pmode:(\d{1,9})", _read_text(_POWER_MODE_FILE))
+    return int(mode[1]) if mode else None
+
+
+def _details(source: str, facts: DeviceFacts) -> dict[str, str]:
+    shown = (
+        ("Highest SM clock", facts.highest_sm_clock_mhz, " MHz"),
+        ("Power limit", facts.power_limit_w, " W"),
+        ("Power mode", facts.power_mode, ""),
+    )
+    return {"Telemetry": source, **{name: f"{value:.0f}{unit}" for name, value, unit in shown if value is not None}}
 
 
 def _read_text(path: Path) -> str:
@@ -121,17 +145,23 @@ def _find(parent: Path, matches: Callable[[Path], bool]) -> Path | None:
     return next((folder for folder in sorted(parent.glob("*")) if matches(folder)), None)
 
 
-def open_monitor(pci_bus_id: str) -> Monitor | None:
+def open_monitor(pci_bus_id: str, sysfs: Path = Path("/sys")) -> Monitor | None:
     try:
-        return JetsonMonitor()  # first, as NVML loads on newer Jetsons but answers almost nothing
-    except OSError:
-        pass
-    try:
-        return NvmlMonitor(pci_bus_id)
+        nvml = NvmlMonitor(pci_bus_id)
     except Exception:  # not installed, or one of NVML's many errors, whose class cannot be named without it
-        return None
+        nvml = None
+    try:
+        jetson = JetsonMonitor(sysfs)
+    except OSError:
+        return nvml
+    # On Orin NVML loads but answers almost nothing. On Thor it works.
+    return nvml if nvml and "sm_mhz" in nvml.read() else jetson
 
 
-def count_other_processes(process_ids: list[int], own_ids: list[int]) -> int:
-    """In a container NVML gives the host's process ids, so ours can only be counted off."""
-    return max(0, len(process_ids) - len({os.getpid(), *own_ids}))
+def count_other_processes(process_ids: list[int], child_ids: list[int]) -> float:
+    """NaN where it is unknown. In a container NVML gives the host's process ids, or hides other processes."""
+    own_ids = {os.getpid(), *child_ids}
+    if os.getpid() in process_ids:
+        return len(set(process_ids) - own_ids)
+    surplus = len(process_ids) - len(own_ids)
+    return surplus if surplus > 0 else float("nan")

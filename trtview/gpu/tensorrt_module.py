@@ -6,7 +6,7 @@ import importlib
 import sys
 from typing import Any
 
-from trtview.gpu.driver import NO_DRIVER, has_nvidia_driver
+from trtview.gpu.driver import NO_DRIVER, Device, has_nvidia_driver
 from trtview.model.errors import GpuError
 from trtview.model.plan import PlanHeader
 
@@ -80,9 +80,29 @@ class TensorrtLog:
         errors, self._errors = self._errors, {}
         return list(errors)
 
+    def excuse_errors(self) -> None:
+        """The errors so far came from an attempt that was allowed to fail, and say nothing of the run."""
+        excused = set(self.take_errors())
+        self._unsent = {
+            ("info" if text in excused else severity, text): count for (severity, text), count in self._unsent.items()
+        }
+
     def reason(self) -> str:
         errors = self.take_errors()
         return f" TensorRT said: {errors[0][:600]}" if errors else ""
+
+
+def create(kind: Any, log: TensorrtLog, device: Device) -> Any:
+    """A runtime or a builder. Where TensorRT returns null, pybind raises TypeError."""
+    try:
+        return kind(log.logger)
+    except TypeError as error:
+        major = device.driver_cuda // 1000
+        fix = "A Jetson needs JetPack's own TensorRT" if device.facts.is_integrated else f"Install tensorrt-cu{major}"
+        raise GpuError(
+            f"TensorRT could not start, which is usual where it is built for another CUDA than this driver's {major}. "
+            f"{fix}.{log.reason()}"
+        ) from error
 
 
 def subclass(interface: Any, **methods: Any) -> Any:

@@ -40,7 +40,7 @@ def _alternate(bench: Bench, names: tuple[str, str, str, str], pairs: int, measu
     trial = Trial(*names, [], [], [], [], None)
     for pair in range(pairs):
         bench.hold_while_paused()
-        bench.channel.status(f"Trying {trial.after}", pair / pairs, can_cancel=True)
+        bench.channel.status(f"Trying {trial.after}", pair / pairs)
         for switched in (False, True) if pair % 2 == 0 else (True, False):
             wall_ms, compute_ms = measure(switched)
             (trial.after_ms if switched else trial.before_ms).append(wall_ms)

@@ -16,7 +16,7 @@ class Status(NamedTuple):
     text: str = ""
     fraction: float | None = None
     ends_at: float | None = None  # on the perf_counter clock
-    can_cancel: bool = False
+    experiment: int | None = None  # the one that can be cancelled now
     paused: bool = False
     since: float = 0.0
 
@@ -71,8 +71,8 @@ class Feed:
             now, text, left_s = time.perf_counter(), str(data.get("text")), finite(data.get("left_s"))
             ends_at = None if left_s is None else now + left_s
             since = self.status.since if text == self.status.text else now
-            fraction, can_cancel = finite(data.get("fraction")), bool(data.get("can_cancel"))
-            self.status = Status(text, fraction, ends_at, can_cancel, bool(data.get("paused")), since)
+            fraction, experiment = finite(data.get("fraction")), data.get("experiment")
+            self.status = Status(text, fraction, ends_at, experiment, bool(data.get("paused")), since)
             return
         if event.kind == "error":
             self.failure = error_from(data)

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trtview.model.device import DeviceFacts
 from trtview.model.layer import Layer
+from trtview.model.notice import Notice, NoticeKind
 from trtview.model.samples import METRICS, SAMPLE, TELEMETRY, is_warm
 from trtview.model.stats import Array, Stats, summarise
 
@@ -62,6 +64,8 @@ class LayerTimes:
     trend_ms: Array | None = None  # (recent blocks, layers)
     first_ms: Array | None = None  # a fresh process's first inference
     after_idle_ms: Array | None = None
+    is_partial: bool = False  # rows are missing, so shares cannot be worked out from those that are here
+    stated_percent: Array | None = None  # the file's own
 
 
 @dataclass
@@ -73,6 +77,8 @@ class Environment:
     method: dict[str, Any] = field(default_factory=dict)
     memory_bytes: dict[str, int] | None = None
     details: dict[str, str] = field(default_factory=dict)  # shown as they are in the engine view
+    device: DeviceFacts = field(default_factory=DeviceFacts)
+    uses_dla: bool | None = None
 
 
 class ColdStart(NamedTuple):
@@ -110,10 +116,10 @@ class Run:
     measured_by_trtview: bool = False
     paths: list[str] = field(default_factory=list)
     environment: Environment = field(default_factory=Environment)
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
-    has_failed: bool = False  # trtexec or the worker ended in an error
-    is_cut_short: bool = False  # some layers are missing
+    was_interleaved: bool = False  # it took turns on the GPU with the runs that it is compared with
+    was_timed_under_profiler: bool | None = None  # its end-to-end times, where the source tells
     times: LayerTimes = field(default_factory=LayerTimes)
     trace: KernelTrace | None = None
     trace_problem: str | None = None
@@ -125,12 +131,26 @@ class Run:
     telemetry: Array = field(default_factory=lambda: np.empty(0, TELEMETRY))
     # Figures that the samples cannot give: a log's summary, or a run past the retention cap.
     summary: dict[str, Stats] = field(default_factory=dict)
+    averages_ms: dict[str, Array] = field(default_factory=dict)  # a log's means of a few runs each, in order
     approximate: bool = False
     iterations: int | None = None
     throughput_qps: float | None = None
     cold_starts: list[ColdStart] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     log: list[tuple[str, str, int]] = field(default_factory=list)  # severity, text, repeats
+
+    @property
+    def warnings(self) -> list[str]:
+        return [notice.text for notice in self.notices]
+
+    @property
+    def own_warnings(self) -> list[str]:
+        """Without those that trtexec printed, which the findings cover."""
+        return [text for text, kind in self.notices if kind is not NoticeKind.TRTEXEC_WARNING]
+
+    @property
+    def has_failed(self) -> bool:
+        return any(notice.kind is NoticeKind.FAILED for notice in self.notices)
 
     @cached_property
     def warm(self) -> Array:
@@ -171,10 +191,34 @@ class Run:
         kinds = ("kernel", "profiler") if self.times.mean_ms is not None else ("kernel", "total")
         return [basis for basis in kinds if self.layer_ms(basis) is not None]
 
+    @property
+    def may_be_timed_under_profiler(self) -> bool:
+        """Profiles to TensorRT 8.2 have no medians, and trtexec then timed and profiled in one run by default."""
+        if self.was_timed_under_profiler is not None or self.measured_by_trtview:
+            return bool(self.was_timed_under_profiler)
+        return self.times.mean_ms is not None and self.times.median_ms is None and not len(self.samples)
+
+    @property
+    def has_unplaced_trace(self) -> bool:
+        """Kernels were traced, but the engine emits no ranges that tie them to its layers."""
+        return self.trace is not None and self.kernel_ms is None
+
     def layer_ms(self, basis: str | None) -> Array | None:
         if basis == "kernel":
             return self.kernel_ms
         return self.times.mean_ms if basis == "profiler" else self.times.total_ms if basis == "total" else None
+
+    def layer_percent(self, basis: str | None) -> Array | None:
+        """Each layer's share of all layers. In a partial table only the table itself knows that."""
+        values = self.layer_ms(basis)
+        if values is None or (basis != "kernel" and self.times.is_partial):
+            return None if values is None else self.times.stated_percent
+        whole_ms = np.nansum(values)
+        return 100 * values / whole_ms if whole_ms > 0 else None
+
+    @property
+    def profiler_basis(self) -> str:
+        return "total" if self.times.mean_ms is None else "profiler"
 
     @property
     def is_names_only(self) -> bool:

@@ -54,6 +54,7 @@ class Settings:
 
     # Building from ONNX
     fp16: bool = False
+    allow_gpu_fallback: bool = False
     shape_ranges: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # "min", "opt", "max"
     weight_files: list[str] = field(default_factory=list)  # the model's external data
     workspace_mib: float | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from trtview.analysis.comparison import Comparison, Group
-from trtview.analysis.judging import LAYER_SUM
+from trtview.analysis.judging import LAYER_SUM, Noise
 from trtview.model.text import counted, duration_text
 from trtview.report.json_report import SCHEMA
 from trtview.report.lines import Cell, Line, heading, line_width, shorten, table, wrap
@@ -13,6 +13,13 @@ from trtview.report.markdown import escaped, markdown_table, warning_items
 from trtview.report.overview import platform_text, warning_lines
 from trtview.report.tree_cells import Unit, unit_for
 
+_NOISE_UNITS = {
+    Noise.RUNS: "each side's timed runs",
+    Noise.BLOCKS: "{} blocks of each run",
+    Noise.PROCESSES_IN_TURN: "{} pairs of processes, run one after the other",
+    Noise.INTERLEAVED_PROCESSES: "{} interleaved pairs of processes",
+}
+_TOO_LARGE_TO_CALL_THE_SAME = 0.1
 VERDICT_STYLES = {"slower": "bad", "faster": "good"}
 
 
@@ -30,17 +37,19 @@ def verdict_sentence(comparison: Comparison) -> str:
         return f"Whether B is slower is unknown: {comparison.why_unknown}."
     figures = f"{metric_text(judged.metric)} {duration_text(judged.b_ms)} against A's {duration_text(judged.a_ms)}"
     noise = "noise unknown"
-    if judged.margin_ms is not None:
-        margin = judged.margin_ms / judged.a_ms
-        noise = f"95% interval {judged.change - margin:+.1%} to {judged.change + margin:+.1%} over {judged.units}"
+    if judged.interval_ms and judged.is_noise_known:
+        low, high = (ms / judged.a_ms for ms in judged.interval_ms)
+        noise = f"95% interval {low:+.1%} to {high:+.1%} over {_NOISE_UNITS[judged.noise].format(judged.units)}"
     if judged.verdict != "same":
         return f"B is {abs(judged.change):.1%} {judged.verdict} than A: {figures} ({noise})."
     limit = f"{judged.smallest_visible_change:.1%}"
     seen = (
         f"the difference is under {limit}"
-        if judged.margin_ms is None
+        if not judged.is_noise_known
         else f"a change of {limit} or more would have shown"
     )
+    if abs(judged.change) > max(_TOO_LARGE_TO_CALL_THE_SAME, judged.min_effect):
+        return f"The runs are too noisy to tell B from A, though B reads {judged.change:+.1%}: {figures} ({noise})."
     return f"B is the same as A, and {seen}: {figures} ({noise})."
 
 
@@ -48,6 +57,8 @@ def layers_sentence(comparison: Comparison) -> str:
     delta_ms = comparison.layers_delta_ms
     if delta_ms is None:
         return "The sides have no layer times in common. Add trtexec's --exportProfile to each."
+    if comparison.has_partial_layers:
+        return "A side's layers are incomplete, so the sums say nothing, and a layer may only seem added or removed."
     totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
     sentence = f"B's {comparison.basis} times sum to {totals} ({_signed(delta_ms)})."
     judged_ms, rest_ms = comparison.judgement.delta_ms, comparison.unexplained_ms
@@ -190,7 +201,7 @@ def diff_markdown(comparison: Comparison, top: int) -> str:
 
 def diff_json(comparison: Comparison) -> dict[str, Any]:
     judged = comparison.judgement
-    delta_ms, margin_ms = judged.delta_ms, judged.margin_ms
+    interval_ms = judged.interval_ms if judged.is_noise_known else None
     return {
         "schema": SCHEMA,
         "verdict": judged.verdict,
@@ -203,11 +214,9 @@ def diff_json(comparison: Comparison) -> dict[str, Any]:
             "metric": judged.metric,
             "a_ms": judged.a_ms,
             "b_ms": judged.b_ms,
-            "delta_ms": delta_ms,
-            "interval_ms": None
-            if delta_ms is None or margin_ms is None
-            else [delta_ms - margin_ms, delta_ms + margin_ms],
-            "smallest_visible_percent": None if margin_ms is None else 100 * judged.smallest_visible_change,
+            "delta_ms": judged.delta_ms,
+            "interval_ms": interval_ms and list(interval_ms),
+            "smallest_visible_percent": interval_ms and 100 * judged.smallest_visible_change,
         },
         "total": {
             "basis": comparison.basis,

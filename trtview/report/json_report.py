@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from trtview.analysis.accounting import total_ms
 from trtview.analysis.findings import find_all
 from trtview.analysis.idle import IdleCurve
 from trtview.analysis.kernel_names import readable
@@ -38,8 +38,10 @@ def run_json(run: Run) -> Json:
             "method": environment.method or None,
             "memory_bytes": environment.memory_bytes,
             "details": environment.details,
+            "device": dataclasses.asdict(environment.device),
         },
         "warnings": run.warnings,
+        "layers_partial": run.times.is_partial,
         "iterations": run.iterations,
         "profile_iterations": run.times.inferences,
         "throughput_qps": run.throughput_qps,
@@ -77,6 +79,11 @@ def run_json(run: Run) -> Json:
         ],
         "spike_count": spikes.total,
         "spike_period_s": spikes.period_s,
+        "modes": spikes.modes
+        and [
+            {"median_ms": spikes.modes.fast_ms, "share": 1 - spikes.modes.slow_share},
+            {"median_ms": spikes.modes.slow_ms, "share": spikes.modes.slow_share},
+        ],
         "findings": [
             {**finding._asdict(), "layers": [run.layers[row].name for row in finding.layers]}
             for finding in find_all(study)
@@ -98,12 +105,10 @@ def _column(values: Array | None, count: int) -> list[float | None]:
 
 def layers_json(study: Study) -> list[Json]:
     run, anatomy, times = study.run, study.anatomy, study.run.times
-    shares = times.total_ms if times.mean_ms is None else times.mean_ms
-    whole_ms = total_ms(shares)
     columns = {
         "mean_ms": times.mean_ms,
         "median_ms": times.median_ms,
-        "percent": 100 * shares / whole_ms if shares is not None and whole_ms else None,
+        "percent": run.layer_percent(run.profiler_basis),
         "kernel_ms": run.kernel_ms,
         "p99_ms": times.p99_ms,
         "total_ms": times.total_ms,

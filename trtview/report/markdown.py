@@ -13,7 +13,7 @@ from trtview.model.run import Run
 from trtview.model.stats import Stats
 from trtview.model.text import counted, printable
 from trtview.report import overview
-from trtview.report.tree_cells import BASIS_TITLES, share_text
+from trtview.report.tree_cells import BASIS_TITLES, percent_text
 
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~!#$@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
 
@@ -67,13 +67,20 @@ def _run_lines(run: Run, top: int) -> list[str]:
 def _layer_table(study: Study, top: int) -> list[str]:
     layers, measured = study.run.layers, study.run.layer_ms(study.basis)
     values = np.full(len(layers), np.nan) if measured is None else measured
-    total_ms, order = float(np.nansum(values)), np.argsort(-values, kind="stable")
+    known = study.run.layer_percent(study.basis)
+    percents, order = np.full(len(layers), np.nan) if known is None else known, np.argsort(-values, kind="stable")
     shown = order[: top or None]
-    named = [(layers[row].name, float(values[row]), layers[row].type, layers[row].precision) for row in shown]
+    named = [(layers[row].name, [row], layers[row].type, layers[row].precision) for row in shown]
     if len(shown) < len(order):
-        named.append((counted(len(order) - len(shown), "more layer"), float(values[order[top:]].sum()), None, None))
+        named.append((counted(len(order) - len(shown), "more layer"), order[top:].tolist(), None, None))
     rows = [
-        [name, f"{ms:.4f}" if ms == ms else "", share_text(ms, total_ms), kind or "", precision or ""]
-        for name, ms, kind, precision in named
+        [
+            name,
+            f"{ms:.4f}" if (ms := values[own].sum()) == ms else "",
+            percent_text(percents[own].sum()),
+            kind or "",
+            precision or "",
+        ]
+        for name, own, kind, precision in named
     ]
     return markdown_table(["layer", f"{BASIS_TITLES[study.basis]} ms", "%", "type", "precision"], rows, (1, 2))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from trtview.analysis.accounting import was_timed_under_the_profiler
 from trtview.analysis.finding import Finding
 from trtview.analysis.phases import phase_name
 from trtview.analysis.study import Study
+from trtview.analysis.tree import HOW_TO_PLACE_KERNELS
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
 from trtview.model.stats import Stats
@@ -62,13 +62,15 @@ def shapes_text(shapes: dict[str, list[int]] | None) -> str:
 
 def layer_hint(run: Run) -> str | None:
     """What the layer view lacks, and how to get it."""
+    if run.has_unplaced_trace:
+        return f"The engine emits no layer ranges, so its kernels stand alone. {HOW_TO_PLACE_KERNELS}"
     if not run.layers:
         return "No layers yet." if run.measured_by_trtview else NO_LAYERS
     if not run.bases:
         return "No layer times: no layer or kernel pass has run." if run.measured_by_trtview else NO_LAYER_TIMES
     if run.trace_problem and not run.trace:
         return f"Profiler times only, which inflate small layers. {run.trace_problem}"
-    if was_timed_under_the_profiler(run):
+    if run.was_timed_under_profiler:
         return "These means include the cold first inference, as trtexec ran without --separateProfileRun."
     return NO_LAYER_INFO if run.layer_info is None and not any(layer.info for layer in run.layers[:50]) else None
 
@@ -82,7 +84,7 @@ def accounting_text(study: Study) -> str | None:
         )
         return f"compute {duration_text(compute_ms)}: {parts}"
     if profiler_ms is None:
-        return None
+        return "rows are missing, and shares are the table's own" if study.run.times.is_partial else None
     against = (
         f", {(profiler_ms - compute_ms) / compute_ms:+.0%} against compute {duration_text(compute_ms)}"
         if compute_ms
@@ -126,7 +128,11 @@ def warning_lines(warnings: list[str], width: int) -> list[Line]:
 def spikes_text(study: Study) -> str:
     spikes = study.spikes
     period = f", one every {gap_text(spikes.period_s)}" if spikes.period_s else ""
-    return f"{counted(spikes.total, 'spike')} among the warm runs{period}"
+    text = f"{counted(spikes.total, 'spike')} among the warm runs{period}"
+    if modes := spikes.modes:
+        fast, slow = duration_text(modes.fast_ms), duration_text(modes.slow_ms)
+        return f"two modes, {1 - modes.slow_share:.0%} at {fast} and {modes.slow_share:.0%} at {slow}; {text}"
+    return text
 
 
 def spikes_section(study: Study, most: int = 5) -> list[Line]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,8 +13,11 @@ from trtview.analysis.kernel_names import readable
 from trtview.analysis.phases import phase_name
 from trtview.model.run import Run
 from trtview.model.samples import GPU_PHASES, HOST_PHASES, Pass, State
+from trtview.model.stats import Array
 
 MAX_ITERATIONS = 50_000
+_ROOM_NS = 2
+_TRACKS_PER_STREAM = 1000
 TraceEvent = dict[str, Any]
 
 
@@ -33,8 +38,27 @@ def report_perfetto(runs: Sequence[Run]) -> dict[str, Any]:
     return {"traceEvents": events, "displayTimeUnit": "ms"}
 
 
-def _slice(name: str, track: int, start_ms: float, duration_ms: float, **arguments: Any) -> TraceEvent:
-    return {"ph": "X", "name": name, "tid": track, "ts": start_ms * 1000, "dur": duration_ms * 1000, "args": arguments}
+class _Tracks:
+    """Slices on one track must nest or be disjoint, so one that overlaps goes to the next track that is free."""
+
+    def __init__(self) -> None:
+        self._ends_ns: list[int] = []
+
+    def take(self, start_ns: int, duration_ns: int) -> int:
+        track = next((track for track, end_ns in enumerate(self._ends_ns) if end_ns <= start_ns), len(self._ends_ns))
+        self._ends_ns[track : track + 1] = [start_ns + duration_ns]
+        return track
+
+
+def _nanoseconds(ms: Array) -> list[Any]:
+    whole: list[Any] = np.round(np.clip(np.nan_to_num(ms.astype(np.float64)), 0, 1e12) * 1e6).astype(np.int64).tolist()
+    return whole
+
+
+def _slice(name: str, track: int, start_ns: int, duration_ns: int, depth: int = 0, **arguments: Any) -> TraceEvent:
+    # Times go out as microseconds, which a reader rounds back. A little room at the end keeps slices apart.
+    duration_us = max(duration_ns - _ROOM_NS * (depth + 1), 0) / 1000
+    return {"ph": "X", "name": name, "tid": track, "ts": start_ns / 1000, "dur": duration_us, "args": arguments}
 
 
 def _track(track: int, name: str) -> TraceEvent:
@@ -45,10 +69,15 @@ def _traced_inference(run: Run) -> Iterator[TraceEvent]:
     trace = run.trace
     if trace is None:
         return
-    yield from (_track(stream, f"stream {stream}") for stream in sorted({launch.stream for launch in trace.launches}))
-    for launch, start_ms, duration_ms in zip(
-        trace.launches, trace.last_start_ms.tolist(), trace.last_duration_ms.tolist()
-    ):
+    starts_ns, durations_ns = _nanoseconds(trace.last_start_ms), _nanoseconds(trace.last_duration_ms)
+    streams: dict[int, _Tracks] = defaultdict(_Tracks)
+    names = {}
+    for index in sorted(range(len(starts_ns)), key=starts_ns.__getitem__):
+        launch, start_ns, duration_ns = trace.launches[index], starts_ns[index], durations_ns[index]
+        # A kernel can start before the one ahead of it in its stream has ended.
+        overlap = streams[launch.stream].take(start_ns, duration_ns)
+        track = launch.stream + overlap * _TRACKS_PER_STREAM
+        names[track] = f"stream {launch.stream}" + ", overlapping" * bool(overlap)
         layer = run.layers[launch.layer].name if launch.layer >= 0 else None
         about = {
             "kernel": launch.name,
@@ -57,17 +86,18 @@ def _traced_inference(run: Run) -> Iterator[TraceEvent]:
             "grid": launch.grid,
             "block": launch.block,
         }
-        yield _slice(readable(launch.name).text, launch.stream, start_ms, duration_ms, **about)
+        yield _slice(readable(launch.name).text, track, start_ns, duration_ns, 0, **about)
+    yield from (_track(track, name) for track, name in names.items())
 
 
 def _layers(run: Run) -> Iterator[TraceEvent]:
     values = run.times.total_ms if run.times.mean_ms is None else run.times.mean_ms
-    start_ms = 0.0
-    for layer, duration_ms in zip(run.layers, [] if values is None else np.nan_to_num(values).tolist()):
+    start_ns = 0
+    for layer, duration_ns in zip(run.layers, [] if values is None else _nanoseconds(values)):
         yield _slice(
-            layer.name, 1, start_ms, duration_ms, type=layer.type, precision=layer.precision, tactic=layer.tactic
+            layer.name, 1, start_ns, duration_ns, type=layer.type, precision=layer.precision, tactic=layer.tactic
         )
-        start_ms += duration_ms
+        start_ns += duration_ns
 
 
 def _iterations(run: Run) -> Iterator[TraceEvent]:
@@ -77,18 +107,19 @@ def _iterations(run: Run) -> Iterator[TraceEvent]:
     passes, states = (
         {member.value: member.name.lower().replace("_", " ") for member in kind} for kind in (Pass, State)
     )
-    durations = np.nan_to_num(np.array([rows[phase] for phase in phases], np.float64)).T.tolist()
-    for (iteration, at_s, of, state), phases_ms in zip(
-        rows[["iteration", "at_s", "pass", "state"]].tolist(), durations
+    rows = rows[np.argsort(rows["at_s"], kind="stable")]
+    durations_ns = _nanoseconds(np.array([rows[phase] for phase in phases]).T)
+    tracks = _Tracks()  # trtexec keeps several inferences in flight
+    for (iteration, of, state), start_ns, phases_ns in zip(
+        rows[["iteration", "pass", "state"]].tolist(), _nanoseconds(rows["at_s"] * 1000), durations_ns
     ):
-        # trtexec keeps two inferences in flight, and slices on one track must not overlap.
-        track = 1 if run.measured_by_trtview else 1 + iteration % 2
-        start_ms = at_s * 1000
-        yield _slice(f"{passes.get(of)}, {states.get(state)}", track, start_ms, sum(phases_ms), iteration=iteration)
-        for phase, duration_ms in zip(phases, phases_ms):
-            yield _slice(phase_name(phase), track, start_ms, duration_ms)
-            start_ms += duration_ms
+        track = 1 + tracks.take(start_ns, sum(phases_ns))
+        yield _slice(f"{passes.get(of)}, {states.get(state)}", track, start_ns, sum(phases_ns), iteration=iteration)
+        for phase, duration_ns in zip(phases, phases_ns):
+            if duration_ns > 2 * _ROOM_NS:
+                yield _slice(phase_name(phase), track, start_ns, duration_ns, depth=1)
+            start_ns += duration_ns
     for column in ("sm_mhz", "power_w", "temperature_c"):
         for at_s, value in run.telemetry[["at_s", column]].tolist():
-            if value == value:
+            if math.isfinite(value) and math.isfinite(at_s):
                 yield {"ph": "C", "name": column, "ts": at_s * 1e6, "args": {"value": value}}

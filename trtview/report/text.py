@@ -5,14 +5,14 @@ from __future__ import annotations
 from trtview.analysis.findings import find_all
 from trtview.analysis.node import Node
 from trtview.analysis.study import Study
-from trtview.analysis.tree import Tree, cell_values
+from trtview.analysis.text_filter import REPORT_BUDGET_S
+from trtview.analysis.tree import Tree, cell_percents, cell_values, tree_bases
 from trtview.analysis.tree_rows import TreeOptions, TreeRows
 from trtview.model.run import Run
-from trtview.model.stats import Array
 from trtview.model.text import counted
 from trtview.report import cold_and_idle, overview
 from trtview.report.lines import Cell, Line, bar, heading, line_width, shorten, table, width_of, wrap
-from trtview.report.tree_cells import BASIS_TITLES, label_and_suffix, node_ms, share_text, unit_for
+from trtview.report.tree_cells import BASIS_TITLES, label_and_suffix, node_ms, percent_text, unit_for
 
 _PROSE_WIDTH = 110
 
@@ -28,7 +28,7 @@ def report_lines(run: Run, options: TreeOptions, terminal_width: int | None = No
         lines += heading("Findings") + overview.findings_lines(run, findings, width)
     lines += overview.latency_section(run, width)
     lines += heading("Layers", overview.accounting_text(study) or "")
-    if run.layers:
+    if run.layers or run.trace:
         lines += _tree_lines(study, options, terminal_width)
     if hint := overview.layer_hint(run):
         lines += wrap(hint, width, lead=("  ", ""))
@@ -36,24 +36,27 @@ def report_lines(run: Run, options: TreeOptions, terminal_width: int | None = No
 
 
 def _tree_lines(study: Study, options: TreeOptions, terminal_width: int | None) -> list[Line]:
-    run, basis = study.run, options.basis or study.basis
-    tree, values = Tree(study.anatomy, options.grouping), cell_values(run, basis)
+    run = study.run
+    basis = options.basis or next(iter(tree_bases(run)), None)
+    tree, values = Tree(study.anatomy, options.grouping, basis), cell_values(run, basis)
+    percents = cell_percents(run, basis)
     view = TreeRows(tree)
     view.sort_key = options.sort_key
     view.open_heaviest_path(values)
     view.sort(values, run.times.p99_ms)
-    view.set_filter(options.filter)
+    view.set_filter(options.filter, REPORT_BUDGET_S)
     total_ms = tree.total_ms(values)
     unit = unit_for(total_ms)
     beside = cell_values(run, "profiler") if basis == "kernel" and "profiler" in run.bases else None
     rows: list[list[Cell]] = []
     names: list[tuple[str, str, str]] = []
 
-    def add_row(ms: float | None, node: Node | None, depth: int, label: str, remark: str = "") -> None:
-        is_layers = node is not None and bool(node.cells) and node.cells[0] < tree.layer_count
-        row: list[Cell] = [unit.text(ms), share_text(ms, total_ms), bar((ms or 0) / total_ms if total_ms else 0, 8)]
-        row += [] if beside is None else [unit.text(node_ms(node, beside)) if node and is_layers else ""]
-        rows.append(row + [shorten((node and tree.attribute(node, key)) or "", 18) for key in ("type", "precision")])
+    def add_row(node: Node, depth: int, label: str, remark: str = "") -> None:
+        is_layers = node.parent is not None and bool(node.cells) and node.cells[0] < tree.layer_count
+        percent = node_ms(node, percents)
+        row: list[Cell] = [unit.text(node_ms(node, values)), percent_text(percent), bar((percent or 0) / 100, 8)]
+        row += [] if beside is None else [unit.text(node_ms(node, beside)) if is_layers else ""]
+        rows.append(row + [shorten(tree.attribute(node, key) or "", 18) for key in ("type", "precision")])
         names.append(("  " * depth, label, remark))
 
     def add_children(parent: Node, is_filtered: bool) -> None:
@@ -65,8 +68,7 @@ def _tree_lines(study: Study, options: TreeOptions, terminal_width: int | None) 
             add_child(child, is_filtered)
         if hidden:
             add_row(
-                _sum_ms(hidden, values),
-                None,
+                Node("group", "", [cell for node in hidden for cell in node.cells]),
                 parent.depth + 1,
                 f"{counted(len(hidden), 'more row')} (--top 0 shows all)",
             )
@@ -75,7 +77,7 @@ def _tree_lines(study: Study, options: TreeOptions, terminal_width: int | None) 
 
     def add_child(child: Node, is_filtered: bool) -> None:
         label, suffix = label_and_suffix(tree, child)
-        add_row(node_ms(child, values), child, child.depth, label + suffix, tree.remark(child))
+        add_row(child, child.depth, label + suffix, tree.remark(child))
         is_closed_region = child.kind == "region" and len(child.cells) == 1
         if options.expand or view.is_open(child) or child.kind == "untied" or is_closed_region:
             add_children(child, is_filtered and not view.matches_itself(child))
@@ -99,7 +101,3 @@ def _tree_lines(study: Study, options: TreeOptions, terminal_width: int | None) 
         if remark and room - width_of(label) >= 12:
             line.append((f"  {shorten(remark, room - width_of(label) - 2)}", "dim"))
     return lines
-
-
-def _sum_ms(nodes: list[Node], values: Array) -> float | None:
-    return node_ms(Node("group", "", [cell for node in nodes for cell in node.cells]), values)

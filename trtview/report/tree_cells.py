@@ -39,8 +39,8 @@ def node_ms(node: Node, values: Array) -> float | None:
     return None if not len(own) else math.nan if np.isnan(own).all() else float(np.nansum(own))
 
 
-def share_text(ms: float | None, total_ms: float) -> str:
-    return f"{100 * ms / total_ms:.1f}" if ms is not None and ms == ms and total_ms > 0 else ""
+def percent_text(percent: float | None) -> str:
+    return f"{percent:.1f}" if percent is not None and percent == percent else ""
 
 
 def label_and_suffix(tree: Tree, node: Node) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trtview.analysis.comparison import Comparison, Group
 from trtview.analysis.spread import Spread
-from trtview.analysis.tree_rows import compile_filter
+from trtview.analysis.text_filter import TextFilter
 from trtview.report import diff
 from trtview.report.lines import Line, bar, pad, shorten, spread_apart, wrap
 from trtview.report.spread import spread_lines
@@ -42,13 +42,15 @@ class GroupsPane(Pane):
         return [(side, run.layers[row].name) for side, run, rows in sides for row in rows]
 
     def set_filter(self, text: str) -> None:
-        accepts, groups = compile_filter(text), self._comparison.groups
+        accepts, groups = TextFilter(text), self._comparison.groups
         if self._texts is None:
             self._texts = [
                 "\n".join([diff.change_words(self._comparison, g), *(name for _, name in self.names(g))]).lower()
                 for g in groups
             ]
-        self._matching = [group for group, haystack in zip(groups, self._texts) if accepts(haystack)]
+        matching = [group for group, haystack in zip(groups, self._texts) if accepts(haystack)]
+        accepts.check()
+        self._matching = matching
         self._sort()
 
     def _sort(self) -> None:

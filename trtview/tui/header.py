@@ -49,12 +49,13 @@ def title_line(run: Run, badge: Line, width: int) -> Line:
 
 def latency_line(scene: Scene, width: int) -> Line:
     run = scene.study.run
-    metric = "wall_ms" if run.latency("wall_ms") else "latency_ms"
+    metric = next((name for name in ("wall_ms", "latency_ms") if run.latency(name)), "compute_ms")
     stats = run.latency(metric)
     if not stats:
         return [(" " + ("Waiting for warm runs" if run.measured_by_trtview else overview.NO_LATENCY), "dim")]
     about = "~" if run.approximate else ""
-    line: Line = [(f" {overview.LATENCY_ROWS[metric]} ", "dim"), (f"{about}{duration_text(stats.median)}", "bold")]
+    title = overview.LATENCY_ROWS[metric] + ", mean" * (stats.median is None)
+    line: Line = [(f" {title} ", "dim"), (f"{about}{duration_text(stats.median or stats.mean)}", "bold")]
     tails = {name: getattr(stats, name) for name in (("p90", "p95", "p99", "max") if width >= 120 else ("p99",))}
     phases = {
         overview.LATENCY_ROWS[name]: run.median_ms(name) for name in ("h2d_ms", "enqueue_ms", "compute_ms", "d2h_ms")

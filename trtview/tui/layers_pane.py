@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
 
 from trtview.analysis.node import Node
-from trtview.analysis.tree import GROUPINGS, Tree, cell_values
+from trtview.analysis.tree import GROUPINGS, Tree, cell_percents, cell_values, tree_bases
 from trtview.analysis.tree_rows import SORT_KEYS, TreeOptions, TreeRows
+from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.report import overview
 from trtview.report.lines import Line, bar, fit, pad, shorten, spread_apart, width_of, wrap
-from trtview.report.tree_cells import BASIS_TITLES, Unit, label_and_suffix, node_ms, share_text, unit_for
+from trtview.report.tree_cells import BASIS_TITLES, Unit, label_and_suffix, node_ms, percent_text, unit_for
 from trtview.tui.pane import Cursor, Pane, TextPane, highlighted
 from trtview.tui.plots import sparkline
 from trtview.tui.row_detail import RowDetail, full_name
@@ -49,7 +51,7 @@ class LayersPane(Pane):
         self._run: Run | None = None
         self._basis: str | None = None
         self._is_touched = False
-        self._values = self._profiler_values = np.zeros(0)
+        self._values = self._percents = self._profiler_values = np.zeros(0)
         self._total_ms = 0.0
 
     @property
@@ -70,14 +72,16 @@ class LayersPane(Pane):
 
     def _follow_scene(self) -> None:
         run, anatomy = self._scene.run, self._scene.latest.anatomy
-        basis = self._chosen_basis if self._chosen_basis in run.bases else self._scene.latest.basis
+        bases = tree_bases(run)
+        basis = self._chosen_basis if self._chosen_basis in bases else next(iter(bases), None)
         tree = self._view.tree
         is_new_tree = tree.anatomy is not anatomy or tree.grouping != self._grouping or self._run is None
         if run is self._run and basis == self._basis and not is_new_tree:
             return
         is_new_basis, self._run, self._basis = basis != self._basis, run, basis
         self._values, self._profiler_values = cell_values(run, basis), cell_values(run, "profiler")
-        if is_new_tree or (is_new_basis and not self._is_touched):
+        self._percents = cell_percents(run, basis)
+        if is_new_tree or (is_new_basis and (run.has_unplaced_trace or not self._is_touched)):
             self._new_tree()
         elif is_new_basis or (not self._is_touched and (run.times.inferences or 0) < _SORTS_ITSELF_BELOW_INFERENCES):
             self._sort()
@@ -85,11 +89,12 @@ class LayersPane(Pane):
 
     def _new_tree(self) -> None:
         anatomy, old = self._scene.latest.anatomy, self._view
-        self._view = TreeRows(Tree(anatomy, self._grouping), old)
+        self._view = TreeRows(Tree(anatomy, self._grouping, self._basis), old)
         self._detail = self._detail if self._detail.anatomy is anatomy else RowDetail(anatomy)
         self._view.open_heaviest_path(self._values)
         self._view.sort(self._values, self._scene.run.times.p99_ms)
-        self._view.set_filter(self._filter)
+        with contextlib.suppress(InputError):  # too slow for these rows, and so left off
+            self._view.set_filter(self._filter)
         self._cursor.position = 0
 
     def _sort(self) -> None:
@@ -113,15 +118,20 @@ class LayersPane(Pane):
         self._cursor.position, self._is_touched = self._view.rows.find(node) or 0, True
 
     def detail_pane(self) -> Pane | None:
-        node, tree, detail, run = self.node, self._view.tree, self._detail, self._scene.run
-        return TextPane("Detail", lambda width: detail.lines(run, tree, node, width), ("back",)) if node else None
+        """The page follows the selected row, so that it never outlives the run or the figures that it was opened on."""
+
+        def lines(width: int) -> list[Line]:
+            node = self.node
+            return self._detail.lines(self._scene.run, self._view.tree, node, width) if node else []
+
+        return TextPane("Detail", lines, ("back",)) if self.node else None
 
     def act(self, action: str) -> bool:
         node, view = self.node, self._view
         if action == "group":
             self._grouping = GROUPINGS[(GROUPINGS.index(self._grouping) + 1) % len(GROUPINGS)]
-        elif action == "basis" and len(self._scene.run.bases) > 1:
-            self._chosen_basis = next(basis for basis in self._scene.run.bases if basis != self._basis)
+        elif action == "basis" and len(tree_bases(self._scene.run)) > 1:
+            self._chosen_basis = next(basis for basis in tree_bases(self._scene.run) if basis != self._basis)
         elif action in ("sort_next", "sort_previous"):
             keys = [key for key in SORT_KEYS if key != "p99" or self._scene.run.times.p99_ms is not None]
             at = keys.index(view.sort_key) if view.sort_key in keys else 0
@@ -160,7 +170,7 @@ class LayersPane(Pane):
 
     def draw(self, width: int, height: int) -> list[Line]:
         node, run = self.node, self._scene.run
-        if not run.layers:
+        if not run.layers and not run.trace:
             return [[], *wrap(overview.layer_hint(run) or "", width - 1, lead=(" ", ""))]
         if width < _SIDE_DETAIL_FROM_WIDTH:
             return self._table(width, height)
@@ -216,7 +226,7 @@ class LayersPane(Pane):
         tree, times = self._view.tree, self._scene.run.times
         if not node.cells:  # an operation has no figures, so its name can have their room
             columns = [columns[0]._replace(width=sum(column.width + 1 for column in columns) - 1)]
-        ms = node_ms(node, self._values)
+        ms, percent = node_ms(node, self._values), node_ms(node, self._percents)
         is_layers = bool(node.cells) and node.cells[0] < tree.layer_count
         label, suffix = label_and_suffix(tree, node)
         marker = " " if not node.has_children else "▾" if self._view.is_open(node) else "▸"
@@ -236,9 +246,9 @@ class LayersPane(Pane):
             if column.key == "time":
                 text, style = unit.text(ms), ""
             elif column.key == "share":
-                text, style = share_text(ms, self._total_ms), ""
-            elif column.key == "bar" and ms and self._total_ms:
-                text, style = bar(ms / self._total_ms, column.width), "accent"
+                text, style = percent_text(percent), ""
+            elif column.key == "bar" and percent:
+                text, style = bar(percent / 100, column.width), "accent"
             elif column.key == "profiler" and is_layers:
                 text = unit.text(node_ms(node, self._profiler_values))
             elif column.key == "p99" and is_layers and len(node.cells) == 1 and times.p99_ms is not None:
@@ -254,7 +264,7 @@ class LayersPane(Pane):
         view, run = self._view, self._scene.run
         text = overview.accounting_text(self._scene.study) or ""
         if view.matching is not None:
-            share = share_text(float(np.nan_to_num(self._values) @ view.matching), self._total_ms)
+            share = percent_text(float(np.nan_to_num(self._percents) @ view.matching) or None)
             text = f"Filter {self._filter}: in {int(view.matching.sum()):,} of {len(run.layers):,} layers" + (
                 f", which take {share}%" if share else ""
             )

@@ -75,7 +75,7 @@ class LiveControls:
         if not feed.is_replay:
             left_s, spent_s = status.left_s, time.perf_counter() - status.since
             line.append((f" {spent_s:.0f} s" if left_s is None else f" {left_s:.0f} s left", ""))
-        return line + ([("  esc cancels", "dim")] if status.can_cancel and self.session else [])
+        return line + ([("  esc cancels", "dim")] if status.experiment is not None and self.session else [])
 
     def loading_lines(self, width: int) -> list[Line]:
         status, room = self.feed.status, min(width - 8, 60)
@@ -118,8 +118,8 @@ class LiveControls:
                 return f"Saved to {feed.recorder.save()}" + (", which grows until you quit." if session else "")
             except InputError as error:
                 return str(error)
-        elif action == "back" and session and feed.status.can_cancel:
-            session.send("cancel")
+        elif action == "back" and session and feed.status.experiment is not None:
+            session.send("cancel", experiment=feed.status.experiment)
             return "Cancelled. What was measured so far is kept."
         elif action == "cure" and session:
             self.is_choosing_cure = True

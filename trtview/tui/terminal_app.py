@@ -15,6 +15,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
 from trtview.model.errors import InputError
+from trtview.model.text import printable
 from trtview.report.lines import Line, line_width, wrap
 from trtview.tui.actions import ACTION_OF_KEY, ACTIONS
 from trtview.tui.canvas import Canvas
@@ -89,7 +90,7 @@ class TerminalApp(App[None]):
 
     def show(self) -> int:
         self.run()
-        return self._exit_status or self.return_code or 0
+        return self._exit_status or (InputError.exit_status if self.return_code else 0)  # 1 is the gate's alone
 
     def compose(self) -> ComposeResult:
         yield self.canvas
@@ -224,5 +225,5 @@ class TerminalApp(App[None]):
             self.say(str(error))
 
     def copy_name(self, name: str) -> None:
-        self.copy_to_clipboard(name.encode(errors="backslashreplace").decode())
+        self.copy_to_clipboard(printable(name))
         self.say("The name was sent to the terminal's clipboard.")

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from trtview.analysis.findings import ONE_OFF_IDS
+from trtview.analysis.tree import tree_bases
 from trtview.analysis.tree_rows import TreeOptions
-from trtview.formats.paths import open_paths, siblings_of
+from trtview.formats.paths import open_paths
+from trtview.formats.siblings import siblings_of
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.model.text import counted
@@ -155,7 +157,7 @@ class Viewer(TerminalApp):
         if self._live and (status := self._live.status_line(width)):
             return status
         run, findings = self.scene.run, self.scene.findings
-        warnings = [text for text in run.warnings if "trtexec warned" not in text]
+        warnings = run.own_warnings
         if self._siblings:
             return [
                 (f" Press a to add {counted(len(self._siblings), 'file')} of this run from the same folder.", "warn")
@@ -165,7 +167,7 @@ class Viewer(TerminalApp):
         if (
             self._tab == _LAYERS
             and run.layers
-            and (not run.bases or not findings)
+            and (not run.bases or not findings or run.has_unplaced_trace)
             and (hint := overview.layer_hint(run))
         ):
             return [(f" {hint}", "dim")]
@@ -179,7 +181,7 @@ class Viewer(TerminalApp):
             return ()
         live = self._live.footer_actions if self._live else ()
         own = self.pane.footer_actions if self._tab != _COLD or "idle" in live else ()
-        later = ("sort_next", *["basis"] * (len(self.scene.run.bases) > 1)) if self._tab == _LAYERS else ()
+        later = ("sort_next", *["basis"] * (len(tree_bases(self.scene.run)) > 1)) if self._tab == _LAYERS else ()
         runs = ("next_run",) * (len(self._runs) > 1)
         return tuple(
             dict.fromkeys(

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import fake_gpu
 import numpy as np
 
+device_attribute = SimpleNamespace(**fake_gpu.ATTRIBUTES)
 event_flags = SimpleNamespace(BLOCKING_SYNC=1)
 
 
@@ -23,7 +24,7 @@ init = memcpy_dtoh_async = _nothing
 
 
 def get_driver_version():
-    return 13000
+    return fake_gpu.driver_cuda
 
 
 def mem_get_info():
@@ -33,7 +34,7 @@ def mem_get_info():
 class Device(SimpleNamespace):
     def __init__(self, _number):
         super().__init__(
-            name=lambda: "Test Double", compute_capability=lambda: (9, 0), pci_bus_id=lambda: "0000:01:00.0"
+            name=lambda: "Test Double", get_attribute=lambda value: value, pci_bus_id=lambda: "0000:01:00.0"
         )
         self.retain_primary_context = lambda: SimpleNamespace(push=_nothing)
 

@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import fake_gpu
 
 CUdevice_attribute = SimpleNamespace(
-    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR=9, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR=0
+    **{f"CU_DEVICE_ATTRIBUTE_{name}": value for name, value in fake_gpu.ATTRIBUTES.items()}
 )
 CUdeviceptr = CUstreamCaptureMode = int
 _ANSWERS = {
     "cuDeviceGetCount": 1,
     "cuDeviceGetName": b"Test Double\0",
     "cuDeviceGetPCIBusId": b"0000:01:00.0\0",
-    "cuDriverGetVersion": 13000,
+    "cuDriverGetVersion": fake_gpu.driver_cuda,
 }
 
 
@@ -60,6 +60,8 @@ def cuEventRecord(event, _stream):
 
 
 def cuEventElapsedTime(start, end):
+    if fake_gpu.driver_cuda < 12080:
+        raise RuntimeError('Function "cuEventElapsedTime_v2" not found')
     return 0, (end.at - start.at) * 1000
 
 

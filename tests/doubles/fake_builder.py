@@ -1,0 +1,168 @@
+"""The builder's half of the stand-in TensorRT. It parses real ONNX, and its plans replay the sample encoder.
+
+Each build adds a line of JSON with its settings to the file that DOUBLE_BUILDS names.
+"""
+
+import enum
+import json
+import os
+import struct
+from types import SimpleNamespace
+
+import fake_gpu
+
+__all__ = [
+    "Builder",
+    "BuilderFlag",
+    "DeviceType",
+    "IProgressMonitor",
+    "MemoryPoolType",
+    "NetworkDefinitionCreationFlag",
+    "OnnxParser",
+    "TacticSource",
+]
+
+BuilderFlag = enum.Enum("BuilderFlag", "FP16 INT8 GPU_FALLBACK")
+DeviceType = enum.Enum("DeviceType", "GPU DLA")
+MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
+NetworkDefinitionCreationFlag = enum.IntEnum("NetworkDefinitionCreationFlag", {"EXPLICIT_BATCH": 0})
+TacticSource = enum.IntEnum("TacticSource", {"CUDNN": 2})
+ERROR = 1
+_LAYER_TYPES = {"QuantizeLinear": "QUANTIZE", "DequantizeLinear": "DEQUANTIZE"}
+_NOT_ON_A_DLA = "SOFTMAX"
+
+
+class IProgressMonitor:
+    pass
+
+
+class OnnxParser:
+    def __init__(self, network, _logger):
+        self.network, self.num_errors = network, 0
+
+    def parse_from_file(self, path):
+        import onnx
+
+        graph = onnx.load(path, load_external_data=False).graph
+        self.unknown = [node.op_type for node in graph.node if not onnx.defs.has(node.op_type)]
+        self.num_errors = len(self.unknown)
+        types = [_LAYER_TYPES.get(node.op_type, node.op_type.upper()) for node in graph.node]
+        self.network.layers = [SimpleNamespace(type=SimpleNamespace(name=name)) for name in types]
+        self.network.inputs = [
+            SimpleNamespace(
+                name=value.name,
+                is_shape_tensor=False,
+                shape=[d.dim_value or -1 for d in value.type.tensor_type.shape.dim],
+            )
+            for value in graph.input
+        ]
+        return not self.unknown
+
+    def get_error(self, index):
+        return f"No importer registered for op: {self.unknown[index]}"
+
+
+class Network:
+    num_layers = property(lambda self: len(self.layers))
+    num_inputs = property(lambda self: len(self.inputs))
+
+    def get_layer(self, index):
+        return self.layers[index]
+
+    def get_input(self, index):
+        return self.inputs[index]
+
+
+class Profile(dict):
+    def set_shape(self, name, *bounds):
+        if not all(low <= usual <= high for low, usual, high in zip(*bounds)):
+            raise RuntimeError("Shape provided is inconsistent with other shapes.")
+        self[name] = bounds
+
+
+class TimingCache(bytes):
+    def serialize(self):
+        return b"timings" + b"+" * (len(self) > 0)
+
+
+class Config:
+    default_device_type = DeviceType.GPU
+    progress_monitor = timing_cache = workspace_bytes = None
+
+    def __init__(self):
+        self.flags, self.profile, self.tactic_sources = [], {}, 7
+
+    def set_flag(self, flag):
+        self.flags.append(flag.name)
+
+    def get_tactic_sources(self):
+        return self.tactic_sources
+
+    def set_tactic_sources(self, sources):
+        self.tactic_sources = sources
+
+    def set_memory_pool_limit(self, _pool, size):
+        self.workspace_bytes = size
+
+    def add_optimization_profile(self, profile):
+        self.profile = profile
+
+    def create_timing_cache(self, data):
+        return TimingCache(data) if data[:7] in (b"", b"timings") else None
+
+    def set_timing_cache(self, cache, _ignore_mismatch):
+        self.timing_cache = cache
+        return True
+
+    def get_timing_cache(self):
+        return self.timing_cache
+
+
+class Builder:
+    num_DLA_cores = int(os.environ.get("DOUBLE_DLA_CORES", 0))
+
+    def __init__(self, logger):
+        fake_gpu.reach("builder")
+        self.logger = logger
+
+    def create_network(self, _flags):
+        return Network()
+
+    def create_builder_config(self):
+        return Config()
+
+    def create_optimization_profile(self):
+        return Profile()
+
+    def build_serialized_network(self, network, config):
+        if problem := _problem({layer.type.name for layer in network.layers}, config):
+            self.logger.log(ERROR, problem)
+            return None
+        if monitor := config.progress_monitor:
+            monitor.phase_start("Timing tactics", None, 2)
+            monitor.step_complete("Timing tactics", 0)
+            monitor.phase_finish("Timing tactics")
+        if path := os.environ.get("DOUBLE_BUILDS"):
+            with open(path, "a") as log:
+                print(
+                    json.dumps({key: getattr(config, key) for key in ("flags", "profile", "workspace_bytes")}), file=log
+                )
+        tensors = [
+            {"name": tensor.name, "shape": tensor.shape, "profiles": [config.profile.get(tensor.name)]}
+            for tensor in network.inputs
+        ]
+        body = json.dumps(
+            {"sample": "trt8.5-encoder", "tensors": [*tensors, {"name": "y", "output": True, "shape": [4]}]}
+        )
+        return struct.pack("<4sIQQ4B", b"ftrt", 0, 2, 28 + len(body), 10, 3, 0, 26) + body.encode()
+
+
+def _problem(layer_types, config):
+    is_for_dla = config.default_device_type is DeviceType.DLA
+    if "QUANTIZE" in layer_types and os.environ.get("DOUBLE_VERSION", "10")[0] == "8" and "INT8" not in config.flags:
+        return "Int8 precision has been set for a layer or layer output, but int8 is not configured in the builder"
+    if is_for_dla and not {"FP16", "INT8"} & set(config.flags):
+        return "DLA requires FP16 or INT8"
+    if is_for_dla and _NOT_ON_A_DLA in layer_types and "GPU_FALLBACK" not in config.flags:
+        return "Default device type is DLA, but a layer is not supported on DLA and falling back to GPU is not enabled"
+    return None

@@ -1,0 +1,96 @@
+"""Writes where the user says: never over an input, and over any other file only with --force."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterable
+
+from trtview.formats.recording import is_stream
+from trtview.model.errors import InputError
+
+_FORMAT_OF_ENDING = {".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
+
+
+def format_by_ending(path: str | None) -> str | None:
+    return _FORMAT_OF_ENDING.get(os.path.splitext(path or "")[1].lower())
+
+
+def _identity(path: str) -> object:
+    """The same for every name of a plain file, links included. None for anything else."""
+    try:
+        found = os.fstat(0) if path == "-" else os.stat(path)
+    except (OSError, ValueError):
+        return os.path.realpath(path)
+    return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str], overwrite: bool) -> None:
+    """Refuses before a long run what would otherwise fail after it."""
+    taken = set(map(_identity, inputs))
+    for path in outputs:
+        if path is None or path == "-":
+            continue
+        identity = _identity(path)
+        if identity is not None and identity in taken:
+            raise InputError(f"{path} is in use already, and writing it would destroy an input or another output.")
+        if not is_stream(path):
+            taken.add(identity)
+        _check_writable(path, overwrite)
+
+
+def _check_writable(path: str, overwrite: bool) -> None:
+    folder = os.path.dirname(path) or "."
+    if os.path.isdir(path) or not path:
+        raise InputError(f"{path or '.'} is a folder. Name a file.")
+    if is_stream(path):
+        return
+    if os.path.isfile(path) and not overwrite:
+        raise InputError(f"{path} already exists. Choose another name, or add --force to overwrite it.")
+    if not os.path.isdir(folder):
+        raise InputError(f"{path} cannot be written: there is no folder {folder}.")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise InputError(f"{path} cannot be written: permission denied.")
+
+
+def emit(text: str, path: str | None = None, overwrite: bool = False) -> None:
+    data = text.encode(errors="backslashreplace")
+    try:
+        if path is None or path == "-":
+            _write_standard_output(data)
+        elif is_stream(path):
+            with open(path, "ab") as file:
+                file.write(data)
+        else:
+            _check_writable(path, overwrite)
+            _write_whole(os.path.realpath(path), data)
+    except BrokenPipeError:
+        pass  # `| head` has what it wanted
+    except OSError as error:
+        raise InputError(f"{path or 'Standard output'} cannot be written: {error.strerror}.") from error
+
+
+def _write_standard_output(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        raise
+
+
+def _write_whole(path: str, data: bytes) -> None:
+    """Through a temporary file, so that a full disk does not cost the old contents."""
+    partial = os.path.join(os.path.dirname(path), f".trtview-{os.getpid()}.part")
+    try:
+        with open(partial, "wb") as file:
+            if os.path.exists(path):
+                shutil.copymode(path, partial)
+            file.write(data)
+        os.replace(partial, path)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(partial)

@@ -1,0 +1,29 @@
+"""Picks one of several runs or engines, by number or name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from trtview.model.errors import InputError
+from trtview.model.run import Run
+
+_MOST_LISTED = 50
+
+
+def pick_index(names: Sequence[str], choice: str | None, noun: str, how: str) -> int:
+    """`choice` is a number from 1, or a name or part of one."""
+    if choice is None:
+        hits = list(range(len(names)))
+    elif choice.isdecimal() and len(choice) < 9 and 0 < int(choice) <= len(names):
+        hits = [int(choice) - 1]
+    else:
+        hits = [i for i, name in enumerate(names) if name == choice] or [i for i, n in enumerate(names) if choice in n]
+    if len(hits) != 1:
+        listing = "; ".join(f"{number}: {name}" for number, name in enumerate(names[:_MOST_LISTED], 1))
+        problem = f"There are {len(names)} {noun}s" if choice is None else f"{choice} does not name exactly one {noun}"
+        raise InputError(f"{problem} ({listing}). {how}.")
+    return hits[0]
+
+
+def pick_run(runs: list[Run], choice: str | None, how: str = "Pick one with --run") -> Run:
+    return runs[pick_index([run.name for run in runs], choice, "run", how)]

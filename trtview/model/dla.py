@@ -1,0 +1,25 @@
+"""A DLA region runs apart from the GPU's stream, so the profiler gives its time to whatever waits for it."""
+
+from __future__ import annotations
+
+from trtview.model.run import Run
+
+_SIGNS = (" to nvm", " from nvm", " copy finish")
+
+
+def dla_wait_rows(run: Run) -> list[int]:
+    """For each DLA region, the row after it that holds its wait. Costliest first."""
+    layers, times_ms = run.layers, run.layer_ms(run.profiler_basis)
+    regions = [row for row, layer in enumerate(layers[:-1]) if layer.name.startswith("{")]
+    if times_ms is None or not regions:
+        return []
+    if not (run.environment.uses_dla or any(layer.type == "DLA" or layer.name.endswith(_SIGNS) for layer in layers)):
+        return []
+    waits = []
+    for region in (row for row in regions if layers[row].type in (None, "DLA")):
+        end = region + 2
+        while end < len(layers) and layers[end].name.endswith(_SIGNS[1:]):
+            end += 1
+        wait = max(range(region + 1, end), key=lambda row: times_ms[row])
+        waits += [wait] if times_ms[wait] > times_ms[region] else []
+    return sorted(waits, key=lambda row: -times_ms[row])

@@ -1,0 +1,25 @@
+"""What the user should know about a run. Logic goes by the kind, and never by the text."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class NoticeKind(str, Enum):
+    """The values are stored in recordings."""
+
+    GENERAL = "general"
+    TRTEXEC_WARNING = "trtexec_warning"
+    FAILED = "failed"
+    ERROR_LOGGED = "error_logged"
+    CUT_SHORT = "cut_short"
+    NOT_A_NUMBER = "not_a_number"
+    # A file beside the others could not be read.
+    LOST_LATENCY = "lost_latency"
+    LOST_LAYER_TIMES = "lost_layer_times"
+
+
+class Notice(NamedTuple):
+    text: str
+    kind: NoticeKind = NoticeKind.GENERAL
