@@ -5,7 +5,7 @@ import importlib
 import sys
 
 from tests.helpers import ROOT
-from trtview.gpu.driver import has_nvidia_driver
+from trtview.worker.cuda.driver import has_nvidia_driver
 
 ON_ANY_MACHINE = {
     "report": "files.report",

@@ -9,8 +9,8 @@ from benchmarks.results import Result
 from tests.gpu import workshop
 from tests.helpers import report, trtview
 from trtview import open_run
-from trtview.analysis.spikes import find_spikes
-from trtview.analysis.study import Study
+from trtview.analysis.run_analysis import Study
+from trtview.analysis.timing.spikes import find_spikes
 from trtview.model.run import Run
 from trtview.model.samples import Pass
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.results import Result
-from trtview.analysis.comparison import Comparison
-from trtview.analysis.gate import PASSED, check_gate, is_settled
-from trtview.analysis.judging import Metric, judge
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.gate import PASSED, check_gate, is_settled
+from trtview.analysis.compare.verdict import Metric, judge
 from trtview.model.run import Run
 from trtview.model.samples import blank_rows
 from trtview.model.stats import Array, Stats

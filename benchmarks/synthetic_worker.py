@@ -11,7 +11,7 @@ import numpy as np
 
 from tests.helpers import SAMPLES
 from trtview.formats.recording import read_events
-from trtview.model.events import encode
+from trtview.protocol.framing import encode
 
 _REPEATED = ("samples", "layer_times", "kernel_times", "telemetry")
 _TIMES_AS_MANY_ITERATIONS = 3  # about 3,000 a second

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from trtview.analysis.comparison import Comparison
-from trtview.formats.paths import open_paths
-from trtview.formats.picking import pick_run
+from trtview.analysis.compare.comparison import Comparison
 from trtview.model.errors import InputError
 from trtview.model.run import Run
-from trtview.report.diff import diff_json
-from trtview.report.json_report import run_json
+from trtview.opening.paths import open_paths
+from trtview.opening.picking import pick_run
+from trtview.report.render.json_report import run_json
+from trtview.report.sections.diff import diff_json
 
 __all__ = ["InputError", "compare", "open_run", "open_runs", "summarize"]
 PathLike = str | os.PathLike[str]

@@ -7,7 +7,7 @@ import pytest
 from tests.helpers import DATA, layer_means, sample_text, trtview, write
 from tests.synthetic import profile_text, times_text
 from trtview import InputError, open_run, open_runs, summarize
-from trtview.formats import text_source
+from trtview.formats.text import decoding
 
 EXPECTED = json.loads((DATA / "inputs" / "expected.json").read_text())
 
@@ -121,7 +121,7 @@ def test_a_gzip_bomb_and_an_oversized_file_are_refused(tmp_path, monkeypatch):
     bomb = b"".join(packer.compress(b" " * 2**20) for _ in range(200)) + packer.flush()
     with pytest.raises(InputError, match="400 times its size"):
         open_runs(write(tmp_path, "bomb.gz", bomb))
-    monkeypatch.setattr(text_source, "MAX_TEXT_BYTES", 100)
+    monkeypatch.setattr(decoding, "MAX_TEXT_BYTES", 100)
     with pytest.raises(InputError, match="larger than the limit"):
         open_runs(write(tmp_path, "big.json", profile_text([("a", 1)] * 9)))
 

@@ -10,17 +10,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.formats.test_logs import TABLES
+from tests.formats.logs.test_trtexec_log import TABLES
 from tests.helpers import DATA, SAMPLES, TRTEXEC, layer_means, sample_text, trtview, write
 from tests.synthetic import layer_run, profile_text, times_text
 from trtview import InputError, compare, open_run, open_runs, summarize
-from trtview.analysis.tree_rows import TreeOptions
-from trtview.formats.trtexec_export import EXPORTS
-from trtview.report.lines import plain_text
-from trtview.report.markdown import report_markdown
-from trtview.report.perfetto import report_perfetto
-from trtview.report.spreadsheet import report_csv
-from trtview.report.text import report_lines
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.report.render.csv_table import report_csv
+from trtview.report.render.lines import plain_text
+from trtview.report.render.markdown import report_markdown
+from trtview.report.render.perfetto import report_perfetto
+from trtview.report.render.text import report_lines
+from trtview.report.render.trtexec import EXPORTS
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 SEEDS = [

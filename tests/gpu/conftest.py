@@ -2,7 +2,7 @@ import importlib.util
 
 import pytest
 
-from trtview.gpu.driver import has_nvidia_driver
+from trtview.worker.cuda.driver import has_nvidia_driver
 
 
 @pytest.fixture(scope="session")

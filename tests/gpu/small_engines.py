@@ -104,7 +104,7 @@ ENGINES = {
 
 
 def main(name, output):
-    from trtview.gpu.tensorrt_module import import_tensorrt, is_before_10, is_rtx
+    from trtview.worker.tensorrt.runtime_module import import_tensorrt, is_before_10, is_rtx
 
     trt = import_tensorrt(None)
     logger = trt.Logger(trt.Logger.WARNING)

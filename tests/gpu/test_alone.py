@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tests.helpers import report, trtview
-from trtview.gpu.driver import open_driver
+from trtview.worker.cuda.driver import open_driver
 
 pytestmark = pytest.mark.gpu
 

@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.gpu import small_engines
-from trtview.gpu.process import WorkerProcess
-from trtview.model.settings import Settings
+from trtview.protocol.settings import Settings
+from trtview.protocol.worker_process import WorkerProcess
 
 IS_RTX = importlib.util.find_spec("tensorrt") is None
 WORK = Path(os.environ.get("TRTVIEW_GPU_WORK") or Path(tempfile.gettempdir(), "trtview-gpu-work"))

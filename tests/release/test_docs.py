@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 import trtview as package
-from tests.analysis.test_findings import CASES
+from tests.analysis.findings.test_rules import CASES
 from tests.helpers import ROOT, TRTEXEC, trtview
 from tests.plans import write_plan
 from trtview.cli import main, options

@@ -17,7 +17,7 @@ import pytest
 from tests.helpers import ROOT, compile_c, report
 from tests.plans import write_plan
 from tests.terminal import Terminal
-from trtview.gpu import cupti
+from trtview.trace import cupti
 
 pytestmark = pytest.mark.install
 
@@ -147,7 +147,7 @@ GUARDED = {
 
 def names_used_by_the_worker():
     names = set()
-    for path in (ROOT / "trtview/gpu").glob("*.py"):
+    for path in (ROOT / "trtview/worker").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())) if "driver" not in path.name else ():
             if isinstance(node, ast.Attribute) and not node.attr.startswith("_"):
                 *_, outer, owner = ["", *(part.lstrip("_") for part in ast.unparse(node.value).split("."))]

@@ -8,7 +8,7 @@ import pytest
 from tests.helpers import COMMAND, descendants, is_running, trtview, wait_for, write
 from tests.plans import plan_bytes, write_plan
 from trtview import open_run
-from trtview.gpu.driver import has_nvidia_driver
+from trtview.worker.cuda.driver import has_nvidia_driver
 
 STAGES = ["import", "deserialize", "context", "allocate", "first", "warm-up", "running"]
 ENDLESS = ("--duration=-1", "--warmUp=10")

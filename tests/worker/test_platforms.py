@@ -9,9 +9,9 @@ import pytest
 
 from tests.helpers import ROOT, report, trtview, wait_for, write
 from tests.plans import OUTPUT, TOKENS, write_plan
-from trtview.gpu import ranges, telemetry
-from trtview.live.session import Job, Session
-from trtview.model.settings import Settings
+from trtview.collect.worker_session import Job, Session
+from trtview.protocol.settings import Settings
+from trtview.worker.cuda import nvtx_ranges, telemetry
 
 pytestmark = pytest.mark.usefixtures("doubles")
 BRIEF = ("--duration=0", "--warmUp=10", "--no-probes")
@@ -81,7 +81,7 @@ def test_ranges_outlive_nvtxs_private_names(monkeypatch):
     monkeypatch.setitem(sys.modules, "nvtx", SimpleNamespace(get_domain=lambda _name: domain))
     monkeypatch.setitem(sys.modules, "nvtx._lib", None)
     monkeypatch.setenv("NVTX_INJECTION64_PATH", "tool.so")
-    assert ranges.Ranges().is_on
+    assert nvtx_ranges.Ranges().is_on
 
 
 def test_a_cancel_ends_one_experiment_and_a_late_one_ends_nothing(tmp_path):

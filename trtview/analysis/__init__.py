@@ -1,1 +1,1 @@
-"""Pure functions of runs: fusion, spikes, comparison and findings."""
+"""Pure functions of runs."""

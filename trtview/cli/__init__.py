@@ -1,1 +1,1 @@
-"""One module per command."""
+"""Options, inputs and outputs that the commands share."""

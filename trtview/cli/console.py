@@ -10,8 +10,8 @@ import sys
 import time
 from typing import Any, TextIO
 
-from trtview.model.strict_json import strict_json
-from trtview.model.text import printable
+from trtview.wording.quantities import printable
+from trtview.wording.strict_json import strict_json
 
 _LOGGED_PROGRESS_EVERY_S = 10.0
 

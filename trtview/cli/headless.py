@@ -7,10 +7,10 @@ import signal
 from types import FrameType
 
 from trtview.cli.console import ProgressLine
-from trtview.formats.run_builder import INTERRUPTED
-from trtview.live.recorder import Recorder
-from trtview.live.session import Job, Session
-from trtview.model.text import counted
+from trtview.collect.aggregate.run_builder import INTERRUPTED
+from trtview.collect.recorder import Recorder
+from trtview.collect.worker_session import Job, Session
+from trtview.wording.quantities import counted
 
 _SILENCE_SHOWN_AFTER_S = 10
 

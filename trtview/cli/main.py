@@ -30,7 +30,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     command, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in COMMANDS else ("view", arguments)
     try:
-        status: int = importlib.import_module(f"trtview.cli.{command}").run(rest)
+        status: int = importlib.import_module(f"trtview.cli.commands.{command}").run(rest)
     except SystemExit as request:  # after --help or --version
         return TrtviewError.exit_status if request.code else 0
     except KeyboardInterrupt:

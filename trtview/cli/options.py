@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from trtview import __version__
 from trtview.model.errors import InputError
-from trtview.model.settings import CURES, PASSES
+from trtview.protocol.settings import CURES, PASSES
 
 _ITEM = re.compile(r"""(?:'([^']*)'|"([^"]*)"|([^,]+)):([^,]*)(?:,|$)""")
 # trtexec's spellings of what trtview does anyway.

@@ -1,1 +1,1 @@
-"""One reader or writer per file format. Readers are chosen by content."""
+"""Readers of files. They know nothing of paths, and are chosen by a file's content."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from trtview.model.errors import InputError
-from trtview.model.events import Decoder, Event, encode
+from trtview.protocol.framing import Decoder, Event, encode
 
 MAGIC = b"\x89TRTVIEW\r\n\x1a\n"
 FORMAT_VERSION = 1

@@ -14,7 +14,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from trtview.formats.text_source import MAX_GZIP_RATIO
+from trtview.formats.text.decoding import MAX_GZIP_RATIO
 from trtview.model.errors import InputError
 from trtview.model.plan import PLAN_MAGICS
 

@@ -1,1 +1,1 @@
-"""What a run is, and the events that describe one. Needs only numpy, and runs on Python 3.8."""
+"""What a profile and its runs are. Needs only numpy, and runs on Python 3.8."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -21,6 +23,17 @@ class GpuError(TrtviewError):
 
 class OutOfMemoryError(GpuError):
     """The GPU or the host has no room for an allocation."""
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Gives a reader's error the name of its file."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{path}: {error}.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from error
 
 
 def describe_error(error: TrtviewError) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Runs and comparisons as text, JSON, CSV and Markdown."""
+"""A document is built once from its sections, and each format renders it."""

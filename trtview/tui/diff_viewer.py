@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from trtview.analysis.comparison import Comparison, Group
-from trtview.analysis.spread import Spread
-from trtview.analysis.text_filter import TextFilter
-from trtview.report import diff
-from trtview.report.lines import Line, bar, pad, shorten, spread_apart, wrap
-from trtview.report.spread import spread_lines
+from trtview.analysis.compare.comparison import Comparison, Group
+from trtview.analysis.compare.spread import Spread
+from trtview.report.layer_tree.text_filter import TextFilter
+from trtview.report.render.lines import Line, bar, pad, shorten, spread_apart, wrap
+from trtview.report.sections import diff
+from trtview.report.sections.spread import spread_lines
 from trtview.tui.actions import MOVES
 from trtview.tui.pane import Cursor, Pane, TextPane, help_pane, highlighted
 from trtview.tui.terminal_app import Look, TerminalApp

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from trtview.analysis.finding import Finding
-from trtview.report.lines import Line, wrap
-from trtview.report.overview import findings_lines
+from trtview.analysis.findings.rule import Finding
+from trtview.report.render.lines import Line, wrap
+from trtview.report.sections.overview import findings_lines
 from trtview.tui.pane import Cursor, Pane, highlighted
 from trtview.tui.scene import Scene
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 
-from trtview.analysis.phases import total_of
+from trtview.analysis.timing.phases import total_of
 from trtview.model.run import Run
 from trtview.model.samples import throttle_names
-from trtview.model.text import duration_text, number_text, ratio_text
-from trtview.report import overview
-from trtview.report.lines import Line, line_width, shorten, spread_apart
+from trtview.report.render.lines import Line, line_width, shorten, spread_apart
+from trtview.report.sections import overview
 from trtview.tui import plots
 from trtview.tui.scene import Scene
+from trtview.wording.quantities import duration_text, number_text, ratio_text
 
 _RECENT_ROWS = 60_000
 _READINGS = (("sm_mhz", "{:.0f} MHz"), ("power_w", "{:.0f} W"), ("pstate", "P{:.0f}"), ("temperature_c", "{:.0f} C"))

@@ -6,14 +6,14 @@ from itertools import groupby
 
 import numpy as np
 
-from trtview.analysis.kernel_names import readable
+from trtview.analysis.structure.kernel_names import readable
 from trtview.model.layer import shape_text
 from trtview.model.run import KernelTrace
-from trtview.model.text import counted, duration_text
-from trtview.report import overview
-from trtview.report.lines import Line, pad, wrap
+from trtview.report.render.lines import Line, pad, wrap
+from trtview.report.sections import overview
 from trtview.tui.pane import Cursor, Pane, highlighted
 from trtview.tui.scene import Scene
+from trtview.wording.quantities import counted, duration_text
 
 _LABEL_WIDTH = 12
 _MOST_STREAMS = 6

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trtview.analysis.node import Node
-from trtview.analysis.tree import GROUPINGS, Tree, cell_percents, cell_values, tree_bases
-from trtview.analysis.tree_rows import SORT_KEYS, TreeOptions, TreeRows
+from trtview.analysis.structure.tree import GROUPINGS, Tree, cell_percents, cell_values, tree_bases
+from trtview.analysis.structure.tree_node import Node
 from trtview.model.errors import InputError
 from trtview.model.run import Run
-from trtview.report import overview
-from trtview.report.lines import Line, bar, fit, pad, shorten, spread_apart, width_of, wrap
-from trtview.report.tree_cells import BASIS_TITLES, Unit, label_and_suffix, node_ms, percent_text, unit_for
+from trtview.report.layer_tree.cells import BASIS_TITLES, Unit, label_and_suffix, node_ms, percent_text, unit_for
+from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions, TreeRows
+from trtview.report.render.lines import Line, bar, fit, pad, shorten, spread_apart, width_of, wrap
+from trtview.report.sections import overview
 from trtview.tui.pane import Cursor, Pane, TextPane, highlighted
 from trtview.tui.plots import sparkline
 from trtview.tui.row_detail import RowDetail, full_name

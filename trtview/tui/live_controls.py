@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import time
 
-from trtview.analysis.study import Study
-from trtview.live.feed import Feed
-from trtview.live.replay import Replay
-from trtview.live.session import Session
+from trtview.analysis.run_analysis import Study
+from trtview.collect.feed import Feed
+from trtview.collect.replay import Replay
+from trtview.collect.worker_session import Session
 from trtview.model.errors import InputError
-from trtview.model.text import number_text
-from trtview.report.lines import Line, bar, wrap
+from trtview.report.render.lines import Line, bar, wrap
+from trtview.wording.quantities import number_text
 
 EXPERIMENTS = ("idle", "sweep", "cold", "cure")
 _IDLE_ONCE_S = 2.0

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from functools import cached_property
 
-from trtview.analysis.anatomy import Anatomy, Op, Region
-from trtview.analysis.kernel_names import demangled, mnemonic_operations, readable
-from trtview.analysis.layer_names import is_reformat
-from trtview.analysis.node import Node
-from trtview.analysis.tree import HOW_TO_OPEN, Tree
+from trtview.analysis.structure.kernel_names import demangled, mnemonic_operations, readable
+from trtview.analysis.structure.layer_contents import Anatomy, Op, Region
+from trtview.analysis.structure.layer_names import is_reformat
+from trtview.analysis.structure.tree import HOW_TO_OPEN, Tree
+from trtview.analysis.structure.tree_node import Node
 from trtview.model.layer import Layer, shape_text
 from trtview.model.run import Run
 from trtview.model.stats import Array
-from trtview.model.text import counted, duration_text
-from trtview.report.lines import Line, shorten, wrap
-from trtview.report.overview import NO_LAYER_INFO
+from trtview.report.render.lines import Line, shorten, wrap
+from trtview.report.sections.overview import NO_LAYER_INFO
+from trtview.wording.quantities import counted, duration_text
 
 _MOST_LISTED = 8
 _SHOWN_ELSEWHERE = ("Name", "LayerType", "Inputs", "Outputs", "Constants", "Metadata", "TacticName", "TacticValue")

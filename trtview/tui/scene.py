@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
-from trtview.analysis.finding import Finding
-from trtview.analysis.findings import find_all
-from trtview.analysis.study import Study
+from trtview.analysis.findings.ranking import find_all
+from trtview.analysis.findings.rule import Finding
+from trtview.analysis.run_analysis import Study
 from trtview.model.run import Run
 
 _ANALYSIS_SHARE = 0.03  # of one core

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.analysis.phases import phase_name, phase_that_grew, total_of
-from trtview.analysis.spikes import row_phases
+from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
+from trtview.analysis.timing.spikes import row_phases
 from trtview.model.run import Run
 from trtview.model.samples import GPU_PHASES, HOST_PHASES, State
 from trtview.model.stats import Array
-from trtview.model.text import counted, duration_text, gap_text, number_text
-from trtview.report import overview
-from trtview.report.lines import Cell, Line, spread_apart, table, wrap
+from trtview.report.render.lines import Cell, Line, spread_apart, table, wrap
+from trtview.report.sections import overview
 from trtview.tui import plots
 from trtview.tui.pane import Pane
 from trtview.tui.scene import Scene
+from trtview.wording.quantities import counted, duration_text, gap_text, number_text
 
 _ZOOM_STEP = 4
 _LOG_ABOVE_RATIO = 5

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from trtview.analysis.findings import ONE_OFF_IDS
-from trtview.analysis.tree import tree_bases
-from trtview.analysis.tree_rows import TreeOptions
-from trtview.formats.paths import open_paths
-from trtview.formats.siblings import siblings_of
+from trtview.analysis.findings.ranking import ONE_OFF_IDS
+from trtview.analysis.structure.tree import tree_bases
 from trtview.model.errors import InputError
 from trtview.model.run import Run
-from trtview.model.text import counted
-from trtview.report import cold_and_idle, overview
-from trtview.report.lines import Line, spread_apart, wrap
+from trtview.opening.paths import open_paths
+from trtview.opening.siblings import siblings_of
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.report.render.lines import Line, spread_apart, wrap
+from trtview.report.sections import cold_and_idle, overview
 from trtview.tui import header
 from trtview.tui.findings_pane import FindingsPane
 from trtview.tui.kernels_pane import KernelsPane
@@ -23,9 +22,10 @@ from trtview.tui.pane import Pane, TextPane, help_pane
 from trtview.tui.scene import Scene
 from trtview.tui.terminal_app import Look, TerminalApp
 from trtview.tui.timeline_pane import TimelinePane
+from trtview.wording.quantities import counted
 
 if TYPE_CHECKING:
-    from trtview.live.feed import Feed
+    from trtview.collect.feed import Feed
     from trtview.tui.live_controls import LiveControls
 
 _LAYERS, _COLD = 0, 2

@@ -1,0 +1,114 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.helpers import write
+from trtview import InputError
+from trtview.protocol.framing import Decoder
+from trtview.trace import cupti
+from trtview.worker.cuda.telemetry import JetsonMonitor
+from trtview.worker.tensorrt import input_values
+
+
+@pytest.mark.parametrize(
+    ("shape", "strides", "vector", "scalars"),
+    [
+        ([2, 3, 4, 5], [], (-1, -1), 120),
+        ([2, 3, 4, 5], [20, 1, 5, 1], (1, 8), 320),  # HWC8
+        ([1, 33, 2, 2], [8, 4, 2, 1], (1, 32), 256),  # CHW32
+        ([1, 3, 2, 5], [384, 128, 64, 1], (-1, -1), 384),  # rows padded for a DLA
+        ([], [], (-1, -1), 1),
+        ([4, 0], [], (-1, -1), 0),
+    ],
+)
+def test_buffers_include_their_padding(shape, strides, vector, scalars):
+    assert input_values.scalar_count(shape, strides, *vector) == scalars
+
+
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    {
+        "FLOAT": 28,
+        "HALF": 14,
+        "BF16": 14,
+        "INT64": 56,
+        "INT32": 28,
+        "INT8": 7,
+        "UINT8": 7,
+        "BOOL": 7,
+        "FP8": 7,
+        "E8M0": 7,
+        "INT4": 4,
+        "FP4": 4,
+    }.items(),
+)
+def test_every_type_is_sized_and_filled(dtype, size):
+    assert input_values.size_bytes(dtype, 7) == size == input_values.random_bytes("x", dtype, 7, 0).size
+
+
+def test_random_values_are_valid():
+    def values(name, dtype, view):
+        return input_values.random_bytes(name, dtype, 5000, 0).view(view)
+
+    assert set(values("attention_mask", "INT64", np.int64)) == {1} and set(
+        values("token_type_ids", "INT32", np.int32)
+    ) == {0, 1}
+    assert np.abs((values("x", "BF16", np.uint16).astype(np.uint32) << 16).view(np.float32)).max() <= 1
+    assert (values("x", "FP8", np.uint8) & 0x7F).max() < 0x38
+
+
+def test_npy_values_that_would_change_are_refused(tmp_path):
+    for values in (np.array([0.5, 1]), np.array([2**40, 1]), np.array([None, 1])):
+        np.save(tmp_path / "x.npy", values)
+        with pytest.raises(InputError, match=r"do not fit|not a plain numeric"):
+            input_values.file_bytes(str(tmp_path / "x.npy"), "x", "INT32", [2], 8, True)
+
+
+def test_a_jetsons_sysfs(tmp_path):
+    gpu, zone = tmp_path / "class/devfreq/17000000.ga10b", tmp_path / "class/thermal/thermal_zone1"
+    for folder in (gpu / "device", zone, tmp_path / "class/devfreq/15340000.vic"):
+        folder.mkdir(parents=True)
+    for folder, name, text in (
+        (gpu, "cur_freq", "306000000\n"),
+        (gpu, "device/load", "425"),
+        (zone, "type", "GPU-therm"),
+        (zone, "temp", "41500"),
+    ):
+        write(folder, name, text)
+    monitor = JetsonMonitor(tmp_path)
+    assert (monitor.read(), monitor.busy_percent()) == ({"sm_mhz": 306, "temperature_c": 41.5}, 42.5)
+    with pytest.raises(FileNotFoundError):
+        JetsonMonitor(tmp_path / "class")
+
+
+def test_the_cupti_chosen_is_no_newer_than_the_driver(tmp_path, monkeypatch):
+    monkeypatch.delenv("TRTVIEW_CUPTI", raising=False)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    for version in ("10.2", "11.8", "12", "13", "14"):
+        write(tmp_path, f"libcupti.so.{version}", "")
+    assert [os.path.basename(cupti.find_library(cuda)) for cuda in (11040, 12080, 14000)] == [
+        f"libcupti.so.{v}" for v in ("11.8", "12", "13")
+    ]
+
+
+def test_a_backlog_drops_samples_and_says_how_many():
+    script = """
+import sys, numpy
+from trtview.worker import channel
+channel.MAX_BACKLOG_BYTES = 1 << 20
+pipe = channel.Channel()
+for _ in range(100):
+    pipe.send("samples", {"at_s": numpy.zeros(10_000)})
+pipe.send("done")
+print("sent", file=sys.stderr, flush=True)
+pipe.drain()
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as worker:
+        assert worker.stderr.readline() == b"sent\n"
+        *blocks, dropped, done = Decoder().feed(worker.stdout.read())
+    assert (dropped.kind, done.kind) == ("dropped", "done") and len(blocks) * 10_000 + dropped.data[
+        "iterations"
+    ] == 10**6

@@ -1,0 +1,1 @@
+"""One run against others: aligned layers, the verdict and the gate."""

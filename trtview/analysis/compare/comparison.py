@@ -1,0 +1,156 @@
+"""B against A: a verdict, and the aligned layers that account for it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trtview.analysis.compare.alignment import UNMATCHED, Match, align
+from trtview.analysis.compare.changes import Changes
+from trtview.analysis.compare.comparability import clock_difference, obstacles
+from trtview.analysis.compare.intervals import MIN_EFFECT
+from trtview.analysis.compare.verdict import LAYER_SUM, Judgement, Noise, default_metric, judge, parse_metric
+from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.timing.accounting import total_ms
+from trtview.model.errors import InputError
+from trtview.model.run import Run
+from trtview.model.stats import Array
+
+
+class Group(NamedTuple):
+    match: Match
+    a_ms: float | None
+    b_ms: float | None
+
+    @property
+    def delta_ms(self) -> float | None:
+        return None if self.a_ms is None or self.b_ms is None else self.b_ms - self.a_ms
+
+
+def shared_basis(runs: Sequence[Run]) -> str | None:
+    return next((basis for basis in ("kernel", "profiler") if all(basis in run.bases for run in runs)), None)
+
+
+def _holds_nan(values: Array | None) -> bool:
+    return values is not None and bool(np.isnan(values).any())
+
+
+def layer_values(run: Run, basis: str | None) -> list[float] | None:
+    values = run.layer_ms(basis)
+    return None if values is None else [0.0 if math.isnan(value) else value for value in values.tolist()]
+
+
+class Comparison:
+    def __init__(
+        self, a: Sequence[Run], b: Sequence[Run], metric: str | None = None, min_effect: float = MIN_EFFECT
+    ) -> None:
+        """Each side is one run, or one per process where the two were measured live. The first has the layers."""
+        self.sides = (a, b)
+        self.a, self.b = a[0], b[0]
+        self.is_metric_chosen = bool(metric)
+        self.anatomies = (Anatomy(self.a), Anatomy(self.b))
+        self.basis = shared_basis((self.a, self.b))
+        self.a_total_ms, self.b_total_ms = (total_ms(run.layer_ms(self.basis)) for run in (self.a, self.b))
+        self.judgement = self._judge(a, b, metric, min_effect)
+        self.groups = self._groups()
+        are_interleaved = all(run.was_interleaved for run in (*a, *b))
+        self.obstacles = obstacles(self.a, self.b, are_interleaved)
+        if self.basis is None and self.a.bases and self.b.bases:
+            kinds = f"{self.a.bases[0]} against {self.b.bases[0]}".replace("total", "summed over unknown runs")
+            note = f"The sides have different or unusable kinds of layer time ({kinds}), so layers have no deltas."
+            self.obstacles += [note] if self.judgement.metric == LAYER_SUM else []
+            self.notes = [] if note in self.obstacles else [note]
+        else:
+            self.notes = []
+        self.notes += self._notes(are_interleaved)
+
+    @property
+    def warnings(self) -> list[str]:
+        own = [f"{side}: {text}" for side, run in (("A", self.a), ("B", self.b)) for text in run.own_warnings]
+        return [*self.obstacles, *self.notes, *own]
+
+    @property
+    def why_unknown(self) -> str:
+        return "a side's layers are incomplete" if self.has_partial_layers else "the two sides have no time in common"
+
+    @property
+    def has_partial_layers(self) -> bool:
+        return any(run.times.is_partial or _holds_nan(run.layer_ms(self.basis)) for run in (self.a, self.b))
+
+    @property
+    def layers_delta_ms(self) -> float | None:
+        return None if self.a_total_ms is None or self.b_total_ms is None else self.b_total_ms - self.a_total_ms
+
+    @property
+    def unexplained_ms(self) -> float | None:
+        """The part of the judged change that the layers do not account for."""
+        judged_ms, layers_ms = self.judgement.delta_ms, self.layers_delta_ms
+        return None if judged_ms is None or layers_ms is None or self.has_partial_layers else judged_ms - layers_ms
+
+    def changes(self, group: Group) -> Changes:
+        return Changes(*self.anatomies, group.match)
+
+    def _judge(self, a: Sequence[Run], b: Sequence[Run], asked: str | None, min_effect: float) -> Judgement:
+        metric = parse_metric(asked) if asked else default_metric((a, b))
+        judgement = judge(a, b, metric, min_effect) if metric else None
+        if judgement and judgement.delta_ms is not None:
+            return judgement
+        if judgement and asked:
+            lacking = self.a if judgement.a_ms is None else self.b
+            source = "a live run or a recording" if "wall" in judgement.metric else "--exportTimes or trtexec's log"
+            raise InputError(f"--metric {asked}: {lacking.name} has no such figure. It comes from {source}.")
+        if self.has_partial_layers:
+            return Judgement(LAYER_SUM, None, None, min_effect)
+        return Judgement(LAYER_SUM, self.a_total_ms, self.b_total_ms, min_effect)
+
+    def _groups(self) -> list[Group]:
+        ours, theirs = layer_values(self.a, self.basis), layer_values(self.b, self.basis)
+        groups = [
+            Group(
+                match,
+                None if ours is None else sum(map(ours.__getitem__, match.a), 0.0),
+                None if theirs is None else sum(map(theirs.__getitem__, match.b), 0.0),
+            )
+            for match in align(*self.anatomies)
+        ]
+        return sorted(groups, key=lambda group: -abs(group.delta_ms or 0))
+
+    def _notes(self, are_interleaved: bool) -> list[str]:
+        a, b, judgement = self.a, self.b, self.judgement
+        notes = []
+        if judgement.delta_ms is not None and not judgement.is_noise_known:
+            if judgement.metric == LAYER_SUM and a.has_latency and b.has_latency:
+                notes.append("The noise is unknown, as layer times are only means.")
+            elif 1 in (a.warm.sum(), b.warm.sum()):
+                notes.append("The noise is unknown, as a side has only one timed run.")
+            else:
+                notes.append(
+                    "The noise is unknown, as a side has only means. Add its --exportTimes file for an interval."
+                )
+        if (
+            a.layers
+            and b.layers
+            and 2 * sum(group.match.matched_by == UNMATCHED for group in self.groups) > len(a.layers) + len(b.layers)
+        ):
+            notes.append("Most layers have no counterpart on the other side. Are these the same network?")
+        if self.basis == "profiler" and (a.trace or b.trace):
+            notes.append("Only one side has kernel times, so layers are compared by profiler time.")
+        notes += [
+            f"{side} was profiled in one inference only, so its layer times are rough."
+            for side, run in (("A", a), ("B", b))
+            if run.times.inferences == 1
+        ]
+        if a.environment.tensorrt and b.environment.tensorrt and a.environment.tensorrt != b.environment.tensorrt:
+            notes.append(f"The TensorRT versions differ: {a.environment.tensorrt} against {b.environment.tensorrt}.")
+        if clocks := clock_difference(a, b):
+            changes = [self.changes(group) for group in self.groups]
+            if changes and all(each.is_tactic_known and not each.listed() for each in changes):
+                notes.append(f"Same tactics at a different clock: {clocks}. Weights and inputs change the power drawn.")
+            elif are_interleaved:
+                notes.append(f"The engines ran at different clocks: {clocks}.")
+        if judgement.noise in (Noise.RUNS, Noise.BLOCKS):
+            notes.append("The interval covers noise within each run. Separate processes can differ by more.")
+        return notes

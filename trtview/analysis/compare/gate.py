@@ -1,0 +1,73 @@
+"""The CI gate. It passes only where both sides are sound and the whole interval is under the limit."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.verdict import LAYER_SUM, Judgement
+from trtview.model.notice import NoticeKind
+
+PASSED, TRIPPED, UNJUDGED = 0, 1, 2
+_FLAWS = {
+    NoticeKind.FAILED: "{}'s run failed",
+    NoticeKind.ERROR_LOGGED: "{} logged an error",
+    NoticeKind.NOT_A_NUMBER: "{} holds nan",
+    NoticeKind.CUT_SHORT: "{} is incomplete",
+    NoticeKind.LOST_LATENCY: "{} lost a file that the verdict would have used",
+    NoticeKind.LOST_LAYER_TIMES: "{} lost a file that the verdict would have used",
+}
+
+
+class GateResult(NamedTuple):
+    exit_status: int
+    message: str
+
+
+def check_gate(comparison: Comparison, limit: float) -> GateResult:
+    judgement = comparison.judgement
+    if reasons := _flaws(comparison) or comparison.obstacles:
+        return GateResult(UNJUDGED, f"The gate cannot be judged. {' '.join(reasons)}")
+    if judgement.change is None or judgement.a_ms is None:
+        return GateResult(UNJUDGED, f"The gate cannot be judged: {comparison.why_unknown}.")
+    low, high = _relative_interval(judgement)
+    figures = f"{judgement.change:+.1%} against a limit of {limit * 100:g}%"
+    caveat = "" if judgement.is_noise_known else " This goes by the point estimate, as the noise is unknown."
+    if high <= limit:
+        return GateResult(PASSED, f"The gate passed: {figures}.{caveat}")
+    if judgement.change > limit and low > 0:
+        return GateResult(TRIPPED, f"The gate tripped: {figures}.{caveat}")
+    return GateResult(
+        UNJUDGED,
+        f"The gate cannot be judged: {figures}, but within the noise, as the interval runs from {low:+.1%} to "
+        f"{high:+.1%}. Measure for longer{' (--time-limit)' * (len(comparison.sides[0]) > 1)}.",
+    )
+
+
+def is_settled(judgement: Judgement, limit: float) -> bool:
+    """Whether more measuring could no longer change the gate's answer."""
+    low, high = _relative_interval(judgement)
+    return high <= limit or low > limit
+
+
+def _relative_interval(judgement: Judgement) -> tuple[float, float]:
+    low_ms, high_ms = judgement.interval_ms or (judgement.delta_ms or 0,) * 2
+    return low_ms / (judgement.a_ms or 1), high_ms / (judgement.a_ms or 1)
+
+
+def _flaws(comparison: Comparison) -> list[str]:
+    """Every reason not to trust a side's figure."""
+    judgement = comparison.judgement
+    is_on_layers = judgement.metric == LAYER_SUM
+    is_fallback = is_on_layers and not comparison.is_metric_chosen
+    unused = set() if is_fallback else {NoticeKind.LOST_LATENCY if is_on_layers else NoticeKind.LOST_LAYER_TIMES}
+    flaws = []
+    for name, side, other, ms in zip("AB", comparison.sides, comparison.sides[::-1], (judgement.a_ms, judgement.b_ms)):
+        found = {kind: text for run in side for text, kind in reversed(run.notices) if kind not in unused}
+        own = [f"{flaw.format(name)}: {found[kind]}" for kind, flaw in _FLAWS.items() if kind in found]
+        if ms == 0:
+            own.append(f"{name}'s time is 0, so nothing was measured.")
+        if not own and is_fallback and judgement.delta_ms is not None and other[0].latency("compute_ms"):
+            own.append(f"{name} lacks the end-to-end times that the other side has. Add them, or give --metric layers.")
+        flaws += own
+    return flaws

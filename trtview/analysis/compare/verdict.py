@@ -1,0 +1,137 @@
+"""Whether B is slower than A, with the noise stated."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from trtview.analysis.compare.intervals import (
+    BLOCKS,
+    Estimate,
+    difference_interval,
+    estimate_in_run,
+    paired_margin,
+    verdict_of,
+)
+from trtview.model.errors import InputError
+from trtview.model.run import Run
+from trtview.model.samples import METRICS
+from trtview.model.stats import Stats, summarise
+
+LAYER_SUM = "layer_sum"
+_PHASES = tuple(metric.removesuffix("_ms") for metric in METRICS)
+
+
+class Metric(NamedTuple):
+    column: str = "compute_ms"
+    statistic: str = "median"
+
+    @property
+    def id(self) -> str:
+        return f"{self.column.removesuffix('_ms')}_{self.statistic}"
+
+    def of(self, stats: Stats | None) -> float | None:
+        value: float | None = getattr(stats, self.statistic, None)
+        return value
+
+
+class Noise(Enum):
+    """What an interval was taken over."""
+
+    UNKNOWN = auto()
+    ONE_SIDE = auto()  # the other has only means, so the interval is the least that it can be
+    RUNS = auto()
+    BLOCKS = auto()
+    PROCESSES_IN_TURN = auto()
+    INTERLEAVED_PROCESSES = auto()
+
+
+class Judgement(NamedTuple):
+    metric: str
+    a_ms: float | None
+    b_ms: float | None
+    min_effect: float
+    interval_ms: tuple[float, float] | None = None  # of B less A
+    noise: Noise = Noise.UNKNOWN
+    units: int = 0
+
+    @property
+    def is_noise_known(self) -> bool:
+        return self.noise not in (Noise.UNKNOWN, Noise.ONE_SIDE)
+
+    @property
+    def delta_ms(self) -> float | None:
+        return None if self.a_ms is None or self.b_ms is None else self.b_ms - self.a_ms
+
+    @property
+    def change(self) -> float | None:
+        return self.delta_ms / self.a_ms if self.a_ms and self.delta_ms is not None else None
+
+    @property
+    def verdict(self) -> str:
+        if self.a_ms is None or self.delta_ms is None or self.change is None:
+            return "unknown"
+        return verdict_of(self.a_ms, self.delta_ms, self.interval_ms, self.min_effect)
+
+    @property
+    def smallest_visible_change(self) -> float:
+        reach_ms = max(abs(end - (self.delta_ms or 0)) for end in self.interval_ms) if self.interval_ms else 0
+        return max(self.min_effect, reach_ms / (self.a_ms or 1))
+
+
+def parse_metric(text: str) -> Metric | None:
+    """`p99`, `wall` or `wall_p99`. None for `layers`."""
+    words = [word for word in re.split(r"[._:\- ]+", text.lower()) if word != "ms"]
+    if words in (["layers"], ["layer", "sum"]):
+        return None
+    phases, statistics = [w for w in words if w in _PHASES], [w for w in words if w in Stats._fields]
+    if not words or len(phases) > 1 or len(statistics) > 1 or len(phases) + len(statistics) != len(words):
+        raise InputError(
+            f"--metric {text}: choose `layers`, or one of {', '.join(_PHASES)} and one of {', '.join(Stats._fields)}, "
+            "as in wall_p99. Either half may be left out."
+        )
+    return Metric(f"{(phases or ['compute'])[0]}_ms", (statistics or ["median"])[0])
+
+
+def process_values(runs: Sequence[Run], metric: Metric) -> list[float]:
+    return [value for run in runs if (value := metric.of(run.latency(metric.column))) is not None]
+
+
+def default_metric(sides: Sequence[Sequence[Run]]) -> Metric | None:
+    """Median compute time, or the mean where that is all that a log gives. None where a side has neither."""
+    choices = (Metric(), Metric(statistic="mean"))
+    return next((metric for metric in choices if all(process_values(side, metric) for side in sides)), None)
+
+
+def judge(a: Sequence[Run], b: Sequence[Run], metric: Metric, min_effect: float) -> Judgement:
+    """A side has several runs where it was measured in several processes, each paired with one of the other side's."""
+    ours, theirs = process_values(a, metric), process_values(b, metric)
+    if not ours or not theirs:
+        return Judgement(metric.id, fmean(ours) if ours else None, fmean(theirs) if theirs else None, min_effect)
+    a_ms, b_ms = fmean(ours), fmean(theirs)
+    if len(ours) == len(theirs) > 1:
+        margin_ms = paired_margin(ours, theirs)
+        is_interleaved = all(run.was_interleaved for run in (*a, *b))
+        noise = Noise.INTERLEAVED_PROCESSES if is_interleaved else Noise.PROCESSES_IN_TURN
+        interval_ms = (b_ms - a_ms - margin_ms, b_ms - a_ms + margin_ms)
+        return Judgement(metric.id, a_ms, b_ms, min_effect, interval_ms, noise, len(ours))
+    estimates = _estimate(a_ms, a, metric), _estimate(b_ms, b, metric)
+    fewest, most = sorted(estimate.units for estimate in estimates)
+    if not most:
+        return Judgement(metric.id, a_ms, b_ms, min_effect)
+    noise = Noise.ONE_SIDE if not fewest else Noise.BLOCKS if fewest == most == BLOCKS else Noise.RUNS
+    return Judgement(metric.id, a_ms, b_ms, min_effect, difference_interval(*estimates), noise, fewest)
+
+
+def _estimate(ms: float, side: Sequence[Run], metric: Metric) -> Estimate:
+    values = np.concatenate([run.samples[metric.column][run.warm & (run.samples["thinned"] == 0)] for run in side])
+    if not len(values) and metric.statistic == "mean":
+        values = side[0].averages_ms.get(metric.column, values)
+    return estimate_in_run(
+        ms, values[np.isfinite(values)], lambda block: metric.of(summarise(block)) or 0.0, metric.statistic == "median"
+    )

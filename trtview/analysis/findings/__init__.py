@@ -1,0 +1,1 @@
+"""What to change. Every module below here is searched for rules."""

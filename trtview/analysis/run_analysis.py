@@ -1,0 +1,56 @@
+"""A run together with its analyses, each worked out once and only if it is asked for."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from trtview.analysis.compare.intervals import TrialResult, judge_trial
+from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.timing.accounting import Accounting, account
+from trtview.analysis.timing.idle import IdleCurve, idle_curves
+from trtview.analysis.timing.phases import Phases, median_phases
+from trtview.analysis.timing.spikes import Spikes, find_spikes
+from trtview.analysis.timing.startup import ShapeCost, Startup, find_startup, shape_costs
+from trtview.model.run import Run
+from trtview.model.samples import METRICS
+
+
+class Study:
+    def __init__(self, run: Run, earlier: Study | None = None) -> None:
+        """`earlier` is a study of the same live run, whose anatomy usually still holds."""
+        self.run = run
+        self.anatomy: Anatomy = earlier.anatomy if earlier and earlier.anatomy.describes(run) else Anatomy(run)
+        self.basis = next(iter(run.bases), None)
+
+    @cached_property
+    def accounting(self) -> Accounting:
+        return account(self.run)
+
+    @cached_property
+    def warm(self) -> Phases:
+        rows = np.flatnonzero(self.run.warm)
+        phases = median_phases(self.run.samples[rows[:: max(1, len(rows) // 20_000)]])
+        exact = {metric: self.run.median_ms(metric) for metric in METRICS}
+        return {**phases, **{metric: value for metric, value in exact.items() if value is not None}}
+
+    @cached_property
+    def spikes(self) -> Spikes:
+        return find_spikes(self.run)
+
+    @cached_property
+    def idle(self) -> list[IdleCurve]:
+        return idle_curves(self.run)
+
+    @cached_property
+    def startup(self) -> Startup | None:
+        return find_startup(self.run)
+
+    @cached_property
+    def shapes(self) -> list[ShapeCost]:
+        return shape_costs(self.run)
+
+    @cached_property
+    def trials(self) -> dict[str, TrialResult]:
+        return {trial.cure: judge_trial(trial) for trial in self.run.trials}

@@ -1,0 +1,1 @@
+"""Where an inference's time goes, and what its outliers show."""

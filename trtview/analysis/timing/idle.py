@@ -1,0 +1,123 @@
+"""What an idle gap costs, the gap at which that sets in, and the evidence for why."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trtview.analysis.timing.phases import Phases, median_phases, phase_name, phase_that_grew, total_of
+from trtview.analysis.timing.spikes import UNEXPLAINED
+from trtview.model.run import Run
+from trtview.model.samples import Method, Pass, State
+from trtview.model.stats import Array, Stats, median, summarise
+
+WAKE_READINGS = ("sm_mhz", "memory_mhz", "pstate", "pcie_generation", "pcie_width")
+_MIN_PENALTY = 0.25
+_MIN_PENALTY_MS = 0.02
+# A penalty counts towards the onset from this share of the largest, so that a small plateau does not hide a cliff.
+_ONSET_SHARE = 0.25
+
+
+class Gap(NamedTuple):
+    gap_s: float
+    samples: int
+    wall_ms: Stats
+    phases: Phases
+    penalty_ms: float
+    following_ms: list[float]  # the next few runs
+    wake: dict[str, float]
+
+
+class IdleCurve(NamedTuple):
+    method: Method
+    warm: Phases
+    gaps: list[Gap]
+    is_penalised: bool
+    onset_s: float | None  # None too where only one gap was tried
+    worst: Gap
+    phase: str | None
+    cause: str
+
+
+def idle_curves(run: Run) -> list[IdleCurve]:
+    """For the run's own method, and then for the other kind of host memory if that was swept too."""
+    samples = run.samples
+    woken = samples[samples["state"] == State.AFTER_IDLE]
+    clean = woken[woken["pass"] == Pass.CLEAN]
+    if not len(clean):
+        return []
+    method = Method(int(clean["method"][0]))
+    other = method ^ Method.PAGEABLE
+    is_other = (samples["pass"] == Pass.TRIAL) & (samples["method"] == other)
+    curves = [
+        _curve(run, method, clean, samples[np.flatnonzero(run.warm)[:: max(1, len(samples) // 20_000)]]),
+        _curve(
+            run,
+            other,
+            woken[(woken["pass"] == Pass.TRIAL) & (woken["method"] == other)],
+            samples[is_other & (samples["state"] == State.WARM)],
+        ),
+    ]
+    return [curve for curve in curves if curve]
+
+
+def _curve(run: Run, method: Method, woken: Array, warm_rows: Array) -> IdleCurve | None:
+    warm_stats = summarise(warm_rows["wall_ms"])
+    warm = median_phases(warm_rows)
+    gaps = []
+    for gap_s in np.unique(woken["gap_s"][np.isfinite(woken["gap_s"])]):
+        rows = woken[woken["gap_s"] == gap_s]
+        first = rows[rows["since_gap"] == 0]
+        stats, phases = summarise(first["wall_ms"]), median_phases(first)
+        later = (median(rows["wall_ms"][rows["since_gap"] == n]) for n in range(1, int(rows["since_gap"].max()) + 1))
+        readings = run.telemetry[run.telemetry["wake_gap_s"] == gap_s]
+        wake = {name: value for name in WAKE_READINGS if (value := median(readings[name])) is not None}
+        if stats:
+            penalty_ms = total_of(phases) - total_of(warm)
+            gaps.append(
+                Gap(float(f"{gap_s:.6g}"), len(first), stats, phases, penalty_ms, list(filter(None, later)), wake)
+            )
+    if not gaps or not warm_stats:
+        return None
+    # Where gaps were repeated, a lone one from a pause or a probe does not decide anything.
+    repeated = [gap for gap in gaps if gap.samples > 1]
+    judged = repeated if len(repeated) > 1 else gaps
+    worst = max(judged, key=lambda gap: gap.penalty_ms)
+    warm_ms = total_of(warm)
+    noticeable_ms = max(_MIN_PENALTY * warm_ms, 3 * ((warm_stats.p90 or warm_ms) - warm_ms), _MIN_PENALTY_MS)
+    is_penalised = worst.penalty_ms > noticeable_ms
+    onset_s = None
+    if is_penalised and len(judged) > 1:
+        for gap in reversed(judged[: judged.index(worst) + 1]):
+            if gap.penalty_ms <= max(noticeable_ms, _ONSET_SHARE * worst.penalty_ms):
+                break
+            onset_s = gap.gap_s
+    phase = phase_that_grew(worst.phases, warm, method)
+    return IdleCurve(method, warm, gaps, is_penalised, onset_s, worst, phase, _cause(run, worst, phase, method))
+
+
+def busy_readings(run: Run) -> dict[str, float]:
+    busy = run.telemetry[np.isnan(run.telemetry["wake_gap_s"])]
+    return {name: value for name in WAKE_READINGS if (value := median(busy[name])) is not None}
+
+
+def _cause(run: Run, gap: Gap, phase: str | None, method: Method) -> str:
+    busy = busy_readings(run)
+
+    def fell(name: str) -> bool:
+        return name in busy and name in gap.wake and gap.wake[name] < 0.9 * busy[name]
+
+    link_fell = fell("pcie_generation") or fell("pcie_width")
+    if link_fell and phase in ("h2d_ms", "d2h_ms", "h2d_call_ms"):
+        woke, usual = (f"gen {v.get('pcie_generation', 0):.0f} x{v.get('pcie_width', 0):.0f}" for v in (gap.wake, busy))
+        return f"the PCIe link slowed: {woke} at wake-up, against {usual} when busy"
+    for name, clock in (("sm_mhz", "SM"), ("memory_mhz", "memory")):
+        # A lower clock cannot account for time that went into the host's own calls.
+        if fell(name) and phase in ("compute_ms", "h2d_ms", "d2h_ms", "wait_ms"):
+            return f"the clocks fell: {clock} {gap.wake[name]:.0f} MHz at wake-up, against {busy[name]:.0f} when busy"
+    where = f"the time is in {phase_name(phase, method)}" if phase else "no phase stands out"
+    if "sm_mhz" not in gap.wake or "sm_mhz" not in busy:
+        return f"{UNEXPLAINED}: {where}, and the clocks were not read"
+    clocks = "fell too" if fell("sm_mhz") else "were unchanged"
+    return f"{UNEXPLAINED}: {where}, and the clocks {clocks} ({gap.wake['sm_mhz']:.0f} MHz)"

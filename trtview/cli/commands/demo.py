@@ -1,0 +1,56 @@
+"""`trtview demo`: a small built-in model live, or a real recording where that cannot run."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from trtview.cli import inputs, options
+from trtview.cli.commands import report, view
+from trtview.cli.outputs import check_outputs, emit, format_by_ending
+from trtview.collect.ask_installation import can_run_engines, survey
+from trtview.collect.replay import Replay
+from trtview.model.errors import GpuError
+from trtview.worker.cuda.driver import has_nvidia_driver
+
+_SAMPLES = Path(__file__).resolve().parents[2] / "samples"
+MODEL = str(_SAMPLES / "demo.onnx")
+RECORDING = str(_SAMPLES / "demo.trtview")
+_REPLAY_NOTE = "This is a replay of a real recording. Nothing was measured on this machine."
+
+
+def run(arguments: list[str]) -> int:
+    description = (
+        "Runs a small built-in model where there is a GPU and TensorRT. Otherwise, or with --replay, replays a "
+        "real recording."
+    )
+    parser = options.Parser("demo", "[options]", description)
+    view.add_view_options(parser)
+    parser.set_defaults(
+        paths=[MODEL], loadEngine=[], run=None, exportProfile=None, exportTimes=None, exportLayerInfo=None
+    )
+    chosen = parser.parse(arguments)
+    if not chosen.replay and _can_run_live(chosen):
+        return view.view(chosen)
+    inputs.warn_of_live_flags(chosen)
+    check_outputs([chosen.output], [RECORDING, MODEL], chosen.force)
+    chosen.format = chosen.format or format_by_ending(chosen.output)
+    replay = Replay(RECORDING)
+    if view.is_interactive(chosen):
+        from trtview.tui.viewer import Viewer
+
+        return Viewer(view.look_from(chosen), report.tree_options(chosen), feed=replay, greeting=_REPLAY_NOTE).show()
+    replay.warn(_REPLAY_NOTE)
+    replay.skip_to_end()
+    emit(report.render([replay.run], chosen), chosen.output, chosen.force)
+    return 0
+
+
+def _can_run_live(chosen: argparse.Namespace) -> bool:
+    if not has_nvidia_driver() and not chosen.python:
+        return False
+    try:
+        found = survey(next(reversed(chosen.python), None), chosen.device)
+    except GpuError:
+        return False
+    return can_run_engines(found) and bool({"tensorrt", "tensorrt_rtx"} & set(found["runtimes"]))

@@ -1,0 +1,207 @@
+"""`trtview diff`: why is one build slower than another?"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import dataclasses
+import os
+import time
+from typing import TYPE_CHECKING
+
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.gate import check_gate, is_settled
+from trtview.analysis.compare.spread import Spread
+from trtview.analysis.compare.verdict import Metric, judge, parse_metric
+from trtview.cli import console, inputs, options
+from trtview.cli.commands.view import is_interactive, look_from
+from trtview.cli.outputs import check_outputs, emit, format_by_ending
+from trtview.model.errors import InputError
+from trtview.model.run import Run
+from trtview.opening.paths import Opened, open_paths
+from trtview.opening.picking import pick_run
+from trtview.report.render.csv_table import records_csv
+from trtview.report.render.lines import plain_text
+from trtview.report.sections import diff, spread
+
+if TYPE_CHECKING:
+    from trtview.collect.worker_session import Job
+
+_DESCRIPTION = """\
+Compares B against A. A side is a file, a folder, a recording, an engine or an ONNX model, or several files joined
+with commas. With more than two sides it shows their spread. Give --run or --python once, or once for each side.
+
+Exit status: 1 where the --fail-above gate trips, and 2 where it cannot be judged."""
+
+
+def _parser() -> options.Parser:
+    parser = options.Parser("diff", "A B [MORE...] [options]", _DESCRIPTION)
+    add = parser.add_argument
+    add("sides", nargs="*", metavar="SIDE")
+    add("--run", action="append", default=[], metavar="N|NAME", help="which run of a side that holds several")
+    add(
+        "--metric",
+        metavar="NAME",
+        help="what the verdict is on: p99, wall, wall_p99, layers and so on (median compute)",
+    )
+    add("--min-effect", type=options.percent, default=0.02, metavar="2%", help="smaller changes count as the same")
+    add("--fail-above", type=options.percent, metavar="5%", help="exit 1 where B is slower by more than this")
+    with parser.live_options():
+        add(
+            "--processes",
+            type=options.number(int, 2),
+            default=3,
+            metavar="N",
+            help="fresh processes for each live engine (3)",
+        )
+        add(
+            "--time-limit",
+            type=options.seconds,
+            default=120.0,
+            metavar="S",
+            help="with --fail-above, measure two engines until the gate can decide, for at most so long (120)",
+        )
+    add(
+        "--rebuilds",
+        type=options.number(int, 2),
+        metavar="N",
+        help="build one ONNX model so many times, and compare those",
+    )
+    add(
+        "--format",
+        choices=("text", "json", "markdown", "csv"),
+        help="(by the ending of -o, a screen in a terminal, or text)",
+    )
+    add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
+    add("-o", "--output", metavar="FILE", help="write here")
+    add("--top", type=options.number(int, 0), default=20, metavar="N", help="groups to list; 0 for all (20)")
+    options.add_viewer_options(parser)
+    options.add_common_options(parser)
+    options.add_engine_options(parser, with_experiments=False)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    parser = _parser()
+    chosen = parser.parse(arguments)
+    if chosen.rebuilds and len(chosen.sides) != 1:
+        parser.error("--rebuilds takes one ONNX model")
+    if not chosen.rebuilds and len(chosen.sides) < 2:
+        parser.error("name two things to compare")
+    if chosen.fail_above is not None and len(chosen.sides) != 2:
+        parser.error("--fail-above takes exactly two sides")
+    if chosen.metric:
+        parse_metric(chosen.metric)
+    chosen.format = chosen.format or format_by_ending(chosen.output)
+    sides = _measure_or_open(chosen)
+    if len(sides) > 2 or chosen.rebuilds:
+        return _show_spread(Spread(sides, chosen.metric, chosen.min_effect), chosen)
+    # A gate finer than the minimum effect lowers it, so that the verdict and the gate cannot disagree.
+    min_effect = chosen.min_effect if chosen.fail_above is None else min(chosen.min_effect, chosen.fail_above)
+    return _show_comparison(Comparison(sides[0], sides[1], chosen.metric, min_effect), chosen)
+
+
+def _per_side(values: list[str], flag: str, count: int) -> list[str | None]:
+    if len(values) not in (0, 1, count):
+        raise InputError(f"{flag} was given {len(values)} times. Give it once, or once for each of the {count} sides.")
+    return list(values) if len(values) == count else [next(iter(values), None)] * count
+
+
+def _open_side(side: str) -> Opened:
+    return open_paths([side] if os.path.exists(side) else [path for path in side.split(",") if path] or [side])
+
+
+def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
+    count = len(chosen.sides)
+    picks, pythons = _per_side(chosen.run, "--run", count), _per_side(chosen.python, "--python", count)
+    sides: list[list[Run]] = []
+    jobs: list[Job] = []
+    opened_sides = list(map(_open_side, chosen.sides))
+    check_outputs([chosen.output], inputs.inputs_of(opened_sides, chosen), chosen.force)
+    for side, opened, pick, python in zip(chosen.sides, opened_sides, picks, pythons):
+        if chosen.rebuilds and (opened.runs or opened.engines or opened.archives):
+            raise InputError(f"--rebuilds takes an ONNX model, and {side} is not one.")
+        if opened.runs:
+            try:
+                sides.append([pick_run(opened.runs, pick if len(opened.runs) > 1 else None)])
+            except InputError as error:
+                raise InputError(f"{side}: {error}") from error
+            continue
+        from trtview.cli.engine_jobs import make_job
+
+        job = make_job(
+            opened, argparse.Namespace(**{**vars(chosen), "run": pick if opened.archives else None, "python": [python]})
+        )
+        for number in range(1, chosen.rebuilds + 1) if chosen.rebuilds else [0]:
+            name = f"{job.name}, build {number}" if number else side
+            jobs.append(dataclasses.replace(job, name=name, settings=dataclasses.replace(job.settings, rebuild=number)))
+            sides.append([])
+    if not jobs:
+        inputs.warn_of_live_flags(chosen)
+    measured = iter(_measure(jobs, chosen) if jobs else [])
+    sides = [side or next(measured) for side in sides]
+    if len({side[0].name for side in sides}) < len(sides) == count:
+        for side, path in zip(sides, chosen.sides):
+            side[0].name = path if len(set(chosen.sides)) == count else side[0].name
+    return sides
+
+
+def _measure(jobs: list[Job], chosen: argparse.Namespace) -> list[list[Run]]:
+    from trtview.collect.interleaving import Duel
+
+    if chosen.idleTime or chosen.rate or len(chosen.shapes) > 1 or jobs[0].settings.duration_s is None:
+        raise InputError(
+            "A live diff runs one shape flat out for a set time. Record each side, and compare the recordings."
+        )
+    with contextlib.closing(console.ProgressLine()) as progress:
+        deadline = time.perf_counter() + chosen.time_limit
+        rounds = chosen.processes if len(jobs) > 1 else 1
+        duel = Duel(jobs, jobs[0].settings.duration_s / rounds, progress.show)
+        duel.measure(rounds)
+        metric = parse_metric(chosen.metric) if chosen.metric else Metric()
+        if chosen.fail_above is not None and len(jobs) == 2 and metric:
+            duel.measure_until(
+                lambda: is_settled(judge(duel.runs[0], duel.runs[1], metric, 0), chosen.fail_above), deadline
+            )
+        return duel.runs
+
+
+def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
+    if is_interactive(chosen) and chosen.fail_above is None:
+        from trtview.tui.diff_viewer import DiffViewer
+
+        return DiffViewer(look_from(chosen), comparison).show()
+    gate = None if chosen.fail_above is None else check_gate(comparison, chosen.fail_above)
+    if chosen.format == "json":
+        text = console.json_text({**diff.diff_json(comparison), "gate": gate and gate._asdict()})
+    elif chosen.format == "csv":
+        text = records_csv(
+            diff.diff_json(comparison)["groups"], ("a", "b", "a_ms", "b_ms", "delta_ms", "matched_by", "changes")
+        )
+    elif chosen.format == "markdown":
+        text = (f"{gate.message}\n\n" if gate else "") + diff.diff_markdown(comparison, chosen.top)
+    else:
+        lines = diff.diff_lines(comparison, chosen.top, console.terminal_width(chosen.output))
+        text = plain_text(lines, console.wants_ascii(chosen.ascii))
+    emit(text, chosen.output, chosen.force)
+    if gate:
+        console.say(gate.message)
+    return gate.exit_status if gate else 0
+
+
+def _show_spread(result: Spread, chosen: argparse.Namespace) -> int:
+    if is_interactive(chosen):
+        from trtview.tui.diff_viewer import SpreadViewer
+
+        return SpreadViewer(look_from(chosen), result).show()
+    if chosen.format == "json":
+        text = console.json_text(spread.spread_json(result))
+    elif chosen.format == "csv":
+        text = records_csv(spread.spread_json(result)["layers"], ("names", "range_ms", "ms", "changes"))
+    elif chosen.format == "markdown":
+        text = spread.spread_markdown(result, chosen.top)
+    else:
+        lines = spread.spread_lines(result, chosen.top, console.terminal_width(chosen.output) or 140)
+        text = plain_text(lines, console.wants_ascii(chosen.ascii))
+    emit(text, chosen.output, chosen.force)
+    return 0

@@ -1,0 +1,149 @@
+"""From options and paths to an engine that a worker can run."""
+
+from __future__ import annotations
+
+import argparse
+import atexit
+import os
+import sys
+import tempfile
+
+from trtview.cli.console import has_terminal, say
+from trtview.collect.worker_session import Job
+from trtview.formats.merge.model_fit import model_beside
+from trtview.formats.onnx_graph import read_onnx
+from trtview.model.errors import InputError, naming
+from trtview.model.plan import HEAD_BYTES, read_plan_header, truncation
+from trtview.opening.paths import Opened
+from trtview.opening.picking import pick_index
+from trtview.protocol.settings import DEFAULT_GAPS_S, Settings
+from trtview.wording.quantities import bytes_text
+
+TRTEXEC_DURATION_S = 3.0
+_MAX_SHAPE_SETS = 255  # a sample stores its shape in one byte
+
+
+def make_job(opened: Opened, options: argparse.Namespace, is_endless: bool = False) -> Job:
+    runnable = [*opened.engines, *opened.archives] or opened.models
+    is_onnx = runnable is opened.models
+    choice = None if opened.archives and len(runnable) == 1 else options.run
+    path = runnable[
+        pick_index(
+            runnable,
+            choice,
+            "model" if is_onnx else "engine",
+            "Pick one with --run, or compare them with `trtview diff`",
+        )
+    ]
+    job = Job(os.path.basename(path), _settings(path, options, is_endless), next(reversed(options.python), None))
+    job.hang_timeout_s, job.settings.is_onnx = options.hang_timeout, is_onnx
+    if path in opened.archives:
+        _extract_engine(job, options.run)
+    if not is_onnx:
+        _check_whole(job.settings)
+        if (
+            options.fp16
+            or job.settings.shape_ranges
+            or options.timingCacheFile
+            or options.memPoolSize
+            or options.allowGPUFallback
+        ):
+            job.warnings.append("Build options have no effect on an engine that is already built.")
+    named = path if is_onnx else opened.models[0] if len(opened.models) == 1 else None
+    if model := named or model_beside(path):
+        try:
+            with naming(model):
+                job.graph, job.settings.weight_files = read_onnx(model)
+        except InputError as error:
+            if named:
+                raise
+            job.warnings.append(f"The model beside the engine was left out. {error}")
+    return job
+
+
+def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Settings:
+    if len(options.shapes) > _MAX_SHAPE_SETS:
+        raise InputError(f"--shapes can be given at most {_MAX_SHAPE_SETS} times.")
+    if len(options.shapes) > 1 and (options.rate or options.idleTime):
+        raise InputError("--rate and --idleTime take one shape. Measure each shape in a run of its own.")
+    input_files = {name: file for files in options.loadInputs for name, file in files.items()}
+    for file in input_files.values():
+        if not os.path.isfile(file):
+            raise InputError(f"--loadInputs: {file}: no such file.")
+    duration_s = options.duration
+    if duration_s is None and (options.iterations or not is_endless):
+        duration_s = TRTEXEC_DURATION_S
+    ranges = {key: getattr(options, f"{key}Shapes") for key in ("min", "opt", "max")}
+    cache_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Settings(
+        path,
+        runtime=options.runtime,
+        cuda=options.cuda,
+        device=options.device,
+        dla_core=options.useDLACore,
+        static_plugins=options.staticPlugins,
+        dynamic_plugins=options.dynamicPlugins,
+        allow_host_code=options.versionCompatible,
+        profile=options.useProfile,
+        shape_sets=options.shapes,
+        input_files=input_files,
+        seed=options.seed,
+        pageable=options.pageable,
+        cuda_graph=options.useCudaGraph,
+        spin_wait=options.useSpinWait,
+        transfers=not options.noDataTransfers,
+        idle_ms=options.idleTime,
+        rate_hz=options.rate,
+        telemetry=not options.no_telemetry,
+        passes=options.passes,
+        warm_up_ms=options.warmUp,
+        duration_s=None if duration_s is None or duration_s < 0 else duration_s,
+        iterations=options.iterations or 10,
+        probes=not options.no_probes and options.passes != ["clean"],
+        cold_starts=options.cold_starts,
+        idle_sweep=options.idle_sweep or (options.gaps is not None and not is_endless),
+        gaps_s=options.gaps or list(DEFAULT_GAPS_S),
+        sweep_rounds=options.rounds,
+        cures=options.cures,
+        fp16=options.fp16,
+        allow_gpu_fallback=options.allowGPUFallback,
+        shape_ranges={key: shapes for key, shapes in ranges.items() if shapes},
+        workspace_mib=options.memPoolSize,
+        timing_cache=options.timingCacheFile,
+        cache_folder=os.path.join(cache_home, "trtview", "engines"),
+    )
+
+
+def _check_whole(settings: Settings) -> None:
+    with naming(settings.path), open(settings.path, "rb") as file:
+        header = read_plan_header(file.read(HEAD_BYTES))
+        problem = header and truncation(header, file.seek(0, os.SEEK_END))
+    if problem:
+        raise InputError(f"{settings.label or settings.path}: {problem}")
+
+
+def _extract_engine(job: Job, choice: str | None) -> None:
+    from trtview.formats.torch_archive import find_engines
+
+    archive = job.settings.path
+    with naming(archive):
+        engines = find_engines(archive)
+    names = [f"{engine.name} ({bytes_text(len(engine.plan))})" for engine in engines]
+    between = f"{archive} holds {len(engines)} engines. The time that PyTorch spends between them is not measured."
+    if len(engines) > 1:
+        job.warnings.append(between)
+        if choice is None and has_terminal():
+            for line in (between, *(f"  {number}  {name}" for number, name in enumerate(names, 1)), "Which one?"):
+                say(line)
+            choice = sys.stdin.readline().strip()
+    engine = engines[pick_index(names, choice, "engine", f"{between} Pick one with --run")]
+    try:
+        # A file with no name goes with this process, whatever signal ends it.
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        atexit.register(file.close)
+        file.write(engine.plan)
+        file.flush()
+    except OSError as error:
+        raise InputError(f"The engine cannot be unpacked into {tempfile.gettempdir()}: {error.strerror}.") from error
+    job.name = f"{job.name}:{engine.name}"
+    job.settings.path, job.settings.label = f"/proc/{os.getpid()}/fd/{file.fileno()}", f"{archive} ({engine.name})"

@@ -1,0 +1,77 @@
+"""What the commands that take PATHs share: opening them, and writing trtexec's exports."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+
+from trtview.cli.console import say
+from trtview.cli.outputs import check_outputs, emit
+from trtview.formats.merge.model_fit import model_beside
+from trtview.formats.onnx_graph import read_onnx
+from trtview.model.errors import InputError
+from trtview.model.run import Run
+from trtview.opening.paths import Opened, open_paths
+from trtview.opening.picking import pick_run
+
+_EXPORT_FLAGS = {"exportProfile": "profile", "exportTimes": "times", "exportLayerInfo": "layers"}
+
+
+def named_paths(options: argparse.Namespace) -> list[str]:
+    paths = [*options.loadEngine, *options.paths]
+    if not paths:
+        raise InputError(
+            "Name an engine, an ONNX model, a recording or trtexec's files. To look around, run `trtview demo`."
+        )
+    return paths
+
+
+def open_named(options: argparse.Namespace, *outputs: str | None) -> Opened:
+    """Checks the outputs too, so that a long run never ends in a refusal."""
+    opened = open_paths(named_paths(options))
+    exports = (getattr(options, flag) for flag in _EXPORT_FLAGS)
+    check_outputs([*outputs, *exports], inputs_of([opened], options), options.force)
+    if opened.runs:
+        warn_of_live_flags(options)
+    if opened.runs and options.run:
+        opened.runs = [pick_run(opened.runs, options.run)]
+    return opened
+
+
+def inputs_of(sides: list[Opened], options: argparse.Namespace) -> list[str]:
+    """Every file that the command reads, named or not."""
+    files = [path for side in sides for path in side.files]
+    models = [path for side in sides for path in (*side.models, *filter(None, map(model_beside, side.engines)))]
+    for model in models if options.force else []:
+        with contextlib.suppress(InputError, OSError):
+            files += read_onnx(model).weight_files
+    files += [*models, *options.staticPlugins, *options.dynamicPlugins, *options.python]
+    files += [path for named in options.loadInputs for path in named.values()]
+    return files + [options.timingCacheFile] * bool(options.timingCacheFile)
+
+
+def live_flags_warning(options: argparse.Namespace) -> str:
+    flags = options.live_flags
+    verbs = ("applies", "has") if len(flags) == 1 else ("apply", "have")
+    return (
+        f"{', '.join(flags)} {verbs[0]} to a live engine, and {verbs[1]} no effect on these results." if flags else ""
+    )
+
+
+def warn_of_live_flags(options: argparse.Namespace) -> None:
+    if options.live_flags:
+        say(f"Warning: {live_flags_warning(options)}")
+
+
+def write_exports(runs: list[Run], options: argparse.Namespace) -> None:
+    for flag, kind in _EXPORT_FLAGS.items():
+        if path := getattr(options, flag):
+            emit(export_text(runs, kind), path, options.force)
+
+
+def export_text(runs: list[Run], kind: str) -> str:
+    from trtview.report.render.trtexec import EXPORTS
+
+    if kind == "times" and any(run.approximate for run in runs):
+        say("Warning: the times export holds only the iterations from before the retention cap.")
+    return "".join(map(EXPORTS[kind], runs))

@@ -1,0 +1,1 @@
+"""Turns messages into runs, whether they come from a worker or from a recording."""

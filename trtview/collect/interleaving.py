@@ -1,0 +1,103 @@
+"""Measures engines against each other: in several rounds of fresh processes, which take turns on the GPU."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Callable
+
+from trtview.collect.worker_session import Job, Session
+from trtview.model.errors import GpuError, OutOfMemoryError
+from trtview.model.notice import Notice
+from trtview.model.run import Run
+
+Progress = Callable[[str], None]
+_TURN_S = 0.05
+_PASS_BLOCKS = 8
+_IN_TURN = Notice("GPU memory is short, so the engines ran one after the other.")
+
+
+class Duel:
+    """Holds a run per job and round. `round_s` is each job's clean time in one round."""
+
+    def __init__(self, jobs: list[Job], round_s: float, progress: Progress) -> None:
+        self._jobs = jobs
+        self._round_s = round_s
+        self._progress = progress
+        self._is_memory_short = False
+        self.runs: list[list[Run]] = [[] for _ in jobs]
+
+    def measure(self, rounds: int) -> None:
+        while len(self.runs[0]) < rounds:
+            self._one_round(rounds)
+
+    def measure_until(self, is_settled: Callable[[], bool], deadline: float) -> None:
+        """Every look at the result is another chance to stop on luck, so the rounds double between looks."""
+        round_s = 0.0
+        while not is_settled():
+            rounds = 2 * len(self.runs[0])
+            while len(self.runs[0]) < rounds:
+                started = time.perf_counter()
+                if started + round_s > deadline:
+                    return
+                self._one_round(rounds)
+                round_s = time.perf_counter() - started
+
+    def _one_round(self, rounds: int) -> None:
+        number, jobs = len(self.runs[0]), self._jobs
+
+        def report(text: str) -> None:
+            self._progress(f"Round {number + 1} of {rounds}: {text}")
+
+        # Which process starts first and goes first rotates, in case it matters.
+        order = [(index + number) % len(jobs) for index in range(len(jobs))]
+        ordered = [jobs[index] for index in order]
+        runs = []
+        if not self._is_memory_short:
+            try:
+                runs = _round(ordered, self._round_s, number == 0, report)
+            except OutOfMemoryError:
+                self._is_memory_short = True
+        if self._is_memory_short:
+            runs = [_round([job], self._round_s, number == 0, report)[0] for job in ordered]
+            for earlier, run in zip(self.runs, runs):
+                first = earlier[0] if earlier else run
+                first.notices += [_IN_TURN] * (_IN_TURN not in first.notices)
+        for index, run in zip(order, runs):
+            run.was_interleaved = len(jobs) > 1 and not self._is_memory_short
+            self.runs[index].append(run)
+        for job in jobs:
+            job.settings.is_build_reused = True
+
+
+def _round(jobs: list[Job], seconds: float, with_layers: bool, progress: Progress) -> list[Run]:
+    with contextlib.ExitStack() as stack:
+        sessions = []
+        for job in jobs:
+            settings = dataclasses.replace(job.settings, takes_turns=True, probes=False)
+            sessions.append(
+                stack.enter_context(contextlib.closing(Session(dataclasses.replace(job, settings=settings))))
+            )
+            if settings.is_onnx and not settings.is_build_reused:
+                _finish_turn(sessions[-1], 1, progress)  # builders time tactics, so they get the GPU to themselves
+        for session in sessions:
+            _finish_turn(session, 1, progress)
+        progress("measuring")
+        for turn in range(max(2, round(seconds / _TURN_S))):
+            for session in sessions if turn % 2 == 0 else reversed(sessions):
+                session.send("turn", seconds=_TURN_S)
+                _finish_turn(session, session.turns_done + 1, progress)
+        for session in sessions if with_layers else []:
+            session.send("passes", blocks=_PASS_BLOCKS)
+            _finish_turn(session, session.turns_done + 1, progress)
+        return [session.run for session in sessions]
+
+
+def _finish_turn(session: Session, turns: int, progress: Progress) -> None:
+    while session.turns_done < turns:
+        session.poll(0.1)
+        if session.has_ended:
+            raise session.failure or GpuError("The worker ended early.")
+        if session.status.text:
+            progress(f"{session.run.name}: {session.status.text}")

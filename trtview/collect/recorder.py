@@ -1,0 +1,91 @@
+"""Writes a live run to disk as it goes: to the user's file, or to an autosave that outlives only a lost viewer."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from trtview.formats.recording import RecordingWriter
+from trtview.model.errors import InputError
+from trtview.protocol.framing import Event
+
+
+def autosave_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "trtview"
+
+
+def dated_name(run_name: str) -> str:
+    stem = "".join(char if char.isalnum() or char in "._-" else "_" for char in Path(run_name).stem)[:80]
+    return f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}.trtview"
+
+
+class Recorder:
+    def __init__(self, run_name: str, path: str | None, overwrite: bool = False) -> None:
+        self._run_name = run_name
+        self._overwrite = overwrite
+        self._lock = threading.Lock()
+        self._writer: RecordingWriter | None = None
+        # No file is made or replaced until the engine has run, so that a failed load costs nothing.
+        self._waiting: list[Event] | None = []
+        self.path = path  # None while the run goes only to the autosave
+        self.problem: str | None = None
+
+    @property
+    def file(self) -> str | None:
+        return self._writer.path if self._writer else None
+
+    def write(self, event: Event) -> None:
+        with self._lock:
+            if self.problem:
+                return
+            try:
+                events = [event]
+                if self._waiting is not None:
+                    self._waiting.append(event)
+                    if event.kind != "samples":
+                        return
+                    events, self._waiting = self._waiting, None
+                    self._writer = RecordingWriter(self.path, self._overwrite) if self.path else self._open_autosave()
+                assert self._writer
+                for each in events:
+                    self._writer.write(each)
+            except OSError as error:
+                kept = " What was written before that still opens." if self._writer else ""
+                self.problem = f"Recording to {self.file or self.path or 'disk'} stopped: {error.strerror}.{kept}"
+
+    def save(self) -> str:
+        """Gives the autosave a name in the current folder, and goes on recording there."""
+        with self._lock:
+            if self.problem or self._writer is None:
+                raise InputError(self.problem or "There is nothing to save yet.")
+            if self.path is None:
+                path, autosave = dated_name(self._run_name), self._writer.path
+                try:
+                    self._writer.continue_in(path)
+                except OSError as error:
+                    raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+                self.path = path
+                with contextlib.suppress(OSError):
+                    os.unlink(autosave)
+            return self.path
+
+    def close(self, keep_autosave: bool) -> None:
+        with self._lock:
+            if self._writer:
+                self._writer.close()
+                if self.path is None and not keep_autosave:
+                    with contextlib.suppress(OSError):
+                        os.unlink(self._writer.path)
+                    self._writer = None
+
+    def _open_autosave(self) -> RecordingWriter:
+        name = dated_name(self._run_name).replace(".trtview", f"-{os.getpid()}.trtview")
+        try:
+            autosave_folder().mkdir(parents=True, exist_ok=True)
+            return RecordingWriter(str(autosave_folder() / name))
+        except OSError:
+            return RecordingWriter(os.path.join(tempfile.gettempdir(), name))

@@ -1,0 +1,1 @@
+"""Readers of JSON documents. Each module with a `read_document` is one."""

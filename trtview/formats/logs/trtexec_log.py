@@ -1,0 +1,176 @@
+"""trtexec's console output, and TensorRT's own log from any other program."""
+
+from __future__ import annotations
+
+import re
+
+from trtview.formats.fragment import Part
+from trtview.formats.logs.echoed_options import apply_setting, set_shape
+from trtview.formats.logs.layer_lists import read_layer_list
+from trtview.formats.logs.profile_table import Table, read_headless_table, read_table
+from trtview.formats.logs.summary import SummaryReader
+from trtview.formats.text.log_lines import LogLine, split_log
+from trtview.formats.text.log_numbers import COUNT, count_in
+from trtview.model.layer import onnx_names_in
+from trtview.model.notice import Notice, NoticeKind
+
+_BANNER = re.compile(r"&&&& (RUNNING|PASSED|FAILED) \S+(?: \[TensorRT\S* v(\d{4,6})\])?[^#]*(?:# ?(.*))?")
+_FLAG = re.compile(r"(?:^|\s)--(\w+)(?:=(.*?))?(?=\s+--|\s*$)")
+_QUERIES = re.compile(rf"Timing trace has ({COUNT}) queries")
+_WARM_UP_QUERIES = re.compile(rf"Warmup completed ({COUNT}) queries")
+_OPENING = re.compile(r"=== (?:Model Options|Device Information)|^Selected Device:")
+_BINDING = re.compile(r"(?:Created input|Input) binding for (.*) with dimensions (\d{1,18}(?:x\d{1,18})*)\b")
+_PARSED_NODE = re.compile(r"Parsing node: (.*) \[(\w+)\]$")
+_MEMBERS = re.compile(r"ForeignNode (\{ForeignNode\[.*?\]\})(?: \[profile \d+\])? metadata:(.*)")
+_FAILURE = re.compile(r"Cuda failure|Segmentation fault|core dumped|^Killed$|terminate called|Aborted")
+_CUDA = re.compile(r"cuda|cudnn|cublas", re.IGNORECASE)
+_SEVERITIES = {"F": "fatal", "E": "error", "W": "warning"}
+_MAX_WARNINGS = 5
+
+
+def read_log(text: str) -> list[Part]:
+    """A part for each run of trtexec in the text. Empty where the text is not a log."""
+    lines = split_log(text)
+    sessions = [_Session()]
+    position = 0
+    while position < len(lines):
+        session, line = sessions[-1], lines[position]
+        table = read_table(lines, position) if line.severity in ("", "I") else None
+        repeats_itself = (table and session.part.profiled_names is not None) or session.is_over_at(line, position)
+        if repeats_itself or ("&&&& RUNNING" in line.text and session.is_log):
+            session = _Session()
+            sessions.append(session)
+        position = session.take_table(table) if table else session.read(lines, position)
+    if not any(session.part.is_timed for session in sessions) and (table := read_headless_table(lines)):
+        sessions[-1].take_table(table)
+    return [session.finish() for session in sessions if session.is_log]
+
+
+class _Session:
+    def __init__(self) -> None:
+        self.part = Part("log")
+        self._status: str | None = None
+        self._has_stamps = False
+        self._messages: dict[tuple[str, str], int] = {}
+        self._summary = SummaryReader()
+        self._warm_up_queries: int | None = None
+        self._builder_errors: set[str] = set()  # of tactics that were tried and dropped
+
+    @property
+    def is_log(self) -> bool:
+        has_data = self.part.is_timed or self._summary.is_started or self.part.described
+        return bool(self._status or self._has_stamps or has_data)
+
+    def is_over_at(self, line: LogLine, position: int) -> bool:
+        if not self._summary.is_started and self.part.profiled_names is None:
+            return False
+        return bool(_OPENING.search(line.text)) or self._summary.belongs_to_next_run(line.text, position)
+
+    def take_table(self, table: Table) -> int:
+        self.part.profiled_names, self.part.times = table.names, table.times
+        self.part.notices += table.notices
+        self.part.is_cut_short, self.part.has_profiler = table.times.is_partial, True
+        return table.end
+
+    def read(self, lines: list[LogLine], position: int) -> int:
+        """Reads the line at that position and any that belong to it. Returns the next position."""
+        severity, text = lines[position]
+        self._has_stamps = self._has_stamps or bool(severity)
+        if text in ("Layers:", "Engine Layer Information:"):
+            return self._read_layers(lines, position + 1, is_dump=text == "Layers:")
+        if severity == "V":
+            self._read_verbose(text)
+        elif "&&&& " in text and (banner := _BANNER.search(text)):
+            self._read_banner(*banner.groups())
+        elif severity in _SEVERITIES or _FAILURE.search(text):
+            key = (_SEVERITIES.get(severity, "error"), text)
+            self._messages[key] = self._messages.get(key, 0) + 1
+        elif not self._summary.read(text, position):
+            self._read_information(text, is_whole=position < len(lines) - 1)
+        return position + 1
+
+    def _read_layers(self, lines: list[LogLine], start: int, is_dump: bool) -> int:
+        is_announced = any("Layer Information" in line.text for line in lines[max(0, start - 8) : start])
+        layers, end = read_layer_list(lines, start, names_only=is_dump and is_announced)
+        part = self.part
+        if layers and is_dump:
+            part.described = layers
+            part.layer_info = {"Layers": [layer.info or layer.name for layer in layers]}
+        elif layers:
+            part.origins.built_layers = [layer.name for layer in layers]
+            part.described = part.described or layers
+        return end
+
+    def _read_banner(self, status: str, version: str | None, command: str | None) -> None:
+        part = self.part
+        self._status = status
+        if version and not part.environment.tensorrt:
+            major, rest = divmod(int(version), 1000 if len(version) == 4 else 10_000)
+            part.environment.tensorrt = f"{major}.{rest // 100}.{rest % 100}"
+        if command and "Command" not in part.environment.details:
+            part.environment.details["Command"] = command
+            part.flags = {name: value.strip("'\"") for name, value in _FLAG.findall(command[:20_000])}
+
+    def _read_verbose(self, text: str) -> None:
+        if "Parsing node: " in text and (node := _PARSED_NODE.search(text)):
+            self.part.origins.op_types[node[1]] = node[2]
+        elif " metadata:" in text and (region := _MEMBERS.match(text)):
+            self.part.origins.region_members.setdefault(region[1], onnx_names_in(region[2]))
+
+    def _read_information(self, text: str, is_whole: bool) -> None:
+        part = self.part
+        if queries := _QUERIES.search(text):
+            part.iterations = count_in(queries[1]) // max(part.environment.method.get("batch", 1), 1)
+        elif queries := _WARM_UP_QUERIES.search(text):
+            self._warm_up_queries = count_in(queries[1]) // max(part.environment.method.get("batch", 1), 1)
+        elif text.startswith("Engine built in"):
+            self._builder_errors = {message for _, message in self._messages if not _CUDA.search(message)}
+        elif is_whole and (binding := _BINDING.match(text)):
+            set_shape(part, binding[1], binding[2])
+        elif text.startswith(("Using random values for input", "Using values loaded from")):
+            part.environment.method["inputs"] = "random" if "random" in text else "real"
+        elif is_whole and ":" in text:
+            key, _, value = text.partition(":")
+            apply_setting(part, key.strip(), value.strip())
+
+    def finish(self) -> Part:
+        part = self.part
+        self._summary.fill(part)
+        self._settle_method()
+        part.log = [(*key, count) for key, count in self._messages.items()]
+        errors = [text for severity, text, _ in part.log if severity != "warning"]
+        lasting = [text for text in errors if text not in self._builder_errors]
+        cause = f": {(lasting or errors)[0][:400]}" if errors else ""
+        if self._status == "FAILED":
+            part.failure = Notice(f"trtexec failed{cause}", NoticeKind.FAILED)
+        elif self._status == "RUNNING":
+            part.failure = Notice(f"the log stops before trtexec finished{cause}", NoticeKind.CUT_SHORT)
+        elif errors:
+            kind = NoticeKind.ERROR_LOGGED if lasting else NoticeKind.GENERAL
+            part.failure = Notice(f"the log holds an error{cause}", kind)
+        # An indented line only continues the warning before it.
+        warnings = [text.lstrip("* ") for severity, text, _ in part.log if severity == "warning" and text[:1].strip()]
+        shown = [f"trtexec warned: {text[:300]}" for text in warnings[: _MAX_WARNINGS if part.is_timed else 1]]
+        if len(warnings) > len(shown):
+            shown[-1] += f" ({len(warnings) - len(shown)} more in the engine view)"
+        part.notices += [Notice(text, NoticeKind.TRTEXEC_WARNING) for text in shown]
+        return part
+
+    def _settle_method(self) -> None:
+        """The command line says what the echo of the options would have, where that was not pasted."""
+        part, environment = self.part, self.part.environment
+        if any("graph capture on the stream has failed" in text for _, text in self._messages):
+            environment.method["cuda_graph"] = False
+        if "Command" in environment.details and part.flags:
+            environment.uses_dla = environment.uses_dla or "useDLACore" in part.flags
+            part.has_profiler = part.has_profiler or bool({"dumpProfile", "exportProfile"} & set(part.flags))
+            if part.profiles_separately is None:
+                part.profiles_separately = "separateProfileRun" in part.flags
+        elif (
+            self._warm_up_queries is not None
+            and part.times.inferences == (part.iterations or 0) + self._warm_up_queries
+        ):
+            part.profiles_separately = False
+        major = (environment.tensorrt or "").partition(".")[0]
+        if major.isdecimal() and len(major) == 2 and int(major) >= 11:
+            part.profiles_separately = True

@@ -1,0 +1,1 @@
+"""Decides which fragments belong to one run, and puts them together."""

@@ -1,0 +1,139 @@
+"""Puts the parts of one run together."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from trtview.formats.exports.layer_info import io_tensors
+from trtview.formats.fragment import Part
+from trtview.model.dla import dla_wait_rows
+from trtview.model.layer import describe_rows
+from trtview.model.notice import Notice, NoticeKind
+from trtview.model.run import Environment, Origins, Run
+from trtview.model.samples import State
+
+T = TypeVar("T")
+_TRTEXEC_WARM_UP_MS = 200.0
+_KIND_ORDER = ("profile", "layer info", "times", "log", "sidecar")
+_ROLE_SUFFIX = re.compile(r"(\.(profile|layers|times|timing|graph|metadata|json|log|txt|trace|gz))+$")
+
+
+def _first(values: Iterable[T | None]) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def merge(parts: list[Part]) -> Run:
+    # Exports have more digits than a log, and a run's own log knows more than the build's.
+    parts = sorted(parts, key=lambda part: (_KIND_ORDER.index(part.kind), not part.is_timed, not part.layer_info))
+    run = Run(
+        _run_name(max(parts, key=lambda part: part.is_timed)), paths=list(dict.fromkeys(part.path for part in parts))
+    )
+    run.environment, run.origins = _environment(parts), _origins(parts)
+    described = _first(part.described for part in parts) or []
+    profile = next((part for part in parts if part.profiled_names is not None), None)
+    run.layers = describe_rows(profile.profiled_names or [], described) if profile else described
+    run.layer_info = _first(part.layer_info for part in parts)
+    run.tensors = io_tensors(run.layer_info)
+    if not run.origins.built_layers and any(layer.is_opaque_region for layer in described):
+        run.origins.built_layers = [layer.name for layer in described]
+    if profile:
+        run.times = profile.times
+        if run.times.mean_ms is not None and np.isnan(run.times.mean_ms).any():
+            name = run.layers[int(np.argmax(np.isnan(run.times.mean_ms)))].name
+            profile.warn(f"the time of {name[:120]} is nan, which is not 0", NoticeKind.NOT_A_NUMBER)
+        if wait_rows := dla_wait_rows(run):
+            profile.warn(
+                "on a DLA the region's own row times only its submission. The wait for its result lands in a row "
+                f"after it, here {run.layers[wait_rows[0]].name[:120]}, so that is the DLA's time and not a slow copy"
+            )
+        if run.times.mean_ms is None:
+            profile.warn(
+                "its times are sums over an unknown number of runs, so only shares are known. "
+                'Torch-TensorRT gives averages with profile_format="trex"'
+            )
+    run.log = [line for part in parts for line in part.log]
+    run.iterations = _first(part.iterations for part in parts)
+    run.throughput_qps = _first(part.throughput_qps for part in parts)
+    run.summary = _first(part.summary or None for part in parts) or {}
+    run.averages_ms = _first(part.averages_ms or None for part in parts) or {}
+    sampled = next((part for part in parts if part.samples is not None), None)
+    if sampled:
+        _add_samples(run, sampled, _first(part.warm_up_ms for part in parts if part.is_timed))
+    run.was_timed_under_profiler = _was_timed_under_profiler(run, parts)
+    for part in parts:
+        for text, kind in [part.failure, *part.notices] if part.failure else part.notices:
+            run.notices.append(Notice(f"{os.path.basename(part.path)}: {text.rstrip('.')}.", kind))
+    return run
+
+
+def _was_timed_under_profiler(run: Run, parts: list[Part]) -> bool | None:
+    """trtexec before 8.4 does that unless told otherwise, and a profiled enqueue waits for the GPU."""
+    if run.times.inferences and run.times.inferences == len(run.samples):
+        return True
+    timed = next((part for part in parts if part.summary), None) or next((p for p in parts if p.flags), None)
+    if timed is None:
+        return None
+    if timed.profiles_separately or timed.has_profiler is False:
+        return False
+    has_profiler = timed.has_profiler or bool(run.times.inferences)
+    return True if has_profiler and timed.profiles_separately is False else None
+
+
+def _run_name(part: Part) -> str:
+    folder, file = os.path.split(os.path.abspath(part.path))
+    stem = _ROLE_SUFFIX.sub("", file)
+    name = f"{os.path.basename(folder)}/{stem}" if stem in ("profile", "times", "layers", "layer_info") else stem
+    return f"{name or file} #{part.position + 1}" if part.parts_in_file > 1 else name or file
+
+
+def _environment(parts: list[Part]) -> Environment:
+    environment = Environment(
+        _first(part.environment.gpu for part in parts),
+        _first(part.environment.tensorrt for part in parts),
+        _first(part.environment.shapes for part in parts),
+        uses_dla=_first(part.environment.uses_dla for part in parts),
+    )
+    for part in reversed(parts):
+        environment.details.update(part.environment.details)
+        environment.device = part.environment.device.completed_by(environment.device)
+        if part.is_timed:  # a build echoes inference options that it never used
+            environment.method.update(part.environment.method)
+    return environment
+
+
+def _origins(parts: list[Part]) -> Origins:
+    return _first(part.origins if part.origins != Origins() else None for part in parts) or Origins()
+
+
+def _add_samples(run: Run, part: Part, warm_up_ms: float | None) -> None:
+    assert part.samples is not None and part.compute_starts_ms is not None and part.ends_ms is not None
+    rows, starts_ms = part.samples, part.compute_starts_ms
+    if warm_up_ms is None and starts_ms[0] < _TRTEXEC_WARM_UP_MS <= starts_ms[-1]:
+        if part.always_holds_warm_up:
+            warm_up_ms = _TRTEXEC_WARM_UP_MS
+            part.warn("its first 200 ms are taken as warm-up, trtexec's default. Its log would confirm that")
+        else:
+            part.warn(
+                "all its rows count, though it starts within trtexec's default warm-up, which 8.4 wrote out too. "
+                "Open it with its log to tell"
+            )
+    is_past_warm_up = ~(starts_ms < (warm_up_ms or 0))
+    first_timed = int(np.argmax(is_past_warm_up)) if is_past_warm_up.any() else len(rows)
+    rows["state"][:first_timed] = State.WARM_UP
+    if first_timed:
+        rows["state"][0] = State.FIRST
+    run.samples = rows
+    if part.is_cut_short and run.summary:
+        return
+    # A stamp has six digits, so enqueue times from them are coarser than those in trtexec's own summary.
+    enqueue = run.summary.get("enqueue_ms")
+    run.summary = {"enqueue_ms": enqueue} if enqueue and enqueue.median is not None else {}
+    run.iterations = len(rows) - first_timed
+    span_s = float(part.ends_ms[-1] / 1000 - rows["at_s"][first_timed]) if run.iterations else 0
+    if run.throughput_qps is None and span_s > 1e-9:
+        run.throughput_qps = run.iterations / span_s

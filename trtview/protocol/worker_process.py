@@ -1,0 +1,111 @@
+"""Starts a worker and talks to it. The viewer uses this, and so does a worker for its own children."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from trtview.model.errors import GpuError, InputError
+from trtview.protocol.framing import Decoder, Event
+from trtview.protocol.settings import Settings
+
+# Loads this package by path. Putting its folder on sys.path would expose the viewer's numpy to another Python.
+_BOOTSTRAP = """\
+import sys
+if sys.version_info < (3, 8):
+    sys.exit("trtview's worker needs Python 3.8 or newer, and this is " + sys.version.split()[0])
+import importlib.util
+if sys.path[0] == "":
+    del sys.path[0]
+spec = importlib.util.spec_from_file_location("trtview", sys.argv[1])
+sys.modules["trtview"] = package = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(package)
+from trtview.worker.main import main
+main()
+"""
+_PACKAGE_FILE = str(Path(__file__).resolve().parent.parent / "__init__.py")
+_OUTPUT_TAIL_BYTES = 4096
+
+
+class WorkerProcess:
+    """Start it from a thread that outlives it: the kernel kills a worker when that thread ends."""
+
+    def __init__(
+        self, role: str, settings: Settings, python: str | None = None, environment: dict[str, str] | None = None
+    ) -> None:
+        if sys.platform != "linux":
+            raise GpuError("Running an engine needs Linux. Record it there with `trtview record`, and open that here.")
+        self._python = python or sys.executable
+        self._decoder = Decoder()
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self.started_at = time.perf_counter()
+        try:
+            self._process = subprocess.Popen(
+                [self._python, "-c", _BOOTSTRAP, _PACKAGE_FILE],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._output,
+                bufsize=0,
+                env={**os.environ, **(environment or {})},
+                start_new_session=True,  # keeps the terminal's Ctrl+C and Ctrl+Z away from it
+            )
+        except OSError as error:
+            self._output.close()
+            raise InputError(f"--python {self._python}: cannot be started: {error.strerror}.") from error
+        self.pid = self._process.pid
+        self.send(role, settings=dataclasses.asdict(settings), started_at=self.started_at, parent=os.getpid())
+
+    def send(self, command: str, **arguments: Any) -> None:
+        assert self._process.stdin
+        # A dead worker is reported by the reading side.
+        with contextlib.suppress(OSError, ValueError):
+            self._process.stdin.write(json.dumps({"command": command, **arguments}).encode() + b"\n")
+
+    def read(self, timeout_s: float) -> list[Event] | None:
+        """The events that arrive within the timeout, or None once the worker has gone."""
+        assert self._process.stdout
+        if not select.select([self._process.stdout], [], [], timeout_s)[0]:
+            return None if self._process.poll() is not None else []
+        chunk = os.read(self._process.stdout.fileno(), 1 << 20)
+        return list(self._decoder.feed(chunk)) if chunk else None
+
+    def stop(self, grace_s: float = 0.0) -> None:
+        """Asks the worker to finish, and kills it after the grace period."""
+        self.send("quit")
+        try:
+            self._process.wait(grace_s)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            with contextlib.suppress(subprocess.TimeoutExpired):  # a process stuck in the driver cannot be reaped
+                self._process.wait(5)
+
+    def close(self) -> None:
+        self.stop()
+        for file in (self._process.stdin, self._process.stdout, self._output):
+            if file:
+                file.close()
+
+    def cause_of_death(self) -> str:
+        self.stop(grace_s=2)
+        status = self._process.returncode or 0
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES))
+        lines = [line.strip() for line in self._output.read().decode(errors="replace").split("\n") if line.strip()]
+        last_words = f" Its last output: {lines[-1][:300]}" if lines else ""
+        if "No module named 'numpy'" in last_words:
+            return f"{self._python} has no numpy. Install it with: {self._python} -m pip install numpy"
+        if status == -signal.SIGKILL:
+            return "The worker was killed (SIGKILL), by a user or for lack of host memory. Check `dmesg`."
+        if status < 0:
+            where = "That is a crash in TensorRT, a plugin or the driver: check that trtexec runs this engine."
+            return f"The worker died ({signal.strsignal(-status)}). {where}{last_words}"
+        return f"The worker ended early with status {status}. Run `trtview doctor`.{last_words}"

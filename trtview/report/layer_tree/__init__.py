@@ -1,0 +1,1 @@
+"""The rows of the layer tree, sorted and filtered, for the report and the screen."""

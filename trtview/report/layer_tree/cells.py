@@ -1,0 +1,48 @@
+"""The text of a tree's row, shared by the report and the interface."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from trtview.analysis.structure.tree import Tree
+from trtview.analysis.structure.tree_node import Node
+from trtview.model.stats import Array
+
+BASIS_TITLES = {"kernel": "kernel", "profiler": "profiler", "total": "summed", None: "time"}
+INFERRED_MARK = " (inferred)"
+_MICROSECONDS_BELOW_MS = 10.0
+
+
+class Unit(NamedTuple):
+    name: str
+    per_ms: float
+    decimals: int
+
+    def text(self, ms: float | None) -> str:
+        if ms is None:
+            return ""
+        return "n/a" if math.isnan(ms) else f"{ms * self.per_ms:.{self.decimals}f}" if abs(ms) < 1e5 else f"{ms:.2e}"
+
+
+def unit_for(total_ms: float) -> Unit:
+    return Unit("us", 1000, 1) if total_ms < _MICROSECONDS_BELOW_MS else Unit("ms", 1, 3)
+
+
+def node_ms(node: Node, values: Array) -> float | None:
+    """None for a row that has no time of its own, and NaN where it was not measured."""
+    if len(node.cells) == 1:
+        return float(values[node.cells[0]])
+    own = values[node.cell_array]
+    return None if not len(own) else math.nan if np.isnan(own).all() else float(np.nansum(own))
+
+
+def percent_text(percent: float | None) -> str:
+    return f"{percent:.1f}" if percent is not None and percent == percent else ""
+
+
+def label_and_suffix(tree: Tree, node: Node) -> tuple[str, str]:
+    text, is_inferred = tree.label(node)
+    return text, (f"  x{node.count}" if node.count > 1 else "") + (INFERRED_MARK if is_inferred else "")

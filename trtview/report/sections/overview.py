@@ -1,0 +1,196 @@
+"""The sections that describe a run as a whole."""
+
+from __future__ import annotations
+
+from trtview.analysis.findings.rule import Finding
+from trtview.analysis.run_analysis import Study
+from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
+from trtview.analysis.timing.phases import phase_name
+from trtview.model.layer import shape_text
+from trtview.model.run import Run
+from trtview.model.stats import Stats
+from trtview.report.render.lines import Line, heading, shorten, table, wrap
+from trtview.wording.quantities import bytes_text, counted, duration_text, gap_text, number_text
+
+LATENCY_ROWS = {
+    "wall_ms": "wall",
+    "latency_ms": "latency",
+    "h2d_ms": "h2d",
+    "enqueue_ms": "enqueue",
+    "compute_ms": "compute",
+    "d2h_ms": "d2h",
+}
+NO_LATENCY = (
+    "No end-to-end times. Add trtexec's --exportTimes=times.json, or its log from a run with --separateProfileRun."
+)
+NO_SAMPLES = "No per-iteration times. Add trtexec's --exportTimes=times.json (with --warmUp=0 to keep the first runs)."
+NO_LAYERS = "No layers. Add trtexec's --exportProfile=profile.json and --exportLayerInfo=layers.json."
+NO_LAYER_TIMES = "No layer times. Add trtexec's --exportProfile=profile.json."
+NO_LAYER_INFO = "No types, precisions or tactics. Add --exportLayerInfo from a --profilingVerbosity=detailed build."
+_METHOD_WORDS = {
+    "pinned": ("pageable", "pinned"),
+    "cuda_graph": ("no graph", "CUDA graph"),
+    "spin_wait": ("", "spin wait"),
+    "transfers": ("no transfers", ""),
+}
+
+
+def platform_text(run: Run) -> str:
+    version, gpu = run.environment.tensorrt, run.environment.gpu
+    runtime = version and (f"TensorRT-{version}" if version.startswith("RTX") else f"TensorRT {version}")
+    return "  ".join(filter(None, (runtime, gpu and gpu.removeprefix("NVIDIA "))))
+
+
+def method_text(run: Run) -> str:
+    method = run.environment.method
+    words = [pair[bool(method[key])] for key, pair in _METHOD_WORDS.items() if key in method]
+    for key, pattern in (
+        ("inputs", "{} inputs"),
+        ("in_flight", "{} in flight"),
+        ("idle_ms", "{} ms idle"),
+        ("rate_hz", "{}/s"),
+    ):
+        if method.get(key):
+            words.append(pattern.format(f"{method[key]:g}" if isinstance(method[key], float) else method[key]))
+    words += [f"{key} {method[key]}" for key in ("batch", "streams") if method.get(key, 1) != 1]
+    return ", ".join(filter(None, words))
+
+
+def shapes_text(shapes: dict[str, list[int]] | None) -> str:
+    return ", ".join(f"{name}:{shape_text(shape)}" for name, shape in (shapes or {}).items())
+
+
+def layer_hint(run: Run) -> str | None:
+    """What the layer view lacks, and how to get it."""
+    if run.has_unplaced_trace:
+        return f"The engine emits no layer ranges, so its kernels stand alone. {HOW_TO_PLACE_KERNELS}"
+    if not run.layers:
+        return "No layers yet." if run.measured_by_trtview else NO_LAYERS
+    if not run.bases:
+        return "No layer times: no layer or kernel pass has run." if run.measured_by_trtview else NO_LAYER_TIMES
+    if run.trace_problem and not run.trace:
+        return f"Profiler times only, which inflate small layers. {run.trace_problem}"
+    if run.was_timed_under_profiler:
+        return "These means include the cold first inference, as trtexec ran without --separateProfileRun."
+    return NO_LAYER_INFO if run.layer_info is None and not any(layer.info for layer in run.layers[:50]) else None
+
+
+def accounting_text(study: Study) -> str | None:
+    kernels_ms, gaps_ms, copies_ms, profiler_ms = study.accounting
+    compute_ms = study.run.median_ms("compute_ms")
+    if kernels_ms is not None:
+        parts = (
+            f"kernels {duration_text(kernels_ms)} + gaps {duration_text(gaps_ms)} + copies {duration_text(copies_ms)}"
+        )
+        return f"compute {duration_text(compute_ms)}: {parts}"
+    if profiler_ms is None:
+        return "rows are missing, and shares are the table's own" if study.run.times.is_partial else None
+    against = (
+        f", {(profiler_ms - compute_ms) / compute_ms:+.0%} against compute {duration_text(compute_ms)}"
+        if compute_ms
+        else ""
+    )
+    return f"layers sum to {duration_text(profiler_ms)}{against}"
+
+
+def latency_section(run: Run, width: int) -> list[Line]:
+    if not run.has_latency:
+        return [*heading("Latency"), *wrap(NO_LATENCY, width, "dim", ("  ", ""))]
+    notes = [counted(run.iterations, "warm iteration") if run.iterations else ""]
+    notes.append(f"{number_text(run.throughput_qps)} per second" if run.throughput_qps else "")
+    notes.append("percentiles approximate" if run.approximate else "")
+    rows = [
+        [name, *("n/a" if value is None else f"{value:.4f}" for value in stats)]
+        for metric, name in LATENCY_ROWS.items()
+        if (stats := run.latency(metric))
+    ]
+    return heading("Latency", ", ".join(filter(None, notes))) + table(["ms", *Stats._fields], rows)
+
+
+def findings_lines(run: Run, findings: list[Finding], width: int) -> list[Line]:
+    lines: list[Line] = []
+    for finding in findings:
+        stake = "" if finding.cost_ms is None else f"  {duration_text(finding.cost_ms)} at stake"
+        lines.append([("! ", "warn"), (finding.id, "bold"), (stake, "dim")])
+        lines += wrap(finding.message, width, lead=("  ", ""))
+        for row in finding.layers[:3]:
+            lines.append([("    " + shorten(run.layers[row].name, width - 4), "dim")])
+        if len(finding.layers) > 3:
+            lines.append([(f"    and {counted(len(finding.layers) - 3, 'more layer')}", "dim")])
+        lines += wrap(finding.advice, width, lead=("  Next: ", "good"))
+    return lines
+
+
+def warning_lines(warnings: list[str], width: int) -> list[Line]:
+    return [line for warning in warnings for line in wrap(warning, width, lead=("Warning: ", "warn"))]
+
+
+def spikes_text(study: Study) -> str:
+    spikes = study.spikes
+    period = f", one every {gap_text(spikes.period_s)}" if spikes.period_s else ""
+    text = f"{counted(spikes.total, 'spike')} among the warm runs{period}"
+    if modes := spikes.modes:
+        fast, slow = duration_text(modes.fast_ms), duration_text(modes.slow_ms)
+        return f"two modes, {1 - modes.slow_share:.0%} at {fast} and {modes.slow_share:.0%} at {slow}; {text}"
+    return text
+
+
+def spikes_section(study: Study, most: int = 5) -> list[Line]:
+    if not len(study.run.samples):
+        return []
+    largest = sorted(study.spikes.listed, key=lambda spike: -spike.ms)[:most]
+    rows = [
+        [
+            f"{spike.iteration:,}",
+            f"{spike.at_s:.3f} s",
+            duration_text(spike.ms),
+            phase_name(spike.phase) if spike.phase else "",
+            spike.cause,
+        ]
+        for spike in largest
+    ]
+    return heading("Spikes", spikes_text(study)) + (
+        table(["iteration", "at", "took", "phase", "cause"], rows, (3, 4)) if rows else []
+    )
+
+
+def engine_section(run: Run, width: int) -> list[Line]:
+    environment = run.environment
+    facts = {"GPU": environment.gpu, "TensorRT": environment.tensorrt, "Shapes": shapes_text(environment.shapes)}
+    facts |= {
+        "Method": method_text(run),
+        "Layers": f"{len(run.layers):,}",
+        **environment.details,
+        "Files": ", ".join(run.paths),
+    }
+    if environment.memory_bytes:
+        facts["Memory"] = ", ".join(f"{name} {bytes_text(size)}" for name, size in environment.memory_bytes.items())
+    lines = warning_lines(run.warnings, width)
+    lines += heading("Engine")[bool(not lines) :]
+    for name, value in facts.items():
+        lines += wrap(value, width, lead=(f"  {shorten(name, 22):<23}", "dim")) if value else []
+    if not environment.gpu:
+        lines += wrap(
+            "The GPU and version are unknown. Open trtexec's log along with its exports.", width, "dim", ("  ", "")
+        )
+    if run.tensors:
+        rows = [
+            [
+                shorten(str(tensor.get("name")), max(width - 60, 16)),
+                *(str(tensor.get(key) or "") for key in ("mode", "dtype")),
+                shape_text(tensor["shape"]) if isinstance(tensor.get("shape"), list) else "",
+                *(str(tensor.get(key) or "") for key in ("format", "location")),
+                bytes_text(tensor["bytes"]) if isinstance(tensor.get("bytes"), int) else "",
+            ]
+            for tensor in run.tensors[:500]
+        ]
+        lines += heading("Tensors") + table(
+            ["name", "mode", "type", "shape", "format", "location", "size"], rows, range(6)
+        )
+    lines += heading("TensorRT's log", "" if run.log else "nothing")
+    for severity, text, count in run.log[:500]:
+        style = {"info": "dim", "warning": "warn"}.get(severity, "bad")
+        lines += wrap(
+            text + (f" (x{count:,})" if count > 1 else ""), width, lead=(f"  {shorten(severity, 7):<8}", style)
+        )
+    return lines

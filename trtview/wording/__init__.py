@@ -1,0 +1,1 @@
+"""Quantities and names as text that is safe to print. Runs on Python 3.8."""

@@ -1,0 +1,1 @@
+"""The GPU: the driver, telemetry and NVTX."""

@@ -1,0 +1,1 @@
+"""What runs between the blocks on request."""

@@ -1,0 +1,86 @@
+"""Leaves the GPU idle, and times the first runs afterwards."""
+
+from __future__ import annotations
+
+import random
+import time
+
+import numpy as np
+
+from trtview.model.samples import Method, Pass, State
+from trtview.model.stats import Array
+from trtview.wording.quantities import gap_text
+from trtview.worker.measure.block_runner import COOLS_AFTER_S, Bench
+from trtview.worker.measure.layer_timer import LayerTimer
+from trtview.worker.measure.timed_inference import Timing
+
+RUNS_AFTER_GAP = 4
+_WARM_BEFORE_GAP_S = 0.05
+KEEP_WARM_EVERY_S = 0.01
+# NVML's values lag by more than a few fast runs take, so those need not be interrupted to read them.
+_READ_BETWEEN_RUNS_ABOVE_MS = 5.0
+
+
+def wake(
+    bench: Bench, gap_s: float, method: Method | None = None, of: Pass = Pass.CLEAN, before: list[Timing] | None = None
+) -> Array:
+    """Times the runs that end a gap, and reads the clocks that they met. `before` are runs not yet sent."""
+    step = bench.step(method)
+    is_slow = bench.typical_ms > _READ_BETWEEN_RUNS_ABOVE_MS
+    timings = [step() for _ in range(1 if is_slow else RUNS_AFTER_GAP)]
+    bench.read_telemetry(gap_s if of == Pass.CLEAN else None)
+    timings += [step() for _ in range(RUNS_AFTER_GAP - len(timings))]
+    rows = bench.rows((before or []) + timings, State.SETTLING, method, of)
+    woken = rows[-RUNS_AFTER_GAP:]
+    woken["state"], woken["gap_s"], woken["since_gap"] = State.AFTER_IDLE, gap_s, np.arange(RUNS_AFTER_GAP)
+    bench.send(rows)
+    bench.is_disturbed = True
+    bench.has_cooled = bench.has_cooled or gap_s >= COOLS_AFTER_S
+    return woken
+
+
+def idle_once(bench: Bench, gap_s: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
+    bench.block(_WARM_BEFORE_GAP_S, method, Pass.TRIAL)
+    step = bench.step(method)
+    # A few more runs, so that the gap starts at an inference and holds none of trtview's bookkeeping.
+    before = [*bench.settle(step), step()]
+    ends_at = time.perf_counter() + gap_s
+    bench.is_disturbed = True
+    while method and method & Method.KEEP_WARM and ends_at - time.perf_counter() > 1.5 * KEEP_WARM_EVERY_S:
+        bench.channel.sleep(KEEP_WARM_EVERY_S)
+        before.append(step())
+    bench.channel.sleep(ends_at - time.perf_counter())
+    return wake(bench, gap_s, method, of, before)
+
+
+def probe_idle(bench: Bench, timer: LayerTimer | None, gap_s: float) -> None:
+    """One gap for the phases, and another of the same length for the layers."""
+    bench.channel.status(f"Idle for {gap_text(gap_s)}", left_s=gap_s * (2 if timer else 1))
+    idle_once(bench, gap_s)
+    if timer:
+        timings = [timer.step()]
+        timer.discard()
+        bench.channel.sleep(gap_s)
+        timings.append(timer.step())
+        timer.send("after_idle")
+        bench.has_cooled = True
+        rows = bench.rows(timings, State.SETTLING, timer.method, Pass.LAYERS)
+        rows["state"][1], rows["gap_s"][1] = State.AFTER_IDLE, gap_s
+        bench.send(rows)
+
+
+def sweep(bench: Bench) -> None:
+    """Every gap with both kinds of host memory, shuffled so that drift cannot pass for an effect of the gap."""
+    settings = bench.settings
+    methods = [bench.method, bench.method ^ Method.PAGEABLE] if settings.transfers else [bench.method]
+    cases = [(gap_s, method) for gap_s in settings.gaps_s for method in methods]
+    shuffler = random.Random(settings.seed)
+    order = [case for _ in range(settings.sweep_rounds) for case in shuffler.sample(cases, len(cases))]
+    work_s = _WARM_BEFORE_GAP_S + settings.warm_up_ms / 1000 + (RUNS_AFTER_GAP + 4) * bench.typical_ms / 1000
+    total_s = left_s = sum(gap_s + work_s for gap_s, _ in order)
+    for position, (gap_s, method) in enumerate(order):
+        bench.hold_while_paused()
+        text = f"Idle sweep, round {position // len(cases) + 1} of {settings.sweep_rounds}: {gap_text(gap_s)}"
+        bench.channel.status(text, 1 - left_s / total_s, left_s)
+        idle_once(bench, gap_s, method)
+        left_s -= gap_s + work_s

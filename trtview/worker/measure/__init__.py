@@ -1,0 +1,1 @@
+"""The timed loop, its schedule, and the layer and kernel passes."""

@@ -1,0 +1,57 @@
+"""TensorRT's per-layer times, reported after each inference so that the enqueue stays asynchronous."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from trtview.model.samples import Method
+from trtview.worker.channel import Channel
+from trtview.worker.measure.timed_inference import Lane, Timing
+from trtview.worker.tensorrt.runtime_module import subclass
+
+_MAX_SEQUENCES = 256
+
+
+class LayerTimer:
+    def __init__(self, trt: Any, lane: Lane, channel: Channel, method: Method, table_prefix: str) -> None:
+        self._channel = channel
+        self._table_prefix = table_prefix
+        self._tables: dict[tuple[str, ...], str] = {}
+        self._inferences: list[list[tuple[str, float]]] = []
+        self._calls: list[tuple[str, float]] = []
+        calls = self._calls
+        self._profiler = subclass(trt.IProfiler, report_layer_time=lambda _self, name, ms: calls.append((name, ms)))
+        self._lane = lane
+        lane.context.profiler = self._profiler
+        lane.context.enqueue_emits_profile = False
+        self.method = method & ~Method.GRAPH  # RTX reports nothing after a graph launch
+        self._step = lane.step(self.method, "layer pass")
+        self.names: list[str] = []
+
+    def step(self) -> Timing:
+        timing = self._step()
+        self._lane.context.report_to_profiler()
+        self._inferences.append(self._calls[:])
+        self._calls.clear()
+        return timing
+
+    def discard(self) -> None:
+        self._inferences.clear()
+
+    def send(self, state: str) -> None:
+        """Loops and conditionals vary the sequence of layers, so times go out with the sequence that they belong to."""
+        by_table: dict[str, list[tuple[float, ...]]] = {}
+        for calls in filter(None, self._inferences):
+            names, times_ms = zip(*calls)
+            self.names = list(names)
+            if names not in self._tables:
+                if len(self._tables) >= _MAX_SEQUENCES:
+                    continue
+                self._tables[names] = f"{self._table_prefix}{len(self._tables)}"
+                self._channel.send("layer_names", table=self._tables[names], names=names)
+            by_table.setdefault(self._tables[names], []).append(times_ms)
+        for table, rows in by_table.items():
+            self._channel.send("layer_times", {"ms": np.array(rows, np.float32)}, table=table, state=state)
+        self.discard()

@@ -1,0 +1,100 @@
+"""An engine, its buffers and its lanes: everything that holds GPU memory."""
+
+from __future__ import annotations
+
+import gc
+import os
+from typing import Any
+
+from trtview.model.errors import GpuError
+from trtview.worker.cuda.driver import available_bytes
+from trtview.worker.cuda.nvtx_ranges import Ranges
+from trtview.worker.measure.timed_inference import Lane
+from trtview.worker.tensorrt.buffers import Buffers
+from trtview.worker.tensorrt.loader import Loader, StartupClock, activation_bytes
+from trtview.worker.tensorrt.runtime_module import is_before_10, version_name
+from trtview.worker.tensorrt.shapes import choose_shapes
+
+# A CUDA context with TensorRT's libraries loaded.
+_PROCESS_OVERHEAD_BYTES = 1 << 30
+
+
+class ModelOnGpu:
+    def __init__(self, loader: Loader, clock: StartupClock, ranges: Ranges) -> None:
+        self._loader = loader
+        self._ranges = ranges
+        with clock.phase("read"):
+            plan = loader.read_plan()
+        with clock.phase("deserialize"):
+            self._engine = loader.deserialize(plan)
+        del plan
+        if is_before_10(loader.trt) and self._engine.has_implicit_batch_dimension:
+            raise GpuError(
+                f"{loader.label}: this engine has an implicit batch dimension, which TensorRT's current API "
+                "cannot run. "
+                "Rebuild it from ONNX, or run trtexec with --exportProfile and --exportTimes and open those files."
+            )
+        self.profile, self.shape_sets = choose_shapes(self._engine, loader.settings)
+        with clock.phase("context"):
+            context = loader.create_context(self._engine, self.profile)
+        with clock.phase("allocate"):
+            self._buffers = [Buffers(loader, self._engine, context, self.profile, shapes) for shapes in self.shape_sets]
+        for buffers in self._buffers:
+            buffers.fill_inputs()
+        self.lane = Lane(loader, self._engine, context, self._buffers, ranges)
+        self.memory_bytes = {
+            "plan": loader.plan_bytes,
+            "activations": activation_bytes(self._engine),
+            "io": sum(buffer.size_bytes for buffers in self._buffers for buffer in buffers.all if not buffer.on_host),
+        }
+        if not loader.settings.transfers:
+            self.upload_inputs()
+
+    def upload_inputs(self) -> None:
+        for buffers in self._buffers:
+            buffers.upload_inputs()
+
+    def second_lane(self) -> Lane:
+        engine = self._loader.engine_for_second_context(self._engine)
+        context = self._loader.create_context(engine, self.profile)
+        return Lane(self._loader, engine, context, self._buffers, self._ranges)
+
+    def has_room(self, copies: int) -> bool:
+        """Whether so many more copies fit, one of them in a process of its own."""
+        return available_bytes(self._loader.driver) > copies * sum(self.memory_bytes.values()) + _PROCESS_OVERHEAD_BYTES
+
+    def layer_info_json(self) -> str | None:
+        if not hasattr(self._loader.trt, "EngineInspector"):  # the lean and dispatch runtimes
+            return None
+        inspector = self._engine.create_engine_inspector()
+        inspector.execution_context = self.lane.context
+        return str(inspector.get_engine_information(self._loader.trt.LayerInformationFormat.JSON))
+
+    def describe(self) -> dict[str, Any]:
+        loader, device = self._loader, self._loader.driver.device
+        details = {
+            "Runtime": version_name(loader.trt),
+            "CUDA": f"{device.driver_cuda // 1000}.{device.driver_cuda % 1000 // 10} driver, via {loader.driver.name}",
+            "Compute capability": device.facts.compute_capability,
+            "Optimisation profile": f"{self.profile} of {self._engine.num_optimization_profiles}, numbered from 0",
+            "Auxiliary streams": str(getattr(self._engine, "num_aux_streams", 0)),
+            "Module loading": os.environ.get("CUDA_MODULE_LOADING", "the driver's default"),
+        }
+        return {
+            "gpu": device.name,
+            "tensorrt": version_name(loader.trt).replace("TensorRT ", "").replace("TensorRT-", ""),
+            "shape_sets": self.shape_sets,
+            "memory_bytes": self.memory_bytes,
+            "tensors": [buffer.describe() for buffer in self._buffers[0].all],
+            "details": details,
+        }
+
+    def unload(self) -> None:
+        self._loader.driver.synchronize()
+        del self.lane
+        gc.collect()  # the context goes before the engine that made it
+        self._loader.forget_engines()
+        del self._engine
+        for buffers in self._buffers:
+            buffers.free()
+        gc.collect()

@@ -1,0 +1,1 @@
+"""Builds and loads an engine, and gives it shapes and buffers."""

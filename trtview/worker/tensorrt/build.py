@@ -1,0 +1,253 @@
+"""Builds an engine from ONNX with detailed verbosity, and caches it by content and settings."""
+
+from __future__ import annotations
+
+import ctypes
+import hashlib
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from trtview.model.errors import GpuError, InputError
+from trtview.model.layer import shape_text
+from trtview.protocol.settings import Settings
+from trtview.worker.channel import Channel
+from trtview.worker.cuda.driver import Device, open_driver
+from trtview.worker.tensorrt.loader import load_dynamic_plugins, load_static_plugins
+from trtview.worker.tensorrt.runtime_module import (
+    TensorrtLog,
+    create,
+    import_tensorrt,
+    is_before_10,
+    is_rtx,
+    subclass,
+    version_name,
+)
+from trtview.worker.tensorrt.shapes import match_names
+
+_PROGRESS_EVERY_S = 0.2
+
+
+def build(channel: Channel, settings: Settings) -> None:
+    channel.status("Looking for a cached engine")
+    trt = import_tensorrt(settings.runtime)
+    if not hasattr(trt, "Builder"):
+        raise GpuError(f"{trt.__name__} cannot build engines. Install the full tensorrt package.")
+    driver = open_driver(settings.cuda, settings.device)
+    key = _cache_key(settings, [version_name(trt), driver.device.name])
+    path = Path(settings.cache_folder) / f"{Path(settings.path).stem[:60]}-{key}.engine"
+    notes_path = path.with_suffix(".json")
+    warnings = None if settings.rebuild and not settings.is_build_reused else _cached_warnings(path, notes_path)
+    if warnings is None:
+        build_run = _Build(trt, channel, settings, driver.device)
+        plan, warnings = build_run.plan(), build_run.warnings
+        _write_whole(path, plan)
+        _write_whole(
+            notes_path, json.dumps({"sha256": hashlib.sha256(plan).hexdigest(), "warnings": warnings}).encode()
+        )
+    for warning in warnings:
+        channel.warn(warning)
+    channel.send("built", path=str(path))
+
+
+def _cached_warnings(path: Path, notes_path: Path) -> list[str] | None:
+    """What the cached engine's build warned of. None where it is absent or damaged."""
+    try:
+        notes = json.loads(notes_path.read_bytes())
+        return list(notes["warnings"]) if notes["sha256"] == _digest(hashlib.sha256(), [str(path)]) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _digest(digest: Any, paths: list[str]) -> str:
+    for path in filter(os.path.isfile, paths):
+        with open(path, "rb") as file:
+            while chunk := file.read(1 << 22):
+                digest.update(chunk)
+    return str(digest.hexdigest())
+
+
+def _cache_key(settings: Settings, platform: list[str]) -> str:
+    choices = [settings.fp16, settings.shape_ranges, settings.shape_sets, settings.dla_core, settings.rebuild]
+    choices.append(settings.allow_gpu_fallback)
+    digest = hashlib.sha256(
+        json.dumps([platform, choices, settings.workspace_mib, settings.timing_cache], sort_keys=True).encode()
+    )
+    return _digest(
+        digest, [settings.path, *settings.weight_files, *settings.static_plugins, *settings.dynamic_plugins]
+    )[:16]
+
+
+def _write_whole(path: Path, data: Any) -> None:
+    """Through a temporary file, so that a kill never leaves half of one."""
+    partial = path.with_name(f"{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(data)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _lacks_cudnn(trt: Any, part: str) -> bool:
+    """TensorRT 8 aborts the whole process where it reaches for a part of cuDNN that is not installed."""
+    library = f"libcudnn_{part}_infer.so.8"
+    if not is_before_10(trt) or any(Path(entry, "nvidia/cudnn/lib", library).exists() for entry in sys.path):
+        return False
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return True
+    return False
+
+
+class _Build:
+    def __init__(self, trt: Any, channel: Channel, settings: Settings, device: Device) -> None:
+        self._device = device
+        self._trt = trt
+        self._channel = channel
+        self._settings = settings
+        self._log = TensorrtLog(trt)
+        self.warnings: list[str] = []
+
+    def plan(self) -> Any:
+        trt, settings = self._trt, self._settings
+        self._channel.status("Parsing the ONNX model")
+        load_static_plugins(trt, self._log, settings)
+        builder = create(trt.Builder, self._log, self._device)
+        load_dynamic_plugins(builder, self._log, settings)
+        flags = 1 << int(trt.NetworkDefinitionCreationFlag.EXPLICIT_BATCH) if is_before_10(trt) else 0
+        network = builder.create_network(flags)
+        parser = trt.OnnxParser(network, self._log.logger)
+        if not parser.parse_from_file(settings.path):
+            reason = f" TensorRT said: {parser.get_error(0)}" if parser.num_errors else self._log.reason()
+            raise InputError(f"{settings.path}: {version_name(trt)} cannot parse this model.{reason}")
+        config = self._configure(builder, network)
+        self._add_profile(builder, network, config)
+        timing_cache = self._load_timing_cache(config)
+        if hasattr(trt, "IProgressMonitor"):
+            config.progress_monitor = monitor = self._progress_monitor()  # noqa: F841  (the config does not own it)
+        self._channel.status("Building the engine, which can take minutes", quiet_s=86_400)
+        plan = builder.build_serialized_network(network, config)
+        if plan is not None:
+            self._log.excuse_errors()  # of tactics that were tried and dropped
+        self._channel.send("log", lines=self._log.take_lines())
+        if plan is None:
+            is_dla_only = settings.dla_core is not None and not settings.allow_gpu_fallback
+            hint = " Add --allowGPUFallback to run on the GPU what the DLA cannot." * is_dla_only
+            raise GpuError(f"{settings.path}: the build failed.{self._log.reason()}{hint}")
+        if timing_cache is not None and settings.timing_cache:
+            _write_whole(Path(settings.timing_cache), config.get_timing_cache().serialize())
+        return plan
+
+    def _configure(self, builder: Any, network: Any) -> Any:
+        trt, settings = self._trt, self._settings
+        config = builder.create_builder_config()
+        config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
+        if is_rtx(trt):
+            config.num_compute_capabilities = 1
+            config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
+        if _lacks_cudnn(trt, "cnn"):
+            config.set_tactic_sources(config.get_tactic_sources() & ~(1 << int(trt.TacticSource.CUDNN)))
+        if settings.workspace_mib is not None:
+            config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, int(settings.workspace_mib * 2**20))
+        if settings.fp16:
+            if is_rtx(trt) or not hasattr(trt.BuilderFlag, "FP16"):
+                self.warnings.append(
+                    f"--fp16 has no effect: {version_name(trt)} takes precisions from the model. Export it as FP16."
+                )
+            else:
+                config.set_flag(trt.BuilderFlag.FP16)
+        layers = map(network.get_layer, range(network.num_layers))
+        needs_int8 = is_before_10(trt) and any(layer.type.name in ("QUANTIZE", "DEQUANTIZE") for layer in layers)
+        if needs_int8:
+            config.set_flag(trt.BuilderFlag.INT8)
+        if settings.dla_core is not None:
+            self._target_dla(config, builder, has_precision=settings.fp16 or needs_int8)
+        return config
+
+    def _target_dla(self, config: Any, builder: Any, has_precision: bool) -> None:
+        trt, settings = self._trt, self._settings
+        cores = getattr(builder, "num_DLA_cores", 0)
+        if not 0 <= (settings.dla_core or 0) < cores:
+            raise InputError(f"DLA core {settings.dla_core} was asked for, and this machine has {cores}.")
+        config.default_device_type, config.DLA_core = trt.DeviceType.DLA, settings.dla_core
+        if not has_precision and hasattr(trt.BuilderFlag, "FP16"):
+            config.set_flag(trt.BuilderFlag.FP16)
+            self.warnings.append("A DLA has no FP32, so the engine was built in FP16.")
+        if settings.allow_gpu_fallback:
+            config.set_flag(trt.BuilderFlag.GPU_FALLBACK)
+
+    def _add_profile(self, builder: Any, network: Any, config: Any) -> None:
+        inputs = [network.get_input(index) for index in range(network.num_inputs)]
+        names = [tensor.name for tensor in inputs]
+        settings = self._settings
+        ranges = {key: match_names(shapes, names, f"--{key}Shapes") for key, shapes in settings.shape_ranges.items()}
+        shape_sets = [match_names(shapes, names, "--shapes") for shapes in settings.shape_sets]
+        profile = builder.create_optimization_profile()
+        dynamic = [tensor for tensor in inputs if tensor.is_shape_tensor or -1 in list(tensor.shape)]
+        for tensor in dynamic:
+            name = tensor.name
+            bounds = {key: shapes[name] for key, shapes in ranges.items() if name in shapes}
+            given = [bounds[key] for key in ("opt", "max", "min") if key in bounds]
+            given += [shapes[name] for shapes in shape_sets if name in shapes]
+            if not given and tensor.is_shape_tensor:
+                raise InputError(f"The input {name} holds a shape. Give its values with --shapes={name}:1x2.")
+            if not given:
+                given = [[1 if size < 0 else size for size in tensor.shape]]
+                self.warnings.append(
+                    f"{name} is dynamic and was built as {shape_text(given[0])}. Set it with --shapes."
+                )
+            low = bounds.get("min") or [min(sizes) for sizes in zip(*given)]
+            high = bounds.get("max") or [max(sizes) for sizes in zip(*given)]
+            try:
+                (profile.set_shape_input if tensor.is_shape_tensor else profile.set_shape)(name, low, given[0], high)
+            except (RuntimeError, ValueError) as error:
+                sizes = ", ".join(map(shape_text, (low, given[0], high)))
+                raise InputError(f"The min, opt and max shapes of {name} ({sizes}) are not a valid range.") from error
+        if dynamic:
+            config.add_optimization_profile(profile)
+
+    def _load_timing_cache(self, config: Any) -> Any:
+        path = self._settings.timing_cache
+        if not path or self._settings.rebuild:
+            return None
+        if is_rtx(self._trt):
+            self.warnings.append("--timingCacheFile has no effect: TensorRT-RTX does not time tactics while building.")
+            return None
+        if _lacks_cudnn(self._trt, "ops"):
+            self.warnings.append("--timingCacheFile was left out: TensorRT 8 needs cuDNN 8 for it, which is missing.")
+            return None
+        cache = config.create_timing_cache(Path(path).read_bytes() if os.path.exists(path) else b"")
+        if cache is None or not config.set_timing_cache(cache, False):
+            raise InputError(f"{path} is not a timing cache of this TensorRT and GPU. It was left as it is.")
+        return cache
+
+    def _progress_monitor(self) -> Any:
+        phases: dict[str, list[int]] = {}  # steps done and steps in all, outermost first
+        shown_at = 0.0
+
+        def phase_start(_self: Any, name: str, _parent: str | None, steps: int) -> None:
+            phases[name] = [0, max(steps, 1)]
+
+        def step_complete(_self: Any, name: str, step: int) -> bool:
+            nonlocal shown_at
+            phases.get(name, [0])[0] = step + 1
+            if time.perf_counter() - shown_at > _PROGRESS_EVERY_S:
+                shown_at = time.perf_counter()
+                fraction = 0.0
+                for done, steps in reversed(list(phases.values())):
+                    fraction = min(1.0, (done + fraction) / steps)
+                self._channel.status(f"Building the engine: {name}", fraction, quiet_s=86_400)
+            return True
+
+        return subclass(
+            self._trt.IProgressMonitor,
+            phase_start=phase_start,
+            step_complete=step_complete,
+            phase_finish=lambda _self, name: phases.pop(name, None) and None,
+        )
