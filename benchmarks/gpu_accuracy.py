@@ -9,7 +9,7 @@ from benchmarks.results import Result
 from tests.gpu import workshop
 from tests.helpers import report, trtview
 from trtview import open_run
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.spikes import find_spikes
 from trtview.model.run import Run
 from trtview.model.samples import Pass
@@ -63,10 +63,10 @@ def telemetry() -> list[Result]:
     figures: dict[bool, list[list[float]]] = {True: [], False: []}
     for is_on in (True, False, False, True, True, False):
         flags = ["--passes=clean", "--duration=1.5", "--gaps=100ms", "--rounds=5", *["--no-telemetry"] * (not is_on)]
-        study = Study(_record(workshop.engine("convnet"), *flags))
-        wall, curve = study.run.latency("wall_ms"), study.idle[0]
+        analysis = RunAnalysis(_record(workshop.engine("convnet"), *flags))
+        wall, curve = analysis.run.latency("wall_ms"), analysis.idle[0]
         figures[is_on].append(
-            [wall.median, wall.p99, curve.worst.wall_ms.median, 1000 * study.spikes.total / study.run.iterations]
+            [wall.median, wall.p99, curve.worst.wall_ms.median, 1000 * analysis.spikes.total / analysis.run.iterations]
         )
     on, off = np.median(figures[True], axis=0), np.median(figures[False], axis=0)
     names = ("median wall", "p99 wall", "wall after 100 ms idle")

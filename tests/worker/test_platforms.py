@@ -9,7 +9,7 @@ import pytest
 
 from tests.helpers import ROOT, report, trtview, wait_for, write
 from tests.plans import OUTPUT, TOKENS, write_plan
-from trtview.collect.worker_session import Job, Session
+from trtview.collect.worker_session import Job, WorkerSession
 from trtview.protocol.settings import Settings
 from trtview.worker.cuda import nvtx_ranges, telemetry
 
@@ -88,7 +88,7 @@ def test_a_cancel_ends_one_experiment_and_a_late_one_ends_nothing(tmp_path):
     settings = Settings(
         str(write_plan(tmp_path)), warm_up_ms=10, probes=False, idle_sweep=True, gaps_s=[60], cures=["wait"]
     )
-    with contextlib.closing(Session(Job("m", settings))) as session:
+    with contextlib.closing(WorkerSession(Job("m", settings))) as session:
 
         def until(condition):
             return wait_for(lambda: session.poll() or condition())

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from trtview.analysis.compare.intervals import TrialResult, judge_trial
-from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.timing.accounting import Accounting, account
 from trtview.analysis.timing.idle import IdleCurve, idle_curves
 from trtview.analysis.timing.phases import Phases, median_phases
@@ -17,11 +17,13 @@ from trtview.model.run import Run
 from trtview.model.samples import METRICS
 
 
-class Study:
-    def __init__(self, run: Run, earlier: Study | None = None) -> None:
-        """`earlier` is a study of the same live run, whose anatomy usually still holds."""
+class RunAnalysis:
+    def __init__(self, run: Run, earlier: RunAnalysis | None = None) -> None:
+        """`earlier` is an analysis of the same live run, whose layer contents usually still hold."""
         self.run = run
-        self.anatomy: Anatomy = earlier.anatomy if earlier and earlier.anatomy.describes(run) else Anatomy(run)
+        self.contents: LayerContents = (
+            earlier.contents if earlier and earlier.contents.describes(run) else LayerContents(run)
+        )
         self.basis = next(iter(run.bases), None)
 
     @cached_property

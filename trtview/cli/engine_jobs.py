@@ -12,7 +12,7 @@ from trtview.cli.console import has_terminal, say
 from trtview.collect.worker_session import Job
 from trtview.formats.merge.model_fit import model_beside
 from trtview.formats.onnx_graph import read_onnx
-from trtview.model.errors import InputError, naming
+from trtview.model.errors import InputError, naming_file
 from trtview.model.plan import HEAD_BYTES, read_plan_header, truncation
 from trtview.opening.paths import Opened
 from trtview.opening.picking import pick_index
@@ -52,7 +52,7 @@ def make_job(opened: Opened, options: argparse.Namespace, is_endless: bool = Fal
     named = path if is_onnx else opened.models[0] if len(opened.models) == 1 else None
     if model := named or model_beside(path):
         try:
-            with naming(model):
+            with naming_file(model):
                 job.graph, job.settings.weight_files = read_onnx(model)
         except InputError as error:
             if named:
@@ -115,7 +115,7 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
 
 
 def _check_whole(settings: Settings) -> None:
-    with naming(settings.path), open(settings.path, "rb") as file:
+    with naming_file(settings.path), open(settings.path, "rb") as file:
         header = read_plan_header(file.read(HEAD_BYTES))
         problem = header and truncation(header, file.seek(0, os.SEEK_END))
     if problem:
@@ -126,7 +126,7 @@ def _extract_engine(job: Job, choice: str | None) -> None:
     from trtview.formats.torch_archive import find_engines
 
     archive = job.settings.path
-    with naming(archive):
+    with naming_file(archive):
         engines = find_engines(archive)
     names = [f"{engine.name} ({bytes_text(len(engine.plan))})" for engine in engines]
     between = f"{archive} holds {len(engines)} engines. The time that PyTorch spends between them is not measured."

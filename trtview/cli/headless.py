@@ -9,7 +9,7 @@ from types import FrameType
 from trtview.cli.console import ProgressLine
 from trtview.collect.aggregate.run_builder import INTERRUPTED
 from trtview.collect.recorder import Recorder
-from trtview.collect.worker_session import Job, Session
+from trtview.collect.worker_session import Job, WorkerSession
 from trtview.wording.quantities import counted
 
 _SILENCE_SHOWN_AFTER_S = 10
@@ -19,12 +19,12 @@ def _interrupt(_number: int, _frame: FrameType | None) -> None:
     raise KeyboardInterrupt
 
 
-def measure(job: Job, recorder: Recorder | None = None) -> Session:
+def measure(job: Job, recorder: Recorder | None = None) -> WorkerSession:
     """Returns whatever was measured. A failure before the first inference is raised, and a later one is left on it."""
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # nohup stays in force
             signal.signal(getattr(signal, name), _interrupt)
-    with contextlib.closing(Session(job, recorder)) as session, contextlib.closing(ProgressLine()) as progress:
+    with contextlib.closing(WorkerSession(job, recorder)) as session, contextlib.closing(ProgressLine()) as progress:
         try:
             while not session.has_ended and not (recorder and recorder.problem):
                 session.poll(0.25)
@@ -39,7 +39,7 @@ def measure(job: Job, recorder: Recorder | None = None) -> Session:
     return session
 
 
-def _progress_text(session: Session) -> str:
+def _progress_text(session: WorkerSession) -> str:
     status = session.status
     text = status.text or f"Measuring: {counted(session.run.iterations or 0, 'iteration')}"
     if status.left_s is not None:

@@ -13,7 +13,7 @@ from trtview.protocol.worker_process import WorkerProcess
 _TIMEOUT_S = 120
 
 
-def survey(python: str | None, device: int = 0) -> dict[str, Any]:
+def ask_installation(python: str | None, device: int = 0) -> dict[str, Any]:
     deadline = time.perf_counter() + _TIMEOUT_S
     with contextlib.closing(WorkerProcess("survey", Settings("", device=device), python)) as worker:
         while (events := worker.read(0.5)) is not None:

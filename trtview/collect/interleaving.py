@@ -7,7 +7,7 @@ import dataclasses
 import time
 from collections.abc import Callable
 
-from trtview.collect.worker_session import Job, Session
+from trtview.collect.worker_session import Job, WorkerSession
 from trtview.model.errors import GpuError, OutOfMemoryError
 from trtview.model.notice import Notice
 from trtview.model.run import Run
@@ -18,7 +18,7 @@ _PASS_BLOCKS = 8
 _IN_TURN = Notice("GPU memory is short, so the engines ran one after the other.")
 
 
-class Duel:
+class InterleavedRuns:
     """Holds a run per job and round. `round_s` is each job's clean time in one round."""
 
     def __init__(self, jobs: list[Job], round_s: float, progress: Progress) -> None:
@@ -77,7 +77,7 @@ def _round(jobs: list[Job], seconds: float, with_layers: bool, progress: Progres
         for job in jobs:
             settings = dataclasses.replace(job.settings, takes_turns=True, probes=False)
             sessions.append(
-                stack.enter_context(contextlib.closing(Session(dataclasses.replace(job, settings=settings))))
+                stack.enter_context(contextlib.closing(WorkerSession(dataclasses.replace(job, settings=settings))))
             )
             if settings.is_onnx and not settings.is_build_reused:
                 _finish_turn(sessions[-1], 1, progress)  # builders time tactics, so they get the GPU to themselves
@@ -94,7 +94,7 @@ def _round(jobs: list[Job], seconds: float, with_layers: bool, progress: Progres
         return [session.run for session in sessions]
 
 
-def _finish_turn(session: Session, turns: int, progress: Progress) -> None:
+def _finish_turn(session: WorkerSession, turns: int, progress: Progress) -> None:
     while session.turns_done < turns:
         session.poll(0.1)
         if session.has_ended:

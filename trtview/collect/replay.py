@@ -7,7 +7,7 @@ from collections import deque
 
 from trtview.collect.feed import Feed
 from trtview.formats.recording import read_events
-from trtview.model.errors import naming
+from trtview.model.errors import naming_file
 from trtview.protocol.framing import Event
 
 # Loading and idle gaps are not worth sitting through again.
@@ -20,7 +20,7 @@ class Replay(Feed):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         problems: list[str] = []
-        with naming(path), open(path, "rb") as file:
+        with naming_file(path), open(path, "rb") as file:
             self._events = deque(read_events(file, problems))
         end_s = self._events[-1].at_s if self._events else 0.0
         self._events += [Event("warning", {"text": text}, {}, end_s) for text in problems]

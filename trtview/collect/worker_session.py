@@ -36,7 +36,7 @@ class Job:
     hang_timeout_s: float = DEFAULT_HANG_TIMEOUT_S
 
 
-class Session(Feed):
+class WorkerSession(Feed):
     """A thread reads the worker and writes the recording, so that neither waits for a slow terminal."""
 
     def __init__(self, job: Job, recorder: Recorder | None = None) -> None:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from trtview.formats.exports import layer_info, profile, times
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.formats.logs import echoed_options
 from trtview.formats.logs.layer_objects import read_layer_objects
 from trtview.formats.text import loose_json
@@ -26,7 +26,7 @@ class OwnReportError(UnrelatedFileError):
     """The file is one of trtview's own reports."""
 
 
-def read_text(text: str) -> list[Part]:
+def read_text(text: str) -> list[Fragment]:
     if not text or text.isspace():
         raise InputError("it is empty")
     if _OWN_CSV.match(text):
@@ -37,21 +37,21 @@ def read_text(text: str) -> list[Part]:
     from trtview.formats.logs.printed_profile import read_printed_profiles
     from trtview.formats.logs.trtexec_log import read_log
 
-    parts = read_log(text)
-    if any(part.is_timed for part in parts):
-        return parts
-    is_described = any(part.described for part in parts)
+    fragments = read_log(text)
+    if any(fragment.is_timed for fragment in fragments):
+        return fragments
+    is_described = any(fragment.described for fragment in fragments)
     if not is_described and (embedded := _EMBEDDED_JSON.search(text)):
         return _read_json(text[embedded.start(1) :])
     listed = [] if is_described else read_polygraphy_listings(text) or read_layer_objects(text)
     printed = read_printed_profiles(text)
-    if known := {layer.name for part in (*parts, *listed) for layer in part.described or ()}:
-        printed = [part for part in printed if known.intersection(part.profiled_names or ())]
+    if known := {layer.name for fragment in (*fragments, *listed) for layer in fragment.described or ()}:
+        printed = [fragment for fragment in printed if known.intersection(fragment.profiled_names or ())]
     if listed or printed:
-        return [*listed, *printed, *(part for part in parts if part.described or part.failure)]
-    if not parts:
+        return [*listed, *printed, *(fragment for fragment in fragments if fragment.described or fragment.failure)]
+    if not fragments:
         raise UnrelatedFileError("it is not a trtexec export, log or table, nor any other file that trtview reads")
-    return parts
+    return fragments
 
 
 def _own_report(kind: str) -> InputError:
@@ -61,12 +61,12 @@ def _own_report(kind: str) -> InputError:
     )
 
 
-def _read_json_or_objects(text: str) -> list[Part]:
+def _read_json_or_objects(text: str) -> list[Fragment]:
     is_one_layer_at_a_time = '"LayerType"' in text[:8192] and '"Layers"' not in text
     return (read_layer_objects(text) if is_one_layer_at_a_time else []) or _read_json(text)
 
 
-def _read_json(text: str) -> list[Part]:
+def _read_json(text: str) -> list[Fragment]:
     parsed = loose_json.parse(text, times.pack_row if times.mentions_times(text) else None)
     documents = parsed.documents
     if len(documents) > 1 and all(map(_is_row, documents)):
@@ -75,14 +75,14 @@ def _read_json(text: str) -> list[Part]:
         documents.pop()
     elif parsed.is_cut_short and not _has_rows(documents[-1]):
         raise InputError("it is cut short before its first whole row")
-    parts = [_read_document(document) for document in documents]
+    fragments = [_read_document(document) for document in documents]
     if parsed.is_cut_short:
-        parts[-1].cut_short("it is cut short, so only its whole rows are shown")
+        fragments[-1].cut_short("it is cut short, so only its whole rows are shown")
     if parsed.rest.strip("` \n"):
         if re.search(r'"(timeMs|computeMs|LayerType)"', parsed.rest):
             raise InputError(f"its JSON is interrupted by other text: {parsed.rest[:60]!r}")
-        parts[-1].warn(f"text after its JSON was ignored: {parsed.rest[:60]!r}")
-    return parts
+        fragments[-1].warn(f"text after its JSON was ignored: {parsed.rest[:60]!r}")
+    return fragments
 
 
 def _is_row(value: Any) -> bool:
@@ -94,7 +94,7 @@ def _has_rows(document: Any) -> bool:
     return any(not (isinstance(row, dict) and row.keys() == {"count"}) for row in rows[:2])
 
 
-def _read_document(document: Any) -> Part:
+def _read_document(document: Any) -> Fragment:
     if layer_info.is_layer_info(document):
         if not document["Layers"]:
             raise InputError("its layer information lists no layers. Build with --profilingVerbosity=detailed")

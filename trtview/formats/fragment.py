@@ -1,4 +1,4 @@
-"""What one file says about one run. Parts of the same run are merged afterwards."""
+"""What one file says about one run. Fragments of the same run are merged afterwards."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ _LONGEST_TIME_MS = 1e15
 
 
 @dataclass(eq=False)
-class Part:
+class Fragment:
     kind: str  # "profile", "times", "layer info", "log" or "sidecar"
     path: str = ""
-    position: int = 0  # among the parts of its file
-    parts_in_file: int = 1
+    position: int = 0  # among the fragments of its file
+    fragments_in_file: int = 1
     is_cut_short: bool = False
     notices: list[Notice] = field(default_factory=list)
 

@@ -26,7 +26,7 @@ class OutOfMemoryError(GpuError):
 
 
 @contextmanager
-def naming(path: str) -> Iterator[None]:
+def naming_file(path: str) -> Iterator[None]:
     """Gives a reader's error the name of its file."""
     try:
         yield

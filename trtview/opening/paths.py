@@ -14,13 +14,13 @@ from typing import BinaryIO
 
 from trtview.formats import recording
 from trtview.formats.choose_reader import OwnReportError, UnrelatedFileError, read_text
-from trtview.formats.fragment import Part
-from trtview.formats.merge.matching import group_parts
+from trtview.formats.fragment import Fragment
+from trtview.formats.merge.matching import group_fragments
 from trtview.formats.merge.merging import merge
 from trtview.formats.merge.model_fit import attach_best_graph
 from trtview.formats.onnx_graph import looks_like_onnx, read_onnx
 from trtview.formats.text import decoding
-from trtview.model.errors import InputError, naming
+from trtview.model.errors import InputError, naming_file
 from trtview.model.notice import Notice, NoticeKind
 from trtview.model.plan import HEAD_BYTES, read_plan_header
 from trtview.model.run import Run
@@ -67,7 +67,7 @@ def open_paths(paths: Sequence[str]) -> Opened:
 class _Opener:
     def __init__(self) -> None:
         self._opened = Opened()
-        self._parts: list[Part] = []
+        self._fragments: list[Fragment] = []
         self._notices: list[Notice] = []  # of files that are part of no run
         self._seen: dict[str, bool] = {}  # by real path, whether it opened
         self._named: set[str] = set()
@@ -81,7 +81,7 @@ class _Opener:
 
     def finish(self) -> Opened:
         opened = self._opened
-        opened.runs += self._runs_from_parts()
+        opened.runs += self._runs_from_fragments()
         if opened.runs:
             self._attach_models()
         if len(opened.runs) == len(opened.engines) == 1:
@@ -103,7 +103,7 @@ class _Opener:
 
     def _open_folder(self, folder: str, depth: int = 0) -> bool:
         """Returns whether it holds anything."""
-        with naming(folder):
+        with naming_file(folder):
             entries = [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if not name.startswith(".")]
             if len(entries) > MAX_FOLDER_FILES:
                 raise InputError(f"it holds more than the limit of {MAX_FOLDER_FILES:,} files. Name the ones to open")
@@ -137,7 +137,7 @@ class _Opener:
     def _open_file(self, path: str, is_named: bool) -> None:
         name, opened = "standard input" if path == STANDARD_INPUT else path, self._opened
         notices: list[Notice] = []
-        with naming(name), _open_seekable(path) as file:
+        with naming_file(name), _open_seekable(path) as file:
             head = file.read(HEAD_BYTES)
             size_bytes = file.seek(0, os.SEEK_END)
             file.seek(0)
@@ -168,29 +168,33 @@ class _Opener:
                 if size_bytes > decoding.MAX_TEXT_BYTES:
                     raise decoding.too_large()
                 read = read_text(decoding.decode(file.read(), encoding, notices))
-                for position, part in enumerate(read):
-                    part.path, part.position, part.parts_in_file = name, position, len(read)
+                for position, fragment in enumerate(read):
+                    fragment.path, fragment.position, fragment.fragments_in_file = name, position, len(read)
                 read[-1].notices += notices
-                self._parts += read
+                self._fragments += read
         opened.files.append(path)
         self._seen[os.path.realpath(path)] = True
 
-    def _runs_from_parts(self) -> list[Run]:
-        useful = [part for part in self._parts if part.is_timed or part.described or not part.failure]
-        last_timed = {part.path: part.position for part in useful if part.is_timed}
-        problems = [
-            _failure_notice(part, is_retried=last_timed.get(part.path, -1) > part.position)
-            for part in self._parts
-            if part.failure and not (part.is_timed or part.described)
+    def _runs_from_fragments(self) -> list[Run]:
+        useful = [
+            fragment for fragment in self._fragments if fragment.is_timed or fragment.described or not fragment.failure
         ]
-        groups = group_parts(useful)
+        last_timed = {fragment.path: fragment.position for fragment in useful if fragment.is_timed}
+        problems = [
+            _failure_notice(fragment, is_retried=last_timed.get(fragment.path, -1) > fragment.position)
+            for fragment in self._fragments
+            if fragment.failure and not (fragment.is_timed or fragment.described)
+        ]
+        groups = group_fragments(useful)
         has_timed = any(map(_is_timed, groups))
         has_certain = any(_is_timed(group) and not self._is_stray_guess(group) for group in groups)
         runs = []
         for group in groups:
-            has_data = any(part.is_timed or part.described for part in group)
+            has_data = any(fragment.is_timed or fragment.described for fragment in group)
             is_run = (
-                _is_timed(group) or any(part.kind == "layer info" for part in group) or (has_data and not has_timed)
+                _is_timed(group)
+                or any(fragment.kind == "layer info" for fragment in group)
+                or (has_data and not has_timed)
             )
             if has_certain and self._is_stray_guess(group):
                 problems.append(Notice(f"{group[0].path} lists times that may be layers', and was left out."))
@@ -198,7 +202,7 @@ class _Opener:
                 runs.append(merge(group))
             elif has_timed:
                 problems.append(Notice(f"{group[0].path} fits none of the timed runs, and was left out."))
-                problems += [_failure_notice(part, is_retried=False) for part in group if part.failure]
+                problems += [_failure_notice(fragment, is_retried=False) for fragment in group if fragment.failure]
             else:
                 problems.append(
                     Notice(
@@ -211,15 +215,15 @@ class _Opener:
         self._notices += problems
         return runs
 
-    def _is_stray_guess(self, group: list[Part]) -> bool:
-        return all(part.is_a_guess and part.path not in self._named for part in group)
+    def _is_stray_guess(self, group: list[Fragment]) -> bool:
+        return all(fragment.is_a_guess and fragment.path not in self._named for fragment in group)
 
     def _attach_models(self) -> None:
         """A model that comes with results describes them, and is not run."""
         graphs = {}
         for path in self._opened.models:
             try:
-                with naming(path):
+                with naming_file(path):
                     graphs[path] = read_onnx(path).graph
             except InputError as error:
                 if path in self._named:
@@ -233,18 +237,20 @@ class _Opener:
         ]
 
 
-def _is_timed(group: list[Part]) -> bool:
-    return any(part.is_timed and part.kind != "sidecar" for part in group)
+def _is_timed(group: list[Fragment]) -> bool:
+    return any(fragment.is_timed and fragment.kind != "sidecar" for fragment in group)
 
 
-def _failure_notice(part: Part, is_retried: bool) -> Notice:
+def _failure_notice(fragment: Fragment, is_retried: bool) -> Notice:
     """Unless a later run in its file went well, the results beside a failed run may be an earlier one's."""
-    assert part.failure
-    return Notice(f"{part.path}: {part.failure.text}.", NoticeKind.GENERAL if is_retried else part.failure.kind)
+    assert fragment.failure
+    return Notice(
+        f"{fragment.path}: {fragment.failure.text}.", NoticeKind.GENERAL if is_retried else fragment.failure.kind
+    )
 
 
 def _attach_engine(run: Run, path: str) -> None:
-    with naming(path), open(path, "rb") as file:
+    with naming_file(path), open(path, "rb") as file:
         header = read_plan_header(file.read(HEAD_BYTES))
     run.environment.memory_bytes = run.environment.memory_bytes or {"plan": os.path.getsize(path)}
     run.environment.details["Engine"] = f"{path}, built by {header.built_by if header else 'an unknown TensorRT'}"

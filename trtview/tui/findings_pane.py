@@ -32,7 +32,9 @@ class FindingsPane(Pane):
         lines: list[Line] = []
         top = 0
         for finding in findings:
-            title, *rest = ([(" ", ""), *line] for line in findings_lines(self._scene.study.run, [finding], width - 2))
+            title, *rest = (
+                [(" ", ""), *line] for line in findings_lines(self._scene.analysis.run, [finding], width - 2)
+            )
             if finding is selected:
                 top = min(len(lines), max(0, len(lines) + len(rest) + 2 - height))
             lines += [highlighted(title, width) if finding is selected else title, *rest, []]

@@ -48,7 +48,7 @@ def title_line(run: Run, badge: Line, width: int) -> Line:
 
 
 def latency_line(scene: Scene, width: int) -> Line:
-    run = scene.study.run
+    run = scene.analysis.run
     metric = next((name for name in ("wall_ms", "latency_ms") if run.latency(name)), "compute_ms")
     stats = run.latency(metric)
     if not stats:
@@ -68,11 +68,11 @@ def latency_line(scene: Scene, width: int) -> Line:
 
 
 def method_line(scene: Scene, width: int) -> Line:
-    study, line = scene.study, []
-    warm_ms = total_of(study.warm)
-    if study.startup and warm_ms:
-        first_ms = total_of(study.startup.first_run)
-        title = f" first run (median of {study.startup.samples}) " if study.startup.samples > 1 else " first run "
+    analysis, line = scene.analysis, []
+    warm_ms = total_of(analysis.warm)
+    if analysis.startup and warm_ms:
+        first_ms = total_of(analysis.startup.first_run)
+        title = f" first run (median of {analysis.startup.samples}) " if analysis.startup.samples > 1 else " first run "
         line = [(title, "dim"), (f"{duration_text(first_ms)} ({ratio_text(first_ms / warm_ms)}x) ", "")]
     method = overview.method_text(scene.run)
     if line_width(line) + len(method) >= width:

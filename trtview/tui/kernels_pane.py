@@ -64,7 +64,7 @@ class KernelsPane(Pane):
             )
             return [[], *wrap(reason, width - 1, lead=(" ", ""))]
         self._cursor.window(len(trace.launches), height)
-        lines: list[Line] = [[(f" {overview.accounting_text(self._scene.study) or ''}", "")]]
+        lines: list[Line] = [[(f" {overview.accounting_text(self._scene.analysis) or ''}", "")]]
         lines += self._strip(trace, width - _LABEL_WIDTH - 1, min(_MOST_STREAMS, max(1, height // 4)))
         name_width = min(max((width - 36) // 2, 20), 44)
         lines.append(

@@ -45,8 +45,8 @@ class LayersPane(Pane):
         self._filter = options.filter
         self._cursor = Cursor()
         self._title_spans: list[tuple[int, str]] = []
-        self._detail = RowDetail(scene.latest.anatomy)
-        self._view = TreeRows(Tree(scene.latest.anatomy))
+        self._detail = RowDetail(scene.latest.contents)
+        self._view = TreeRows(Tree(scene.latest.contents))
         self._view.sort_key = options.sort_key
         self._run: Run | None = None
         self._basis: str | None = None
@@ -71,11 +71,11 @@ class LayersPane(Pane):
         self._detail.prepare()
 
     def _follow_scene(self) -> None:
-        run, anatomy = self._scene.run, self._scene.latest.anatomy
+        run, contents = self._scene.run, self._scene.latest.contents
         bases = tree_bases(run)
         basis = self._chosen_basis if self._chosen_basis in bases else next(iter(bases), None)
         tree = self._view.tree
-        is_new_tree = tree.anatomy is not anatomy or tree.grouping != self._grouping or self._run is None
+        is_new_tree = tree.contents is not contents or tree.grouping != self._grouping or self._run is None
         if run is self._run and basis == self._basis and not is_new_tree:
             return
         is_new_basis, self._run, self._basis = basis != self._basis, run, basis
@@ -88,9 +88,9 @@ class LayersPane(Pane):
         self._total_ms = self._view.tree.total_ms(self._values)
 
     def _new_tree(self) -> None:
-        anatomy, old = self._scene.latest.anatomy, self._view
-        self._view = TreeRows(Tree(anatomy, self._grouping, self._basis), old)
-        self._detail = self._detail if self._detail.anatomy is anatomy else RowDetail(anatomy)
+        contents, old = self._scene.latest.contents, self._view
+        self._view = TreeRows(Tree(contents, self._grouping, self._basis), old)
+        self._detail = self._detail if self._detail.contents is contents else RowDetail(contents)
         self._view.open_heaviest_path(self._values)
         self._view.sort(self._values, self._scene.run.times.p99_ms)
         with contextlib.suppress(InputError):  # too slow for these rows, and so left off
@@ -262,7 +262,7 @@ class LayersPane(Pane):
 
     def _summary(self, width: int) -> Line:
         view, run = self._view, self._scene.run
-        text = overview.accounting_text(self._scene.study) or ""
+        text = overview.accounting_text(self._scene.analysis) or ""
         if view.matching is not None:
             share = percent_text(float(np.nan_to_num(self._percents) @ view.matching) or None)
             text = f"Filter {self._filter}: in {int(view.matching.sum()):,} of {len(run.layers):,} layers" + (

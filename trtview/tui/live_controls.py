@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.collect.feed import Feed
 from trtview.collect.replay import Replay
-from trtview.collect.worker_session import Session
+from trtview.collect.worker_session import WorkerSession
 from trtview.model.errors import InputError
 from trtview.report.render.lines import Line, bar, wrap
 from trtview.wording.quantities import number_text
@@ -33,9 +33,9 @@ class LiveControls:
         self.is_choosing_cure = False
 
     @property
-    def session(self) -> Session | None:
+    def session(self) -> WorkerSession | None:
         """The worker's session, while it can still take commands."""
-        return self.feed if isinstance(self.feed, Session) and not self.feed.has_ended else None
+        return self.feed if isinstance(self.feed, WorkerSession) and not self.feed.has_ended else None
 
     @property
     def footer_actions(self) -> tuple[str, ...]:
@@ -43,8 +43,8 @@ class LiveControls:
             return ("freeze", "pause", "save", "idle", "cold", "reset")
         return ("save",) if not self.feed.is_replay else () if self.feed.has_ended else ("freeze", "skip")
 
-    def badge(self, study: Study) -> Line:
-        feed, rate = self.feed, study.run.throughput_qps
+    def badge(self, analysis: RunAnalysis) -> Line:
+        feed, rate = self.feed, analysis.run.throughput_qps
         if self.is_frozen or feed.failure:
             return [(" FROZEN " if self.is_frozen else " STOPPED ", "alert"), (" ", "")]
         is_paused = self.is_paused and not feed.has_ended
@@ -91,12 +91,12 @@ class LiveControls:
             line for text in self.feed.run.warnings for line in wrap(text, width - 1, lead=("   Warning: ", "warn"))
         ]
 
-    def choose_cure(self, key: str, study: Study) -> str:
+    def choose_cure(self, key: str, analysis: RunAnalysis) -> str:
         self.is_choosing_cure = False
         if key not in _CURE_KEYS:
             return ""
         # Keep-warm is tried at a gap that is known to hurt.
-        onset_s = study.idle[0].onset_s if study.idle else None
+        onset_s = analysis.idle[0].onset_s if analysis.idle else None
         return self._start("cure", cure=_CURE_KEYS[key][0], gap_s=max(onset_s or 0, 1.0))
 
     def act(self, action: str) -> str:
@@ -113,7 +113,7 @@ class LiveControls:
         elif action == "skip" and isinstance(feed, Replay):
             feed.skip_to_end()
             self.is_frozen = False
-        elif action == "save" and isinstance(feed, Session) and feed.recorder:
+        elif action == "save" and isinstance(feed, WorkerSession) and feed.recorder:
             try:
                 return f"Saved to {feed.recorder.save()}" + (", which grows until you quit." if session else "")
             except InputError as error:

@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cached_property
 
 from trtview.analysis.structure.kernel_names import demangled, mnemonic_operations, readable
-from trtview.analysis.structure.layer_contents import Anatomy, Op, Region
+from trtview.analysis.structure.layer_contents import LayerContents, Op, Region
 from trtview.analysis.structure.layer_names import is_reformat
 from trtview.analysis.structure.tree import HOW_TO_OPEN, Tree
 from trtview.analysis.structure.tree_node import Node
@@ -24,21 +24,21 @@ _SHOWN_ELSEWHERE = ("Name", "LayerType", "Inputs", "Outputs", "Constants", "Meta
 def full_name(tree: Tree, node: Node) -> str:
     """The name as TensorRT or CUPTI gave it."""
     if node.kind == "kernel":
-        return tree.anatomy.launches[node.cells[0] - tree.layer_count].name
+        return tree.contents.launches[node.cells[0] - tree.layer_count].name
     if isinstance(node.source, Region):
         return node.source.foreign_node or node.source.name
-    return tree.anatomy.layers[node.cells[0]].name if node.kind == "layer" else node.label
+    return tree.contents.layers[node.cells[0]].name if node.kind == "layer" else node.label
 
 
 class RowDetail:
-    def __init__(self, anatomy: Anatomy) -> None:
-        self.anatomy = anatomy
+    def __init__(self, contents: LayerContents) -> None:
+        self.contents = contents
 
     @cached_property
     def _users(self) -> dict[tuple[str, str], list[int]]:
         """The layers that have each tensor among their "Inputs" or "Outputs"."""
         users: dict[tuple[str, str], list[int]] = {}
-        for row, layer in enumerate(self.anatomy.layers):
+        for row, layer in enumerate(self.contents.layers):
             for side in ("Inputs", "Outputs"):
                 for name in layer.tensor_names(side):
                     users.setdefault((side, name), []).append(row)
@@ -96,7 +96,7 @@ class RowDetail:
                 f"{name} {duration_text(values[row])}" for name, values in columns.items() if values is not None
             )
 
-        members, launches = self.anatomy.members(row), self.anatomy.launches_of.get(row, [])
+        members, launches = self.contents.members(row), self.contents.launches_of.get(row, [])
         facts = [
             (
                 "kernel",
@@ -139,8 +139,8 @@ class RowDetail:
             ("feeds", "Outputs", "Inputs", 1),
         ):
             rows = {other for name in layer.tensor_names(own_side) for other in self._users.get((other_side, name), ())}
-            if not layer.info and 0 <= row + step < len(self.anatomy.layers):
+            if not layer.info and 0 <= row + step < len(self.contents.layers):
                 title, rows = "previous" if step < 0 else "next", {row + step}
             nearest = sorted(rows - {row}, key=lambda other: abs(other - row))[:3]
-            facts += [(title, self.anatomy.label(other).text) for other in nearest]
+            facts += [(title, self.contents.label(other).text) for other in nearest]
         return facts

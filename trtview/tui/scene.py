@@ -6,7 +6,7 @@ import time
 
 from trtview.analysis.findings.ranking import find_all
 from trtview.analysis.findings.rule import Finding
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import Run
 
 _ANALYSIS_SHARE = 0.03  # of one core
@@ -15,8 +15,8 @@ _SHORTEST_RENEWAL_S = 0.9
 
 class Scene:
     def __init__(self, run: Run) -> None:
-        self.latest = Study(run)  # for what is cheap however long the run: layers, kernels and the newest samples
-        self.study = self.latest
+        self.latest = RunAnalysis(run)  # for what is cheap however long the run: layers, kernels and the newest samples
+        self.analysis = self.latest
         self._findings: list[Finding] | None = None
         self._renew_at = 0.0
 
@@ -27,15 +27,15 @@ class Scene:
     @property
     def findings(self) -> list[Finding]:
         if self._findings is None:
-            self._findings = find_all(self.study)
+            self._findings = find_all(self.analysis)
         return self._findings
 
     def update(self, run: Run, at_once: bool = False) -> None:
         if run is not self.run:
-            self.latest = Study(run, self.latest)
+            self.latest = RunAnalysis(run, self.latest)
         started = time.perf_counter()
-        has_new_layers = self.study.anatomy is not self.latest.anatomy
-        if self.study is not self.latest and (at_once or has_new_layers or started >= self._renew_at):
-            self.study = self.latest
-            self._findings = find_all(self.study)
+        has_new_layers = self.analysis.contents is not self.latest.contents
+        if self.analysis is not self.latest and (at_once or has_new_layers or started >= self._renew_at):
+            self.analysis = self.latest
+            self._findings = find_all(self.analysis)
             self._renew_at = started + max(_SHORTEST_RENEWAL_S, (time.perf_counter() - started) / _ANALYSIS_SHARE)

@@ -38,7 +38,7 @@ class TimelinePane(Pane):
 
     @property
     def _run(self) -> Run:
-        return self._scene.study.run
+        return self._scene.analysis.run
 
     @property
     def _track(self) -> plots.Track:
@@ -59,7 +59,7 @@ class TimelinePane(Pane):
         return range(self._start, self._start + span)
 
     def _spike_rows(self) -> Array:
-        return np.array([spike.row for spike in self._scene.study.spikes.listed], np.int64)
+        return np.array([spike.row for spike in self._scene.analysis.spikes.listed], np.int64)
 
     def act(self, action: str) -> bool:
         count, view = len(self._track.ms), self._in_view()
@@ -133,7 +133,7 @@ class TimelinePane(Pane):
         below = self._selection_lines(int(track.rows[position]), width)[: max(height - 7, 1)]
         title = (
             f" {phase_name(track.metric)} ms, {'log' if is_log else 'linear'}: "
-            f"{overview.spikes_text(self._scene.study)}"
+            f"{overview.spikes_text(self._scene.analysis)}"
         )
         lines: list[Line] = [spread_apart([(title, "")], [(f" {_LEGEND} " if width >= 110 else "", "dim")], width)]
         margin = " " * plots.AXIS_WIDTH
@@ -158,8 +158,8 @@ class TimelinePane(Pane):
         return [(" " * plots.AXIS_WIDTH + left + middle.center(self._columns - len(left + right)) + right, "dim")]
 
     def _selection_lines(self, position: int, width: int) -> list[Line]:
-        study, row = self._scene.study, self._run.samples[position]
-        phases, warm, method = row_phases(row), study.warm, int(row["method"])
+        analysis, row = self._scene.analysis, self._run.samples[position]
+        phases, warm, method = row_phases(row), analysis.warm, int(row["method"])
         ratio = f", {total_of(phases) / total_of(warm):.1f}x warm" if total_of(warm) else ""
         which = "Slowest in view: iteration" if self._selected is None else "Iteration"
         title = [
@@ -177,7 +177,7 @@ class TimelinePane(Pane):
 
     def _reason(self, position: int) -> str:
         row = self._run.samples[position]
-        spike = next((spike for spike in self._scene.study.spikes.listed if spike.row == position), None)
+        spike = next((spike for spike in self._scene.analysis.spikes.listed if spike.row == position), None)
         if spike:
             return f"spike: {spike.cause}"
         if row["state"] == State.AFTER_IDLE:

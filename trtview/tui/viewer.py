@@ -119,7 +119,7 @@ class Viewer(TerminalApp):
             self._live.feed.close(keep_autosave=True)
 
     def _cold_lines(self, width: int) -> list[Line]:
-        lines = cold_and_idle.all_sections(self.scene.study, width, 3 if self.size.height < 30 else 6)
+        lines = cold_and_idle.all_sections(self.scene.analysis, width, 3 if self.size.height < 30 else 6)
         if self.scene.run.measured_by_trtview:
             return lines or [[("Nothing yet.", "dim")]]
         return [*lines, [], *wrap(_NO_COLD_DATA, width)]
@@ -127,7 +127,7 @@ class Viewer(TerminalApp):
     def lines_above(self, width: int, height: int) -> list[Line]:
         scene = self.scene
         badge = (
-            self._live.badge(scene.study)
+            self._live.badge(scene.analysis)
             if self._live
             else [(f"run {self._run_number + 1} of {len(self._runs)} " * (len(self._runs) > 1), "bold")]
         )
@@ -135,7 +135,7 @@ class Viewer(TerminalApp):
         if self._is_loading:
             return lines
         lines.append(header.latency_line(scene, width))
-        if scene.run.environment.method or scene.study.startup:
+        if scene.run.environment.method or scene.analysis.startup:
             lines.append(header.method_line(scene, width))
         if self._tab == _LAYERS and height >= 22:
             lines += header.recent_timeline(scene.run, width, 3 if height < 32 else 6)
@@ -197,7 +197,7 @@ class Viewer(TerminalApp):
 
     def take_key(self, key: str) -> bool:
         if self._live and self._live.is_choosing_cure:
-            self.say(self._live.choose_cure(key, self.scene.study))
+            self.say(self._live.choose_cure(key, self.scene.analysis))
         elif key in list("123456"):
             self._show_tab(int(key) - 1)
         else:

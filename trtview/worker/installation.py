@@ -18,7 +18,7 @@ from trtview.worker.cuda.telemetry import open_monitor
 from trtview.worker.tensorrt.runtime_module import RUNTIMES, version_name
 
 
-def survey(channel: Channel, settings: Settings) -> None:
+def describe_installation(channel: Channel, settings: Settings) -> None:
     found: dict[str, Any] = {"python": f"{platform.python_version()} ({sys.executable})", "executable": sys.executable}
     found["driver"], found["runtimes"], found["backends"], found["problems"] = has_nvidia_driver(), {}, [], {}
     for name in RUNTIMES:

@@ -20,7 +20,7 @@ _ROLES = {
     "cold": ("experiments.cold_starts", "start_cold"),
     "probe": ("measure.tracer_process", "serve"),
     "build": ("tensorrt.build", "build"),
-    "survey": ("installation", "survey"),
+    "survey": ("installation", "describe_installation"),
 }
 
 

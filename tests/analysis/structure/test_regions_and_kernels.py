@@ -9,7 +9,7 @@ from tests.synthetic import layer, layer_run
 from trtview import summarize
 from trtview.analysis.structure import layer_names
 from trtview.analysis.structure.kernel_names import readable
-from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.repeats import Loop, find_loops, fold_by_role
 from trtview.analysis.structure.tree import GROUPINGS, Tree, cell_values
 from trtview.collect.aggregate.run_builder import RunBuilder
@@ -92,7 +92,7 @@ def test_busy_time_is_the_union_of_intervals():
 
 def test_one_gemm_in_three_roles_folds_into_three_rows():
     run = traced_run("trt8.5-encoder")
-    region = Tree(Anatomy(run)).root.children[0]
+    region = Tree(LayerContents(run)).root.children[0]
     gemms = [node for node in region.children if node.label == "gemm f16 64x64x64"]
     each_us = [1000 * cell_values(run, "kernel")[node.cells].mean() for node in gemms]
     assert [node.count for node in gemms] == [4, 4, 4] and each_us == pytest.approx([8.1, 5.2, 10.6], abs=0.6)
@@ -111,11 +111,11 @@ def test_every_grouping_sums_to_the_same_total_at_every_level(name, grouping):
         assert not timed or sum(map(checked_sum, timed)) == pytest.approx(own)
         return own
 
-    assert checked_sum(Tree(Anatomy(run), grouping).root) == pytest.approx(run.trace.mean_ms.sum())
+    assert checked_sum(Tree(LayerContents(run), grouping).root) == pytest.approx(run.trace.mean_ms.sum())
 
 
 def test_modules_fold_their_repeated_blocks():
-    top = Tree(Anatomy(traced_run("rtx1.6-encoder")), "module").root.children
+    top = Tree(LayerContents(traced_run("rtx1.6-encoder")), "module").root.children
     blocks = next(node for node in top if node.label == "blocks.*")
     assert (
         blocks.count == 4
@@ -126,7 +126,7 @@ def test_modules_fold_their_repeated_blocks():
 
 def test_the_filter_finds_an_operation_inside_closed_rows():
     run = traced_run("rtx1.6-encoder")
-    view = TreeRows(Tree(Anatomy(run)))
+    view = TreeRows(Tree(LayerContents(run)))
     view.sort(cell_values(run, "kernel"))
     view.set_filter("blocks.2/softmax")
     assert [node.kind for node in view.rows] == ["region", "repeat", "layer", "kernel", "op"]

@@ -11,11 +11,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from trtview.analysis.structure import layer_names
-from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.model.layer import Layer
 
 BY_OPS, BY_NAME, BY_SHAPES, BY_POSITION, UNMATCHED = "ops", "name", "shapes", "position", "none"
-Key = Callable[[Anatomy, int], Hashable]
+Key = Callable[[LayerContents, int], Hashable]
 Rows = tuple[list[int], list[int]]
 
 _NUMBERED = re.compile(r"[A-Za-z]\w*?[_-]+\d+(?: |$)")
@@ -35,7 +35,7 @@ class Match(NamedTuple):
     matched_by: str
 
 
-def align(a: Anatomy, b: Anatomy) -> list[Match]:
+def align(a: LayerContents, b: LayerContents) -> list[Match]:
     aligner = _Aligner(a, b)
     aligner.match_by_operations()
     aligner.complete_regions()
@@ -67,31 +67,31 @@ def _family_in(text: str) -> str | None:
     return next(found, text.strip() or None)
 
 
-def _kind(side: Anatomy, row: int) -> Hashable:
+def _kind(side: LayerContents, row: int) -> Hashable:
     family = _family(side.layers[row])
     return None if family == "reformat" else family
 
 
-def _kind_and_shapes(side: Anatomy, row: int) -> Hashable:
+def _kind_and_shapes(side: LayerContents, row: int) -> Hashable:
     layer, kind = side.layers[row], _kind(side, row)
     shapes = tuple(tensor.dimensions for tensor in (*layer.inputs[:1], *layer.outputs[:1]))
     return (kind, shapes, str(layer.info.get("Kernel")), str(layer.info.get("Groups"))) if shapes and kind else None
 
 
-def _kind_and_stem(side: Anatomy, row: int) -> Hashable:
+def _kind_and_stem(side: LayerContents, row: int) -> Hashable:
     layer = side.layers[row]
     is_generated = layer.region_number is not None
     return (_kind(side, row), re.sub(r"__mye\d+", "", layer_names.stem(layer.name))) if is_generated else None
 
 
-def _kind_stem_and_shapes(side: Anatomy, row: int) -> Hashable:
+def _kind_stem_and_shapes(side: LayerContents, row: int) -> Hashable:
     stem = _kind_and_stem(side, row)
     shapes = stem and _kind_and_shapes(side, row)
     return shapes and (stem, shapes)
 
 
 class _Aligner:
-    def __init__(self, a: Anatomy, b: Anatomy) -> None:
+    def __init__(self, a: LayerContents, b: LayerContents) -> None:
         self._sides = (a, b)
         self._matches: list[Match] = []
         self._match_of: tuple[dict[int, int], dict[int, int]] = ({}, {})
@@ -185,9 +185,9 @@ class _Aligner:
 
     def complete_regions(self) -> None:
         """Where an open region's rows stand against a closed region, those without operations go with the rest."""
-        for side, (anatomy, other) in enumerate((self._sides, self._sides[::-1])):
+        for side, (contents, other) in enumerate((self._sides, self._sides[::-1])):
             taken = self._match_of[side]
-            for region in anatomy.regions:
+            for region in contents.regions:
                 groups = {taken[row] for row in region.rows if row in taken}
                 if len(groups) == 1 and any(
                     other.layers[row].is_opaque_region for row in self._rows(min(groups), 1 - side)

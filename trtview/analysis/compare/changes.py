@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trtview.analysis.compare.alignment import Match
 from trtview.analysis.structure.kernel_names import readable
-from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.model.layer import Layer, shape_text
 
 
@@ -20,7 +20,7 @@ class Change(NamedTuple):
 
 
 class Changes:
-    def __init__(self, a: Anatomy, b: Anatomy, match: Match) -> None:
+    def __init__(self, a: LayerContents, b: LayerContents, match: Match) -> None:
         self._sides = ((a, match.a), (b, match.b))
         self._a, self._b = [a.layers[row] for row in match.a], [b.layers[row] for row in match.b]
 

@@ -13,7 +13,7 @@ from trtview.analysis.compare.changes import Changes
 from trtview.analysis.compare.comparability import clock_difference, obstacles
 from trtview.analysis.compare.intervals import MIN_EFFECT
 from trtview.analysis.compare.verdict import LAYER_SUM, Judgement, Noise, default_metric, judge, parse_metric
-from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.timing.accounting import total_ms
 from trtview.model.errors import InputError
 from trtview.model.run import Run
@@ -51,7 +51,7 @@ class Comparison:
         self.sides = (a, b)
         self.a, self.b = a[0], b[0]
         self.is_metric_chosen = bool(metric)
-        self.anatomies = (Anatomy(self.a), Anatomy(self.b))
+        self.contents = (LayerContents(self.a), LayerContents(self.b))
         self.basis = shared_basis((self.a, self.b))
         self.a_total_ms, self.b_total_ms = (total_ms(run.layer_ms(self.basis)) for run in (self.a, self.b))
         self.judgement = self._judge(a, b, metric, min_effect)
@@ -91,7 +91,7 @@ class Comparison:
         return None if judged_ms is None or layers_ms is None or self.has_partial_layers else judged_ms - layers_ms
 
     def changes(self, group: Group) -> Changes:
-        return Changes(*self.anatomies, group.match)
+        return Changes(*self.contents, group.match)
 
     def _judge(self, a: Sequence[Run], b: Sequence[Run], asked: str | None, min_effect: float) -> Judgement:
         metric = parse_metric(asked) if asked else default_metric((a, b))
@@ -114,7 +114,7 @@ class Comparison:
                 None if ours is None else sum(map(ours.__getitem__, match.a), 0.0),
                 None if theirs is None else sum(map(theirs.__getitem__, match.b), 0.0),
             )
-            for match in align(*self.anatomies)
+            for match in align(*self.contents)
         ]
         return sorted(groups, key=lambda group: -abs(group.delta_ms or 0))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from trtview.analysis.findings.rule import Finding
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import busy_readings
 from trtview.analysis.timing.modes import Modes
 from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
@@ -17,13 +17,13 @@ from trtview.wording.quantities import counted, duration_text, gap_text, ratio_t
 _LONGEST_LAUNCH_BOUND_MS = 50.0
 
 
-def launch_bound(study: Study) -> Finding | None:
-    run = study.run
+def launch_bound(analysis: RunAnalysis) -> Finding | None:
+    run = analysis.run
     enqueue_ms, compute_ms = run.median_ms("enqueue_ms"), run.median_ms("compute_ms")
     if not enqueue_ms or not compute_ms or enqueue_ms <= 0.8 * compute_ms or run.environment.method.get("cuda_graph"):
         return None
     ratio = f"The enqueue takes {duration_text(enqueue_ms)} and the compute {duration_text(compute_ms)}"
-    tried = study.trials.get("graph")
+    tried = analysis.trials.get("graph")
     if tried and tried.before_ms and tried.after_ms:
         if tried.verdict != "faster":
             return None
@@ -42,29 +42,31 @@ def launch_bound(study: Study) -> Finding | None:
             "data-dependent shapes."
         )
     message = f"Probably launch-bound. {ratio}, so the GPU may be waiting for the host."
-    return Finding("launch-bound", message, advice, study.accounting.gaps_ms)
+    return Finding("launch-bound", message, advice, analysis.accounting.gaps_ms)
 
 
-def transfer_bound(study: Study) -> Finding | None:
-    h2d_ms, d2h_ms, compute_ms = (study.run.median_ms(metric) or 0.0 for metric in ("h2d_ms", "d2h_ms", "compute_ms"))
+def transfer_bound(analysis: RunAnalysis) -> Finding | None:
+    h2d_ms, d2h_ms, compute_ms = (
+        analysis.run.median_ms(metric) or 0.0 for metric in ("h2d_ms", "d2h_ms", "compute_ms")
+    )
     if not compute_ms or h2d_ms + d2h_ms < compute_ms:
         return None
     message = (
         f"Copies take longer than the compute: H2D {duration_text(h2d_ms)} and D2H {duration_text(d2h_ms)}, "
         f"against {duration_text(compute_ms)}."
     )
-    pin = "Use pinned memory. " if study.run.environment.method.get("pinned") is False else ""
+    pin = "Use pinned memory. " if analysis.run.environment.method.get("pinned") is False else ""
     advice = f"{pin}Send smaller types such as UINT8 or FP16, keep data on the GPU, or overlap copies with compute."
     return Finding("transfer-bound", message, advice, h2d_ms + d2h_ms)
 
 
-def unstable(study: Study) -> Finding | None:
-    stats = study.run.latency("compute_ms")
+def unstable(analysis: RunAnalysis) -> Finding | None:
+    stats = analysis.run.latency("compute_ms")
     if not stats or not stats.median or not stats.p99:
         return None
     is_wide = stats.p99 >= 1.5 * stats.median or (stats.p90 or 0) >= 1.2 * stats.median
-    is_wide = is_wide and (study.run.iterations or 100) >= 100 and stats.p99 - stats.median > 0.02
-    spikes = study.spikes
+    is_wide = is_wide and (analysis.run.iterations or 100) >= 100 and stats.p99 - stats.median > 0.02
+    spikes = analysis.spikes
     if spikes.modes and not spikes.period_s and (finding := _two_modes(spikes.modes)):
         return finding
     if not is_wide and not spikes.period_s:
@@ -79,7 +81,7 @@ def unstable(study: Study) -> Finding | None:
         advice = (
             "Look for something that runs at that period: nvidia-smi or another monitor, or another process on the GPU."
         )
-        return Finding("unstable", message, advice, max(0.0, typical_ms - total_of(study.warm)))
+        return Finding("unstable", message, advice, max(0.0, typical_ms - total_of(analysis.warm)))
     advice = (
         "The timeline shows each spike's phase. Try --useSpinWait and --useCudaGraph, and lock clocks with `sudo "
         "nvidia-smi -lgc`."
@@ -101,13 +103,13 @@ def _two_modes(modes: Modes) -> Finding | None:
     return Finding("unstable", message, advice, extra_ms)
 
 
-def throttled(study: Study) -> Finding | None:
-    telemetry = study.run.telemetry
+def throttled(analysis: RunAnalysis) -> Finding | None:
+    telemetry = analysis.run.telemetry
     held = telemetry[is_throttled(telemetry)]
     held_mhz = median(held["sm_mhz"])
     if len(held) < max(2, 0.1 * len(telemetry)) or not held_mhz:
         return None
-    free_mhz = max(float(np.nanmax(telemetry["sm_mhz"])), study.run.environment.device.highest_sm_clock_mhz or 0)
+    free_mhz = max(float(np.nanmax(telemetry["sm_mhz"])), analysis.run.environment.device.highest_sm_clock_mhz or 0)
     if held_mhz > 0.97 * free_mhz:
         return None
     reasons = ", ".join(sorted({name for bits in np.unique(held["throttle_bits"]) for name in throttle_names(bits)}))
@@ -119,12 +121,12 @@ def throttled(study: Study) -> Finding | None:
         "Check cooling and the power limit (`nvidia-smi -q -d POWER,TEMPERATURE`). Random inputs can draw more "
         "power than real ones."
     )
-    compute_ms = study.run.median_ms("compute_ms")
+    compute_ms = analysis.run.median_ms("compute_ms")
     return Finding("throttled", message, advice, compute_ms and compute_ms * (1 - held_mhz / free_mhz))
 
 
-def shared_gpu(study: Study) -> Finding | None:
-    others = study.run.telemetry["other_processes"]
+def shared_gpu(analysis: RunAnalysis) -> Finding | None:
+    others = analysis.run.telemetry["other_processes"]
     shared = others[others > 0]
     if not len(shared):
         return None
@@ -132,12 +134,12 @@ def shared_gpu(study: Study) -> Finding | None:
     return Finding("shared-gpu", message, "See who with nvidia-smi, and measure again on a quiet GPU.", None)
 
 
-def first_run_spike(study: Study) -> Finding | None:
-    startup, warm_ms = study.startup, total_of(study.warm)
+def first_run_spike(analysis: RunAnalysis) -> Finding | None:
+    startup, warm_ms = analysis.startup, total_of(analysis.warm)
     first_ms = total_of(startup.first_run) if startup else 0.0
     if not startup or not warm_ms or first_ms < max(2 * warm_ms, warm_ms + 0.1):
         return None
-    phase = phase_that_grew(startup.first_run, study.warm)
+    phase = phase_that_grew(startup.first_run, analysis.warm)
     where = f", mostly in {phase_name(phase)}" if phase else ""
     message = (
         f"The first inference took {duration_text(first_ms)}, {ratio_text(first_ms / warm_ms)} times the warm "
@@ -145,7 +147,7 @@ def first_run_spike(study: Study) -> Finding | None:
     )
     runs = counted(max(startup.runs_to_settle or 1, 1), "warm-up inference")
     advice = f"Run {runs} for each shape before serving."
-    eager = study.trials.get("eager")
+    eager = analysis.trials.get("eager")
     if eager and eager.verdict == "faster":
         advice += (
             f" CUDA_MODULE_LOADING=EAGER brought it to {duration_text(eager.after_ms)}, at the cost of a longer load."
@@ -153,8 +155,8 @@ def first_run_spike(study: Study) -> Finding | None:
     return Finding("first-run-spike", message, advice, first_ms - warm_ms)
 
 
-def idle_wakeup(study: Study) -> Finding | None:
-    curve = next(iter(study.idle), None)
+def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
+    curve = next(iter(analysis.idle), None)
     if not curve or not curve.is_penalised:
         return None
     worst, warm_ms = curve.worst, total_of(curve.warm)
@@ -165,14 +167,14 @@ def idle_wakeup(study: Study) -> Finding | None:
     )
     have_clocks_fallen = curve.cause.startswith("the clocks fell")
     if have_clocks_fallen:
-        mhz = busy_readings(study.run).get("sm_mhz", 0)
-        is_jetson = study.run.environment.device.is_integrated
+        mhz = busy_readings(analysis.run).get("sm_mhz", 0)
+        is_jetson = analysis.run.environment.device.is_integrated
         advice = (
             f"Lock the clocks: `{'sudo jetson_clocks' if is_jetson else f'sudo nvidia-smi -lgc {mhz:.0f},{mhz:.0f}'}`."
         )
     else:
         advice = "Try a keep-warm inference during idle time (--try keep-warm)."
-    tried = study.trials.get("keep-warm")
+    tried = analysis.trials.get("keep-warm")
     if tried and tried.verdict == "faster":
         advice = (
             f"Run a keep-warm inference during idle time: it measured {duration_text(tried.after_ms)} against "

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from trtview.analysis.structure.kernel_names import ATTENTION, readable
-from trtview.analysis.structure.layer_contents import Anatomy
+from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.layer_names import is_bookkeeping
 from trtview.model.layer import Layer
 
@@ -17,9 +17,9 @@ _LINEAR_LAYER = re.compile(r"(?:fc|linear|dense|proj|gate|router)[\w.]*/MatMul|G
 _REACH = 4
 
 
-def unfused_attention_in_layers(anatomy: Anatomy) -> tuple[int, set[int]]:
+def unfused_attention_in_layers(contents: LayerContents) -> tuple[int, set[int]]:
     """How many places there are, and their rows from product to product."""
-    layers = anatomy.layers
+    layers = contents.layers
     rows = [
         row
         for row, layer in enumerate(layers)
@@ -28,28 +28,28 @@ def unfused_attention_in_layers(anatomy: Anatomy) -> tuple[int, set[int]]:
         and not is_bookkeeping(layer)
     ]
     texts = [f"{layers[row].name} {layers[row].type}" for row in rows]
-    count, positions = _places(texts, lambda position: _multiplies_activations(layers[rows[position]], anatomy))
+    count, positions = _places(texts, lambda position: _multiplies_activations(layers[rows[position]], contents))
     return count, {rows[position] for position in positions}
 
 
-def unfused_attention_in_kernels(anatomy: Anatomy) -> tuple[int, set[int]]:
+def unfused_attention_in_kernels(contents: LayerContents) -> tuple[int, set[int]]:
     """How many places there are, and their launches from product to product."""
 
     def gives_scores(position: int) -> bool:
-        layer = anatomy.layers[anatomy.launches[position].layer]
-        if anatomy.launches[position].layer >= 0 and not layer.is_opaque_region:
-            return _multiplies_activations(layer, anatomy)
+        layer = contents.layers[contents.launches[position].layer]
+        if contents.launches[position].layer >= 0 and not layer.is_opaque_region:
+            return _multiplies_activations(layer, contents)
         # Attention is one product per head, which a kernel spreads over its grid's depth.
-        return anatomy.launches[position].grid[2:] > (1,)
+        return contents.launches[position].grid[2:] > (1,)
 
-    return _places([readable(launch.name).text for launch in anatomy.launches], gives_scores)
+    return _places([readable(launch.name).text for launch in contents.launches], gives_scores)
 
 
-def _multiplies_activations(layer: Layer, anatomy: Anatomy) -> bool:
+def _multiplies_activations(layer: Layer, contents: LayerContents) -> bool:
     """Scores come from queries and keys. A softmax after a product with weights is a gate or a classifier."""
     if not layer.inputs:
         return not _LINEAR_LAYER.search(layer.name)
-    constants = anatomy.constant_tensors
+    constants = contents.constant_tensors
     operands = [tensor for tensor in layer.inputs if tensor.name not in constants and len(tensor.dimensions) > 1]
     return len(operands) >= 2 and not _LINEAR_LAYER.search(layer.name)
 

@@ -35,7 +35,7 @@ class Region:
     foreign_node: str | None
 
 
-class Anatomy:
+class LayerContents:
     """Works things out on demand, so that opening a huge engine costs only what is looked at."""
 
     def __init__(self, run: Run) -> None:

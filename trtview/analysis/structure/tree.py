@@ -11,7 +11,7 @@ import numpy as np
 
 from trtview.analysis.structure import layer_names
 from trtview.analysis.structure.kernel_names import mnemonic_operations, readable
-from trtview.analysis.structure.layer_contents import MNEMONICS, Anatomy, Members, Op, Region
+from trtview.analysis.structure.layer_contents import MNEMONICS, LayerContents, Members, Op, Region
 from trtview.analysis.structure.repeats import find_loops, fold_by_role
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.run import Run
@@ -53,13 +53,13 @@ def tree_bases(run: Run) -> list[str]:
 
 
 class Tree:
-    def __init__(self, anatomy: Anatomy, grouping: str = "structure", basis: str | None = "kernel") -> None:
-        self.anatomy = anatomy
+    def __init__(self, contents: LayerContents, grouping: str = "structure", basis: str | None = "kernel") -> None:
+        self.contents = contents
         self.grouping = grouping
-        self.layer_count = len(anatomy.layers)
-        self._unplaced = anatomy.launches_of.get(-1, []) if basis == "kernel" or anatomy.has_placed_launches else []
+        self.layer_count = len(contents.layers)
+        self._unplaced = contents.launches_of.get(-1, []) if basis == "kernel" or contents.has_placed_launches else []
         cells = [self.layer_count + launch for launch in self._unplaced]
-        if self._unplaced and not anatomy.has_placed_launches:
+        if self._unplaced and not contents.has_placed_launches:
             self.root = Node("group", "", cells, partial(self._fold_kernels, self._unplaced))
         else:
             self.root = Node("group", "", [*range(self.layer_count), *cells], self._top_level)
@@ -70,7 +70,7 @@ class Tree:
     def label(self, node: Node) -> tuple[str, bool]:
         """The text of a row, and whether it is inferred. A layer's is worked out only when it is shown."""
         if node.kind == "layer":
-            return self.anatomy.label(node.cells[0])
+            return self.contents.label(node.cells[0])
         if node.kind != "region" or not isinstance(node.source, Region):
             return node.label, node.is_inferred
         if not node.label:
@@ -79,8 +79,8 @@ class Tree:
 
     def remark(self, node: Node) -> str:
         """Says where in the model a row is, if its label says only what it does."""
-        if node.kind in ("layer", "repeat") and self.anatomy.layers[node.cells[0]].name.startswith("_"):
-            places = [next(iter(self.anatomy.main_ops(row)), "") for row in node.cells[:_MOST_PLACES]]
+        if node.kind in ("layer", "repeat") and self.contents.layers[node.cells[0]].name.startswith("_"):
+            places = [next(iter(self.contents.main_ops(row)), "") for row in node.cells[:_MOST_PLACES]]
             if len({layer_names.DIGITS.sub("", place) for place in places}) == 1 and places[0]:
                 return _merged_label(places)
         return node.remark
@@ -90,36 +90,36 @@ class Tree:
         if isinstance(node.source, Op):
             return node.source.type if name == "type" else None
         if node.kind == "kernel":
-            return self.anatomy.launches[node.cells[0] - self.layer_count].kind if name == "type" else None
+            return self.contents.launches[node.cells[0] - self.layer_count].kind if name == "type" else None
         if node.kind in ("layer", "repeat") or (isinstance(node.source, Region) and node.source.is_opaque):
-            value: str | None = getattr(self.anatomy.layers[node.cells[0]], name)
+            value: str | None = getattr(self.contents.layers[node.cells[0]], name)
             return value
         return None
 
     def _region_label(self, region: Region) -> str:
-        anatomy = self.anatomy
-        ops = len({name for row in region.rows for name in anatomy.node_names(row)})
-        ops += 0 if region.is_opaque else len(anatomy.loose_members(region).ops)
-        kernels = anatomy.kernel_count(region.rows)
+        contents = self.contents
+        ops = len({name for row in region.rows for name in contents.node_names(row)})
+        ops += 0 if region.is_opaque else len(contents.loose_members(region).ops)
+        kernels = contents.kernel_count(region.rows)
         sizes = [(ops, "op"), (0 if region.is_opaque or kernels else len(region.rows), "layer"), (kernels, "kernel")]
-        contents = ", ".join(counted(size, noun) for size, noun in sizes if size)
+        held = ", ".join(counted(size, noun) for size, noun in sizes if size)
         if not region.is_opaque:
-            return f"{region.name}: {contents}"
-        kind = "DLA" if anatomy.layers[region.rows[0]].type == "DLA" else "Fused"
-        return f"{kind} region{f': {contents}' if contents else ''}"
+            return f"{region.name}: {held}"
+        kind = "DLA" if contents.layers[region.rows[0]].type == "DLA" else "Fused"
+        return f"{kind} region{f': {held}' if held else ''}"
 
     def _top_level(self) -> list[Node]:
-        layers = self.anatomy.layers
+        layers = self.contents.layers
         if self.grouping == "structure":
             nodes = []
             for row in range(self.layer_count):
-                region = self.anatomy.region_of.get(row)
+                region = self.contents.region_of.get(row)
                 if region is None or region.is_opaque:
                     nodes.append(self._layer(row))
                 elif row == region.rows[0]:
                     nodes.append(Node("region", "", region.rows, partial(self._open_region, region), region))
         elif self.grouping == "module":
-            nodes = self._modules([(self.anatomy.module(row), row) for row in range(self.layer_count)], is_top=True)
+            nodes = self._modules([(self.contents.module(row), row) for row in range(self.layer_count)], is_top=True)
         else:
             groups: dict[str, list[int]] = {}
             for row, layer in enumerate(layers):
@@ -154,7 +154,7 @@ class Tree:
         return nodes + [self._layer(row) for row in here]
 
     def _layer(self, row: int) -> Node:
-        region = self.anatomy.region_of.get(row)
+        region = self.contents.region_of.get(row)
         if region and region.is_opaque:
             node = Node("region", "", (row,), partial(self._inside_layer, row), region)
             node.remark = region.name
@@ -162,16 +162,16 @@ class Tree:
         return Node("layer", "", (row,), partial(self._inside_layer, row))
 
     def _open_region(self, region: Region) -> list[Node]:
-        anatomy = self.anatomy
-        idle = [row for row in region.rows if anatomy.launches_nothing(row)]
+        contents = self.contents
+        idle = [row for row in region.rows if contents.launches_nothing(row)]
         working = sorted(set(region.rows) - set(idle))
         # A trace has a loop's layers once per trip, even where the profiler has them once in all.
-        launched = sorted(launch for row in working for launch in anatomy.launches_of.get(row, ()))
-        order = [row for row, _ in groupby(anatomy.launches[launch].layer for launch in launched)] or working
-        nodes = self._with_loops(order, [anatomy.layers[row].name for row in order], self._fold_layers, 0)
+        launched = sorted(launch for row in working for launch in contents.launches_of.get(row, ()))
+        order = [row for row, _ in groupby(contents.launches[launch].layer for launch in launched)] or working
+        nodes = self._with_loops(order, [contents.layers[row].name for row in order], self._fold_layers, 0)
         if idle:
             nodes.append(self._group("rows that launch nothing", idle, "repeat"))
-        return nodes + _ops_under_region(anatomy.loose_members(region))
+        return nodes + _ops_under_region(contents.loose_members(region))
 
     def _with_loops(
         self, items: list[int], identities: Sequence[Hashable], fold: Callable[[list[int]], list[Node]], first_cell: int
@@ -189,14 +189,14 @@ class Tree:
         return sorted([*nodes, *fold(sorted(set(items) - taken))], key=lambda node: node.cells[0])
 
     def _fold_layers(self, rows: list[int]) -> list[Node]:
-        anatomy = self.anatomy
-        labels = [anatomy.label(row) for row in rows]
+        contents = self.contents
+        labels = [contents.label(row) for row in rows]
         texts = [layer_names.stem(label.text) for label in labels]
         signatures = [
             (
                 layer_names.without_indices(text.replace("/", ".")),
-                tuple(anatomy.launches[launch].grid for launch in anatomy.launches_of.get(row, [])[:1]),
-                tuple(tensor.dimensions for tensor in anatomy.layers[row].outputs[:1]),
+                tuple(contents.launches[launch].grid for launch in contents.launches_of.get(row, [])[:1]),
+                tuple(tensor.dimensions for tensor in contents.layers[row].outputs[:1]),
             )
             for row, text in zip(rows, texts)
         ]
@@ -212,8 +212,8 @@ class Tree:
         return _tell_apart(nodes, roles, texts)
 
     def _inside_layer(self, row: int) -> list[Node]:
-        anatomy, layer = self.anatomy, self.anatomy.layers[row]
-        members, launches = anatomy.members(row), anatomy.launches_of.get(row, [])
+        contents, layer = self.contents, self.contents.layers[row]
+        members, launches = contents.members(row), contents.launches_of.get(row, [])
         if layer.is_opaque_region:
             if not launches:
                 return _op_nodes(members.ops) or [Node("note", HOW_TO_OPEN)]
@@ -224,7 +224,7 @@ class Tree:
         return self._kernels(launches) + ([] if is_only_itself else _op_nodes(members.ops))
 
     def _kernels(self, launches: list[int]) -> list[Node]:
-        records = [self.anatomy.launches[index] for index in launches]
+        records = [self.contents.launches[index] for index in launches]
         identities = [(record.name, record.grid) for record in records]
         if any(loop.body > 1 for loop in find_loops(identities)):
             # Myelin unrolls a loop and numbers each copy of its body, so trips are counted by what the kernels do.
@@ -232,13 +232,13 @@ class Tree:
         return self._with_loops(launches, identities, self._fold_kernels, self.layer_count)
 
     def _fold_kernels(self, launches: list[int]) -> list[Node]:
-        records = [self.anatomy.launches[index] for index in launches]
+        records = [self.contents.launches[index] for index in launches]
         roles = fold_by_role([(readable(record.name).text, record.grid) for record in records])
         nodes = [self._kernel([launches[position] for position in role]) for role in roles]
         return _tell_apart(nodes, roles, [readable(record.name).text for record in records])
 
     def _kernel(self, launches: list[int], ops: list[Op] | None = None) -> Node:
-        name = self.anatomy.launches[launches[0]].name
+        name = self.contents.launches[launches[0]].name
         inside = ops or [Op(operation, operation, True) for operation in mnemonic_operations(name)]
         text, is_inferred = readable(name)
         cells = [self.layer_count + launch for launch in launches]

@@ -147,7 +147,7 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
 
 
 def _measure(jobs: list[Job], chosen: argparse.Namespace) -> list[list[Run]]:
-    from trtview.collect.interleaving import Duel
+    from trtview.collect.interleaving import InterleavedRuns
 
     if chosen.idleTime or chosen.rate or len(chosen.shapes) > 1 or jobs[0].settings.duration_s is None:
         raise InputError(
@@ -156,14 +156,15 @@ def _measure(jobs: list[Job], chosen: argparse.Namespace) -> list[list[Run]]:
     with contextlib.closing(console.ProgressLine()) as progress:
         deadline = time.perf_counter() + chosen.time_limit
         rounds = chosen.processes if len(jobs) > 1 else 1
-        duel = Duel(jobs, jobs[0].settings.duration_s / rounds, progress.show)
-        duel.measure(rounds)
+        interleaved = InterleavedRuns(jobs, jobs[0].settings.duration_s / rounds, progress.show)
+        interleaved.measure(rounds)
         metric = parse_metric(chosen.metric) if chosen.metric else Metric()
         if chosen.fail_above is not None and len(jobs) == 2 and metric:
-            duel.measure_until(
-                lambda: is_settled(judge(duel.runs[0], duel.runs[1], metric, 0), chosen.fail_above), deadline
+            interleaved.measure_until(
+                lambda: is_settled(judge(interleaved.runs[0], interleaved.runs[1], metric, 0), chosen.fail_above),
+                deadline,
             )
-        return duel.runs
+        return interleaved.runs
 
 
 def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:

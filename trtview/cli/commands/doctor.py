@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from trtview import __version__
 from trtview.cli import console, options
 from trtview.cli.outputs import emit
-from trtview.collect.ask_installation import can_run_engines, survey
+from trtview.collect.ask_installation import ask_installation, can_run_engines
 from trtview.collect.recorder import autosave_folder
 from trtview.model.errors import GpuError
 from trtview.report.render.lines import Line, plain_text, wrap
@@ -34,7 +34,7 @@ def run(arguments: list[str]) -> int:
     chosen = parser.parse_args(arguments)
     checks = [Check("trtview", f"{__version__} on Python {platform.python_version()}, {platform.machine()}", "")]
     try:
-        found = survey(chosen.python, chosen.device)
+        found = ask_installation(chosen.python, chosen.device)
         checks += _worker_checks(found)
         is_ready = can_run_engines(found)
     except GpuError as error:

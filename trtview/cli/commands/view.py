@@ -84,14 +84,14 @@ def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:
 def _view_live(opened: Opened, chosen: argparse.Namespace) -> int:
     from trtview.cli.engine_jobs import make_job
     from trtview.collect.recorder import Recorder
-    from trtview.collect.worker_session import Session
+    from trtview.collect.worker_session import WorkerSession
 
     job = make_job(opened, chosen, is_endless=True)
     recorder = Recorder(job.name, chosen.record, chosen.force)
     # Imported before the worker starts, so that it does not compete with the cold start that is being timed.
     from trtview.tui.viewer import Viewer
 
-    session = Session(job, recorder)
+    session = WorkerSession(job, recorder)
     was_quit = False
     try:
         viewer = Viewer(look_from(chosen), report.tree_options(chosen), feed=session)

@@ -6,7 +6,7 @@ import dataclasses
 import re
 from typing import Any, BinaryIO
 
-from trtview.collect.aggregate.running_totals import KernelTally, LayerTally
+from trtview.collect.aggregate.running_totals import KernelTotals, LayerTotals
 from trtview.collect.aggregate.sample_store import SampleStore
 from trtview.formats import recording
 from trtview.formats.exports.layer_info import is_layer_info, read_layer_info
@@ -31,8 +31,8 @@ class RunBuilder:
         self._run = Run(name, measured_by_trtview=True)
         self._samples = SampleStore()
         self._telemetry = GrowingRows(TELEMETRY)
-        self._layers = LayerTally()
-        self._kernels = KernelTally()
+        self._layers = LayerTotals()
+        self._kernels = KernelTotals()
         self._described: list[Layer] = []
         self._log: dict[tuple[str, str], int] = {}
         self._dropped_iterations = 0

@@ -17,7 +17,7 @@ _WINDOW_INFERENCES = (16, 4096)
 _IDLE_INFERENCES = 32
 
 
-class LayerTally:
+class LayerTotals:
     """Means cover every profiled inference, and medians and p99 a window of the latest."""
 
     def __init__(self) -> None:
@@ -88,7 +88,7 @@ def union_ms(start_ms: Array, duration_ms: Array) -> Array:
     return np.asarray((reach - np.maximum(starts, covered_until)).sum(axis=1))
 
 
-class KernelTally:
+class KernelTotals:
     def __init__(self) -> None:
         self._launches: list[Launch] = []
         self.reset()

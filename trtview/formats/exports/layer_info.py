@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.model.errors import InputError
 from trtview.model.layer import Layer
 
@@ -13,7 +13,7 @@ def is_layer_info(document: Any) -> bool:
     return isinstance(document, dict) and isinstance(document.get("Layers"), list)
 
 
-def read_layer_info(document: dict[str, Any]) -> Part:
+def read_layer_info(document: dict[str, Any]) -> Fragment:
     layers = []
     for number, record in enumerate(document["Layers"], 1):
         if isinstance(record, str):
@@ -22,7 +22,7 @@ def read_layer_info(document: dict[str, Any]) -> Part:
             layers.append(Layer(record["Name"], record if len(record) > 1 else None))
         else:
             raise InputError(f'layer {number} of its layer information has no "Name"')
-    return Part("layer info", described=layers, layer_info=document)
+    return Fragment("layer info", described=layers, layer_info=document)
 
 
 def io_tensors(document: dict[str, Any] | None) -> list[dict[str, Any]]:

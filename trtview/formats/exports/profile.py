@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trtview.formats.fragment import Part, time_value
+from trtview.formats.fragment import Fragment, time_value
 from trtview.model.errors import InputError
 from trtview.model.run import LayerTimes
 from trtview.model.stats import Array
@@ -20,7 +20,7 @@ def is_torch_trace_row(row: Any) -> bool:
     return isinstance(row, dict) and row.get("ph") == "X" and str(row.get("pid")).endswith("Engine Execution")
 
 
-def read_profile(rows: list[Any]) -> Part:
+def read_profile(rows: list[Any]) -> Fragment:
     counts = [row["count"] for row in rows if isinstance(row, dict) and "count" in row and "name" not in row]
     rows = [row for row in rows if not (isinstance(row, dict) and "count" in row and "name" not in row)]
     if len(counts) > 1:
@@ -37,14 +37,14 @@ def read_profile(rows: list[Any]) -> Part:
     times.stated_percent = np.array(
         [each if type(each) in (int, float) and 0 <= each <= 100 else np.nan for each in percents]
     )
-    return Part("profile", profiled_names=names, times=times)
+    return Fragment("profile", profiled_names=names, times=times)
 
 
-def read_torch_trace(rows: list[Any]) -> Part:
+def read_torch_trace(rows: list[Any]) -> Fragment:
     names, total_us = _names(rows), _column(rows, "dur")
     if total_us is None:
         raise InputError('its events have no "dur"')
-    return Part("profile", profiled_names=names, times=LayerTimes(total_ms=total_us / 1000))
+    return Fragment("profile", profiled_names=names, times=LayerTimes(total_ms=total_us / 1000))
 
 
 def _names(rows: list[Any]) -> list[str]:

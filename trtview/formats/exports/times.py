@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.model.errors import InputError
 from trtview.model.notice import NoticeKind
 from trtview.model.samples import blank_rows
@@ -67,7 +67,7 @@ def is_times_row(row: Any) -> bool:
     return isinstance(row, bytes) or (isinstance(row, dict) and "computeMs" in row)
 
 
-def read_times(rows: list[Any]) -> Part:
+def read_times(rows: list[Any]) -> Fragment:
     for number, row in enumerate(rows, 1):
         if not is_times_row(row):
             raise InputError(f'row {number} of its times has no "computeMs"')
@@ -83,7 +83,7 @@ def read_times(rows: list[Any]) -> Part:
     samples["enqueue_ms"] = enqueue_end - enqueue_start
     samples["h2d_ms"], samples["compute_ms"], samples["d2h_ms"] = h2d, compute, d2h
     samples["latency_ms"] = np.where(np.isnan(latency), np.nan_to_num(h2d) + compute + np.nan_to_num(d2h), latency)
-    part = Part(
+    fragment = Fragment(
         "times",
         samples=samples,
         ends_ms=end.copy(),
@@ -93,5 +93,5 @@ def read_times(rows: list[Any]) -> Part:
     # A key that no row has is only absent.
     is_nan = np.isnan([h2d, compute, d2h, latency])
     if is_nan[1].any() or (is_nan.any(axis=1) & ~is_nan.all(axis=1)).any():
-        part.warn("some of its times are nan, and were left out", NoticeKind.NOT_A_NUMBER)
-    return part
+        fragment.warn("some of its times are nan, and were left out", NoticeKind.NOT_A_NUMBER)
+    return fragment

@@ -6,7 +6,7 @@ import dataclasses
 import re
 from typing import Any
 
-from trtview.formats.fragment import Part, time_value
+from trtview.formats.fragment import Fragment, time_value
 from trtview.formats.logs.summary import SUMMARY_METRICS
 from trtview.formats.text.log_numbers import NUMBER, number_in
 from trtview.model.stats import Stats, finite
@@ -36,8 +36,8 @@ _SHAPE = re.compile(r"(.+)=(\d{1,18}(?:x\d{1,18})*)")
 _NUMBER = re.compile(NUMBER)
 
 
-def apply_setting(part: Part, key: str, value: str) -> None:
-    environment = part.environment
+def apply_setting(fragment: Fragment, key: str, value: str) -> None:
+    environment = fragment.environment
     leading = _NUMBER.match(value)
     number = finite(number_in(leading[0])) if leading else None
     if key in _DETAILS and value:
@@ -47,16 +47,16 @@ def apply_setting(part: Part, key: str, value: str) -> None:
     elif key == "TensorRT version" and number and "." in value:  # 8.0 prints 8003
         environment.tensorrt = value
     elif key == "Compute Capability" and number:
-        _set_device(part, compute_capability=f"{number:.1f}")
+        _set_device(fragment, compute_capability=f"{number:.1f}")
     elif key in _DEVICE_FIGURES and number:
         name, scale = _DEVICE_FIGURES[key]
-        _set_device(part, **{name: round(number * scale)})
+        _set_device(fragment, **{name: round(number * scale)})
     elif key == "DLACore":
         environment.uses_dla = number is not None
     elif key == "Separate profiling":
-        part.profiles_separately = value == "Enabled"
+        fragment.profiles_separately = value == "Enabled"
     elif key in ("Profile", "Export profile to JSON file"):
-        part.has_profiler = part.has_profiler or value not in ("", "Disabled")
+        fragment.has_profiler = fragment.has_profiler or value not in ("", "Disabled")
     elif key in _SWITCHES:
         environment.method.update({"pinned": True, _SWITCHES[key]: value == "Enabled"})
     elif key == "ExposeDMA":
@@ -66,38 +66,41 @@ def apply_setting(part: Part, key: str, value: str) -> None:
     elif key in ("Streams", "Inference Streams", "Batch") and number is not None:
         environment.method["batch" if key == "Batch" else "streams"] = int(number)
     elif key == "Duration" and (warm_up := re.search(r"\+ (\d{1,12}(?:\.\d+)?)ms", value)):
-        part.warm_up_ms = float(warm_up[1])
+        fragment.warm_up_ms = float(warm_up[1])
     elif key.startswith("Input inference shape") and (shape := _SHAPE.fullmatch(value)):
-        set_shape(part, shape[1], shape[2])
+        set_shape(fragment, shape[1], shape[2])
 
 
-def _set_device(part: Part, **facts: Any) -> None:
-    part.environment.device = dataclasses.replace(part.environment.device, **facts)
+def _set_device(fragment: Fragment, **facts: Any) -> None:
+    fragment.environment.device = dataclasses.replace(fragment.environment.device, **facts)
 
 
-def set_shape(part: Part, name: str, dimensions: str) -> None:
-    part.environment.shapes = {**(part.environment.shapes or {}), name: [int(size) for size in dimensions.split("x")]}
+def set_shape(fragment: Fragment, name: str, dimensions: str) -> None:
+    fragment.environment.shapes = {
+        **(fragment.environment.shapes or {}),
+        name: [int(size) for size in dimensions.split("x")],
+    }
 
 
 def is_sidecar(document: Any) -> bool:
     return isinstance(document, dict) and any(isinstance(document.get(key), dict) for key in _SIDECAR_SECTIONS)
 
 
-def read_sidecar(document: dict[str, Any]) -> Part:
-    part = Part("sidecar")
+def read_sidecar(document: dict[str, Any]) -> Fragment:
+    fragment = Fragment("sidecar")
     sections = {key: document[key] for key in _SIDECAR_SECTIONS if isinstance(document.get(key), dict)}
     for key in ("inference_options", "device_information"):
         for name, value in sections.get(key, {}).items():
-            apply_setting(part, name, str(value))
+            apply_setting(fragment, name, str(value))
     for key, name in (("build_options", "Precision"), ("model_options", "Model")):
         if name in sections.get(key, {}):
-            part.environment.details[name] = str(sections[key][name])
+            fragment.environment.details[name] = str(sections[key][name])
     summary = sections.get("performance_summary", {})
-    part.throughput_qps = finite(time_value(summary.get("Throughput"), "its throughput"))
+    fragment.throughput_qps = finite(time_value(summary.get("Throughput"), "its throughput"))
     for title, metric in SUMMARY_METRICS.items():
         if isinstance(summary.get(title), list) and len(summary[title]) >= 4:
             low, high, mean, middle, *tail = (finite(time_value(value, f"its {title}")) for value in summary[title])
             # The sidecar does not say which percentiles these are, so only trtexec's defaults are taken.
             p90, p95, p99 = tail if len(tail) == 3 else (None, None, tail[0] if len(tail) == 1 else None)
-            part.summary[metric] = Stats(low, middle, mean, p90, p95, p99, high)
-    return part
+            fragment.summary[metric] = Stats(low, middle, mean, p90, p95, p99, high)
+    return fragment

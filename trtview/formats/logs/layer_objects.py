@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from trtview.formats.exports.layer_info import read_layer_info
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.formats.text import loose_json
 from trtview.formats.text.log_lines import split_log, without_quoting
 
@@ -18,7 +18,7 @@ def is_layer_object(value: Any) -> bool:
     return isinstance(value, dict) and "Name" in value and "LayerType" in value
 
 
-def read_layer_objects(text: str) -> list[Part]:
+def read_layer_objects(text: str) -> list[Fragment]:
     """Whatever stands between the objects is passed over."""
     if '"LayerType"' not in text:
         return []
@@ -35,10 +35,10 @@ def read_layer_objects(text: str) -> list[Part]:
                 read_to = start + size
     if not records:
         return []
-    part = read_layer_info({"Layers": records})
+    fragment = read_layer_info({"Layers": records})
     if (lost := text.count('"LayerType"') - len(records)) > 0:
-        part.cut_short(f"{lost} of its layers are cut short or damaged, and were left out")
-    return [part]
+        fragment.cut_short(f"{lost} of its layers are cut short or damaged, and were left out")
+    return [fragment]
 
 
 def _object_at(text: str, start: int, decoder: json.JSONDecoder) -> tuple[Any, int]:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from trtview.formats.exports.layer_info import read_layer_info
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.formats.text.log_lines import split_log, without_quoting
 
 _TITLE = re.compile(r"==== (TensorRT Engine|TensorRT Network|ONNX Model) ====")
@@ -17,16 +17,16 @@ _FIELDS = {key: re.compile(pattern) for key, pattern in (("shape", r"shape=\(([^
 _LONGEST_LINE = 20_000
 
 
-def read_polygraphy_listings(text: str) -> list[Part]:
+def read_polygraphy_listings(text: str) -> list[Fragment]:
     if "Layer(s)" not in text:
         return []
     # A network's layers look the same, but are the model's and not the engine's.
     first, *titled = _TITLE.split(without_quoting(text))
     listings = [first, *(body for title, body in zip(titled[::2], titled[1::2]) if title == "TensorRT Engine")]
-    return [part for listing in listings if (part := _read_listing(listing))]
+    return [fragment for listing in listings if (fragment := _read_listing(listing))]
 
 
-def _read_listing(text: str) -> Part | None:
+def _read_listing(text: str) -> Fragment | None:
     count = _COUNT.search(text)
     if not count:
         return None
@@ -50,10 +50,12 @@ def _read_listing(text: str) -> Part | None:
                 records[-1]["TacticValue" if key == "Tactic" else key] = value
     if not records:
         return None
-    part = read_layer_info({"Layers": records})
+    fragment = read_layer_info({"Layers": records})
     if len(records) < int(count[1]):
-        part.cut_short(f"it lists {len(records)} of its {count[1]} layers, so it is cut short or was pasted in part")
-    return part
+        fragment.cut_short(
+            f"it lists {len(records)} of its {count[1]} layers, so it is cut short or was pasted in part"
+        )
+    return fragment
 
 
 def _tensors(line: str) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.formats.text.log_lines import split_log, without_quoting
 from trtview.formats.text.log_numbers import NUMBER, number_in
 from trtview.model.layer import occurrence_keys
@@ -21,7 +21,7 @@ _TRTEXECS_OWN = ("min", "max", "mean", "median", "percentile", "Sleep time", "Id
 Row = tuple[str, float]
 
 
-def read_printed_profiles(text: str) -> list[Part]:
+def read_printed_profiles(text: str) -> list[Fragment]:
     if "ms" not in text:
         return []
     lines = [line.text for line in split_log(without_quoting(text)) if line.severity in ("", "I")]
@@ -34,42 +34,42 @@ def _row(line: str, time: re.Pattern[str]) -> Row | None:
     return (name, number_in(found[1])) if found and name else None
 
 
-def _read_sample_prints(lines: list[str]) -> list[Part]:
+def _read_sample_prints(lines: list[str]) -> list[Fragment]:
     """Each print holds means, and ends with its total."""
     rows: list[Row] = []
-    parts, is_aligned = [], True
+    fragments, is_aligned = [], True
     for line in lines:
         if total := _SAMPLE_TOTAL.search(line):
-            parts += [_sample_print(rows, number_in(total[1]))] if rows else []
+            fragments += [_sample_print(rows, number_in(total[1]))] if rows else []
             rows = []
         elif row := _row(line, _SAMPLE_TIME):
             rows.append(row)
             is_aligned = is_aligned and line.strip().rfind(" ") == _SAMPLE_NAME_WIDTH
     # With no total to go by, only its columns tell such a print from any other list of times.
-    return [*parts, _sample_print(rows, None)] if len(rows) > 1 and is_aligned else parts
+    return [*fragments, _sample_print(rows, None)] if len(rows) > 1 and is_aligned else fragments
 
 
-def _sample_print(rows: list[Row], total_ms: float | None) -> Part:
+def _sample_print(rows: list[Row], total_ms: float | None) -> Fragment:
     mean_ms = np.array([ms for _, ms in rows])
-    part = Part("profile", profiled_names=[name for name, _ in rows], times=LayerTimes(mean_ms))
+    fragment = Fragment("profile", profiled_names=[name for name, _ in rows], times=LayerTimes(mean_ms))
     if total_ms is None:
-        part.cut_short("its list has no total, so it is cut short or was pasted in part")
+        fragment.cut_short("its list has no total, so it is cut short or was pasted in part")
     elif abs(total_ms - mean_ms.sum()) > _SAMPLE_ROUNDING_MS * (len(rows) + 1):
-        part.cut_short(f"its rows add up to {mean_ms.sum():.3f} ms of {total_ms:.3f} ms, so rows are missing")
-        part.times.stated_percent = 100 * mean_ms / total_ms if total_ms > mean_ms.sum() else None
-    return part
+        fragment.cut_short(f"its rows add up to {mean_ms.sum():.3f} ms of {total_ms:.3f} ms, so rows are missing")
+        fragment.times.stated_percent = 100 * mean_ms / total_ms if total_ms > mean_ms.sum() else None
+    return fragment
 
 
-def _read_stock_print(lines: list[str]) -> list[Part]:
+def _read_stock_print(lines: list[str]) -> list[Fragment]:
     """One line per layer and inference, with no mark between inferences."""
     rows = [row for line in lines if (row := _row(line, _STOCK_TIME)) and row[0] not in _TRTEXECS_OWN]
     names = [name for name, _ in rows]
     if len(set(names)) < 2 and not (names and names[0].startswith("{ForeignNode[")):
         return []
     inferences = _inferences(names)
-    part = Part("profile", is_a_guess=True)
+    fragment = Fragment("profile", is_a_guess=True)
     if len(inferences) > 1 and len(last := inferences[-1]) < len(inferences[-2]):
-        part.warn(f"its last inference has only {len(last)} layers, and was left out")
+        fragment.warn(f"its last inference has only {len(last)} layers, and was left out")
         inferences.pop()
     columns: dict[tuple[str, int], int] = {}
     cells = [
@@ -80,11 +80,11 @@ def _read_stock_print(lines: list[str]) -> list[Part]:
     table_ms = np.zeros((len(inferences), len(columns)))  # a layer that did not run took no time
     for number, column, ms in cells:
         table_ms[number, column] = ms
-    part.profiled_names = [name for name, _ in columns]
-    part.times = LayerTimes(table_ms.mean(0), np.median(table_ms, 0), None, table_ms.sum(0), len(inferences))
+    fragment.profiled_names = [name for name, _ in columns]
+    fragment.times = LayerTimes(table_ms.mean(0), np.median(table_ms, 0), None, table_ms.sum(0), len(inferences))
     if any(re.fullmatch(r"\s*(\.{3,}|…)\s*", line) for line in lines):
-        part.cut_short("its list has an ellipsis, so rows are missing")
-    return [part]
+        fragment.cut_short("its list has an ellipsis, so rows are missing")
+    return [fragment]
 
 
 def _inferences(names: list[str]) -> list[range]:

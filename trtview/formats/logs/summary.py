@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.formats.text.log_numbers import COUNT, NUMBER, count_in, number_in
 from trtview.model.notice import NoticeKind
 from trtview.model.stats import Stats, finite
@@ -87,19 +87,19 @@ class SummaryReader:
             return False
         return True
 
-    def fill(self, part: Part) -> None:
-        part.throughput_qps = finite(self._figures.pop(_THROUGHPUT, {}).get("mean"))
+    def fill(self, fragment: Fragment) -> None:
+        fragment.throughput_qps = finite(self._figures.pop(_THROUGHPUT, {}).get("mean"))
         summary = {metric: figures for metric, figures in self._figures.items() if figures}
         if any("median" not in figures for figures in self._figures.values()):
-            part.warn("a figure of its summary has no median, so it is cut short or wrapped", NoticeKind.CUT_SHORT)
+            fragment.warn("a figure of its summary has no median, so it is cut short or wrapped", NoticeKind.CUT_SHORT)
         if "compute_ms" not in summary:
-            self._fill_from_averages(part, summary)
+            self._fill_from_averages(fragment, summary)
         if not all(math.isfinite(value) for figures in summary.values() for value in figures.values()):
-            part.warn("a time in its summary is nan", NoticeKind.NOT_A_NUMBER)
+            fragment.warn("a time in its summary is nan", NoticeKind.NOT_A_NUMBER)
         for metric, figures in summary.items():
-            part.summary[metric] = Stats(*(finite(figures.get(name)) for name in Stats._fields))
+            fragment.summary[metric] = Stats(*(finite(figures.get(name)) for name in Stats._fields))
 
-    def _fill_from_averages(self, part: Part, summary: dict[str, dict[str, float]]) -> None:
+    def _fill_from_averages(self, fragment: Fragment, summary: dict[str, dict[str, float]]) -> None:
         """These give a mean and nothing more: the median of averages is not the median of runs."""
         series: dict[str, list[tuple[float, int]]] = defaultdict(list)
         for text in self._averages:
@@ -109,10 +109,10 @@ class SummaryReader:
                     series[metric].append((number_in(item[1]), max(count_in(runs[1]), 1)))
         for metric, pairs in series.items():
             means_ms, counts = np.array(pairs).T
-            part.averages_ms[metric] = means_ms
+            fragment.averages_ms[metric] = means_ms
             summary[metric] = {"mean": float(np.average(means_ms, weights=counts))}
-        if "compute_ms" in series and part.iterations is None:
-            part.iterations = sum(count for _, count in series["compute_ms"])
+        if "compute_ms" in series and fragment.iterations is None:
+            fragment.iterations = sum(count for _, count in series["compute_ms"])
 
 
 def _metric_of(text: str) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.formats.logs.echoed_options import apply_setting, set_shape
 from trtview.formats.logs.layer_lists import read_layer_list
 from trtview.formats.logs.profile_table import Table, read_headless_table, read_table
@@ -28,27 +28,29 @@ _SEVERITIES = {"F": "fatal", "E": "error", "W": "warning"}
 _MAX_WARNINGS = 5
 
 
-def read_log(text: str) -> list[Part]:
-    """A part for each run of trtexec in the text. Empty where the text is not a log."""
+def read_log(text: str) -> list[Fragment]:
+    """A fragment for each run of trtexec in the text. Empty where the text is not a log."""
     lines = split_log(text)
-    sessions = [_Session()]
+    invocations = [_Invocation()]
     position = 0
     while position < len(lines):
-        session, line = sessions[-1], lines[position]
+        invocation, line = invocations[-1], lines[position]
         table = read_table(lines, position) if line.severity in ("", "I") else None
-        repeats_itself = (table and session.part.profiled_names is not None) or session.is_over_at(line, position)
-        if repeats_itself or ("&&&& RUNNING" in line.text and session.is_log):
-            session = _Session()
-            sessions.append(session)
-        position = session.take_table(table) if table else session.read(lines, position)
-    if not any(session.part.is_timed for session in sessions) and (table := read_headless_table(lines)):
-        sessions[-1].take_table(table)
-    return [session.finish() for session in sessions if session.is_log]
+        repeats_itself = (table and invocation.fragment.profiled_names is not None) or invocation.is_over_at(
+            line, position
+        )
+        if repeats_itself or ("&&&& RUNNING" in line.text and invocation.is_log):
+            invocation = _Invocation()
+            invocations.append(invocation)
+        position = invocation.take_table(table) if table else invocation.read(lines, position)
+    if not any(invocation.fragment.is_timed for invocation in invocations) and (table := read_headless_table(lines)):
+        invocations[-1].take_table(table)
+    return [invocation.finish() for invocation in invocations if invocation.is_log]
 
 
-class _Session:
+class _Invocation:
     def __init__(self) -> None:
-        self.part = Part("log")
+        self.fragment = Fragment("log")
         self._status: str | None = None
         self._has_stamps = False
         self._messages: dict[tuple[str, str], int] = {}
@@ -58,18 +60,18 @@ class _Session:
 
     @property
     def is_log(self) -> bool:
-        has_data = self.part.is_timed or self._summary.is_started or self.part.described
+        has_data = self.fragment.is_timed or self._summary.is_started or self.fragment.described
         return bool(self._status or self._has_stamps or has_data)
 
     def is_over_at(self, line: LogLine, position: int) -> bool:
-        if not self._summary.is_started and self.part.profiled_names is None:
+        if not self._summary.is_started and self.fragment.profiled_names is None:
             return False
         return bool(_OPENING.search(line.text)) or self._summary.belongs_to_next_run(line.text, position)
 
     def take_table(self, table: Table) -> int:
-        self.part.profiled_names, self.part.times = table.names, table.times
-        self.part.notices += table.notices
-        self.part.is_cut_short, self.part.has_profiler = table.times.is_partial, True
+        self.fragment.profiled_names, self.fragment.times = table.names, table.times
+        self.fragment.notices += table.notices
+        self.fragment.is_cut_short, self.fragment.has_profiler = table.times.is_partial, True
         return table.end
 
     def read(self, lines: list[LogLine], position: int) -> int:
@@ -92,85 +94,89 @@ class _Session:
     def _read_layers(self, lines: list[LogLine], start: int, is_dump: bool) -> int:
         is_announced = any("Layer Information" in line.text for line in lines[max(0, start - 8) : start])
         layers, end = read_layer_list(lines, start, names_only=is_dump and is_announced)
-        part = self.part
+        fragment = self.fragment
         if layers and is_dump:
-            part.described = layers
-            part.layer_info = {"Layers": [layer.info or layer.name for layer in layers]}
+            fragment.described = layers
+            fragment.layer_info = {"Layers": [layer.info or layer.name for layer in layers]}
         elif layers:
-            part.origins.built_layers = [layer.name for layer in layers]
-            part.described = part.described or layers
+            fragment.origins.built_layers = [layer.name for layer in layers]
+            fragment.described = fragment.described or layers
         return end
 
     def _read_banner(self, status: str, version: str | None, command: str | None) -> None:
-        part = self.part
+        fragment = self.fragment
         self._status = status
-        if version and not part.environment.tensorrt:
+        if version and not fragment.environment.tensorrt:
             major, rest = divmod(int(version), 1000 if len(version) == 4 else 10_000)
-            part.environment.tensorrt = f"{major}.{rest // 100}.{rest % 100}"
-        if command and "Command" not in part.environment.details:
-            part.environment.details["Command"] = command
-            part.flags = {name: value.strip("'\"") for name, value in _FLAG.findall(command[:20_000])}
+            fragment.environment.tensorrt = f"{major}.{rest // 100}.{rest % 100}"
+        if command and "Command" not in fragment.environment.details:
+            fragment.environment.details["Command"] = command
+            fragment.flags = {name: value.strip("'\"") for name, value in _FLAG.findall(command[:20_000])}
 
     def _read_verbose(self, text: str) -> None:
         if "Parsing node: " in text and (node := _PARSED_NODE.search(text)):
-            self.part.origins.op_types[node[1]] = node[2]
+            self.fragment.origins.op_types[node[1]] = node[2]
         elif " metadata:" in text and (region := _MEMBERS.match(text)):
-            self.part.origins.region_members.setdefault(region[1], onnx_names_in(region[2]))
+            self.fragment.origins.region_members.setdefault(region[1], onnx_names_in(region[2]))
 
     def _read_information(self, text: str, is_whole: bool) -> None:
-        part = self.part
+        fragment = self.fragment
         if queries := _QUERIES.search(text):
-            part.iterations = count_in(queries[1]) // max(part.environment.method.get("batch", 1), 1)
+            fragment.iterations = count_in(queries[1]) // max(fragment.environment.method.get("batch", 1), 1)
         elif queries := _WARM_UP_QUERIES.search(text):
-            self._warm_up_queries = count_in(queries[1]) // max(part.environment.method.get("batch", 1), 1)
+            self._warm_up_queries = count_in(queries[1]) // max(fragment.environment.method.get("batch", 1), 1)
         elif text.startswith("Engine built in"):
             self._builder_errors = {message for _, message in self._messages if not _CUDA.search(message)}
         elif is_whole and (binding := _BINDING.match(text)):
-            set_shape(part, binding[1], binding[2])
+            set_shape(fragment, binding[1], binding[2])
         elif text.startswith(("Using random values for input", "Using values loaded from")):
-            part.environment.method["inputs"] = "random" if "random" in text else "real"
+            fragment.environment.method["inputs"] = "random" if "random" in text else "real"
         elif is_whole and ":" in text:
             key, _, value = text.partition(":")
-            apply_setting(part, key.strip(), value.strip())
+            apply_setting(fragment, key.strip(), value.strip())
 
-    def finish(self) -> Part:
-        part = self.part
-        self._summary.fill(part)
+    def finish(self) -> Fragment:
+        fragment = self.fragment
+        self._summary.fill(fragment)
         self._settle_method()
-        part.log = [(*key, count) for key, count in self._messages.items()]
-        errors = [text for severity, text, _ in part.log if severity != "warning"]
+        fragment.log = [(*key, count) for key, count in self._messages.items()]
+        errors = [text for severity, text, _ in fragment.log if severity != "warning"]
         lasting = [text for text in errors if text not in self._builder_errors]
         cause = f": {(lasting or errors)[0][:400]}" if errors else ""
         if self._status == "FAILED":
-            part.failure = Notice(f"trtexec failed{cause}", NoticeKind.FAILED)
+            fragment.failure = Notice(f"trtexec failed{cause}", NoticeKind.FAILED)
         elif self._status == "RUNNING":
-            part.failure = Notice(f"the log stops before trtexec finished{cause}", NoticeKind.CUT_SHORT)
+            fragment.failure = Notice(f"the log stops before trtexec finished{cause}", NoticeKind.CUT_SHORT)
         elif errors:
             kind = NoticeKind.ERROR_LOGGED if lasting else NoticeKind.GENERAL
-            part.failure = Notice(f"the log holds an error{cause}", kind)
+            fragment.failure = Notice(f"the log holds an error{cause}", kind)
         # An indented line only continues the warning before it.
-        warnings = [text.lstrip("* ") for severity, text, _ in part.log if severity == "warning" and text[:1].strip()]
-        shown = [f"trtexec warned: {text[:300]}" for text in warnings[: _MAX_WARNINGS if part.is_timed else 1]]
+        warnings = [
+            text.lstrip("* ") for severity, text, _ in fragment.log if severity == "warning" and text[:1].strip()
+        ]
+        shown = [f"trtexec warned: {text[:300]}" for text in warnings[: _MAX_WARNINGS if fragment.is_timed else 1]]
         if len(warnings) > len(shown):
             shown[-1] += f" ({len(warnings) - len(shown)} more in the engine view)"
-        part.notices += [Notice(text, NoticeKind.TRTEXEC_WARNING) for text in shown]
-        return part
+        fragment.notices += [Notice(text, NoticeKind.TRTEXEC_WARNING) for text in shown]
+        return fragment
 
     def _settle_method(self) -> None:
         """The command line says what the echo of the options would have, where that was not pasted."""
-        part, environment = self.part, self.part.environment
+        fragment, environment = self.fragment, self.fragment.environment
         if any("graph capture on the stream has failed" in text for _, text in self._messages):
             environment.method["cuda_graph"] = False
-        if "Command" in environment.details and part.flags:
-            environment.uses_dla = environment.uses_dla or "useDLACore" in part.flags
-            part.has_profiler = part.has_profiler or bool({"dumpProfile", "exportProfile"} & set(part.flags))
-            if part.profiles_separately is None:
-                part.profiles_separately = "separateProfileRun" in part.flags
+        if "Command" in environment.details and fragment.flags:
+            environment.uses_dla = environment.uses_dla or "useDLACore" in fragment.flags
+            fragment.has_profiler = fragment.has_profiler or bool(
+                {"dumpProfile", "exportProfile"} & set(fragment.flags)
+            )
+            if fragment.profiles_separately is None:
+                fragment.profiles_separately = "separateProfileRun" in fragment.flags
         elif (
             self._warm_up_queries is not None
-            and part.times.inferences == (part.iterations or 0) + self._warm_up_queries
+            and fragment.times.inferences == (fragment.iterations or 0) + self._warm_up_queries
         ):
-            part.profiles_separately = False
+            fragment.profiles_separately = False
         major = (environment.tensorrt or "").partition(".")[0]
         if major.isdecimal() and len(major) == 2 and int(major) >= 11:
-            part.profiles_separately = True
+            fragment.profiles_separately = True

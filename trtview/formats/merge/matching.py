@@ -1,4 +1,4 @@
-"""Decides which parts belong to one run: by layer names, then a log's command line, then file stems."""
+"""Decides which fragments belong to one run: by layer names, then a log's command line, then file stems."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.model.notice import Notice
 
 _ROLE_WORDS = re.compile(
@@ -24,20 +24,22 @@ _MOST_PAIRS_PER_PART = 8
 
 
 class _Clues:
-    def __init__(self, part: Part) -> None:
-        self.part = part
-        self.folder, self.file = os.path.split(os.path.abspath(part.path))
+    def __init__(self, fragment: Fragment) -> None:
+        self.fragment = fragment
+        self.folder, self.file = os.path.split(os.path.abspath(fragment.path))
         words = re.split(r"[._\- ]+", self.file.lower().removesuffix(".gz").removesuffix(".json"))
         self.stem = [word for word in words if not _ROLE_WORDS.fullmatch(word)]
-        # A run has one part of each role.
-        self.role = f"{part.kind}, {'timed' if part.is_timed else 'layers' if part.layer_info else 'untimed'}"
+        # A run has one fragment of each role.
+        self.role = (
+            f"{fragment.kind}, {'timed' if fragment.is_timed else 'layers' if fragment.layer_info else 'untimed'}"
+        )
 
     @cached_property
     def names(self) -> set[str] | None:
-        part = self.part
-        if part.profiled_names is not None:
-            return set(part.profiled_names)
-        return {layer.name for layer in part.described} if part.described else None
+        fragment = self.fragment
+        if fragment.profiled_names is not None:
+            return set(fragment.profiled_names)
+        return {layer.name for layer in fragment.described} if fragment.described else None
 
     @cached_property
     def plain_names(self) -> set[str]:
@@ -50,15 +52,15 @@ class _Clues:
 
     @property
     def may_omit_layers(self) -> bool:
-        return self.part.is_cut_short or (self.part.kind == "log" and self.part.profiled_names is not None)
+        return self.fragment.is_cut_short or (self.fragment.kind == "log" and self.fragment.profiled_names is not None)
 
     @property
     def may_list_extra_layers(self) -> bool:
-        is_listing = self.part.profiled_names is None
-        return is_listing and (not self.part.layer_info or any(" [profile " in name for name in self.names or ()))
+        is_listing = self.fragment.profiled_names is None
+        return is_listing and (not self.fragment.layer_info or any(" [profile " in name for name in self.names or ()))
 
     def flag_file(self, flag: str) -> str | None:
-        return re.split(r"[/\\]", self.part.flags[flag])[-1] if self.part.flags.get(flag) else None
+        return re.split(r"[/\\]", self.fragment.flags[flag])[-1] if self.fragment.flags.get(flag) else None
 
 
 def _names_agree(a: _Clues, b: _Clues) -> bool | None:
@@ -80,8 +82,8 @@ def _names_agree(a: _Clues, b: _Clues) -> bool | None:
     return bool(ours & theirs)
 
 
-def _figures_agree(a: Part, b: Part) -> bool | None:
-    """Whether two parts that overlap hold the same measurements."""
+def _figures_agree(a: Fragment, b: Fragment) -> bool | None:
+    """Whether two fragments that overlap hold the same measurements."""
     if a.profiled_names is not None and b.profiled_names is not None:
         if a.times.inferences and b.times.inferences and a.times.inferences != b.times.inferences:
             return False
@@ -100,26 +102,26 @@ def _figures_agree(a: Part, b: Part) -> bool | None:
 
 
 def _is_in_command(log: _Clues, other: _Clues) -> bool:
-    exported = log.flag_file(_EXPORT_FLAGS.get(other.part.kind, ""))
+    exported = log.flag_file(_EXPORT_FLAGS.get(other.fragment.kind, ""))
     saved = log.flag_file("saveEngine")
     return exported == other.file.removesuffix(".gz") or (saved is not None and saved == other.flag_file("loadEngine"))
 
 
 def _relate(a: _Clues, b: _Clues) -> tuple[int, str | None]:
-    """How strongly two parts belong together, and why they cannot, if so."""
+    """How strongly two fragments belong together, and why they cannot, if so."""
     if a.role == b.role:
         return 0, "they are two runs"
     score = _SAME_FOLDER * (a.folder == b.folder) + _SAME_STEM * (a.stem == b.stem and a.folder == b.folder)
     score += _IN_COMMAND * (_is_in_command(a, b) or _is_in_command(b, a))
-    if a.part.parts_in_file == b.part.parts_in_file > 1:
-        score += _SAME_POSITION * (a.part.position == b.part.position and score >= _SAME_STEM)
-    names, figures = _names_agree(a, b), _figures_agree(a.part, b.part)
+    if a.fragment.fragments_in_file == b.fragment.fragments_in_file > 1:
+        score += _SAME_POSITION * (a.fragment.position == b.fragment.position and score >= _SAME_STEM)
+    names, figures = _names_agree(a, b), _figures_agree(a.fragment, b.fragment)
     if names is False:
         return score, "their layer names differ"
     if figures is False:
         return score, "their timings differ"
-    ours, theirs = a.part.environment, b.part.environment
-    if a.part.is_timed and b.part.is_timed and ours.gpu and theirs.gpu and ours.gpu != theirs.gpu:
+    ours, theirs = a.fragment.environment, b.fragment.environment
+    if a.fragment.is_timed and b.fragment.is_timed and ours.gpu and theirs.gpu and ours.gpu != theirs.gpu:
         return score, "their GPUs differ"
     if ours.tensorrt and theirs.tensorrt and ours.tensorrt.split(".")[:2] != theirs.tensorrt.split(".")[:2]:
         return score, "their TensorRT versions differ"
@@ -127,26 +129,26 @@ def _relate(a: _Clues, b: _Clues) -> tuple[int, str | None]:
 
 
 def _pairs_to_try(clues: list[_Clues]) -> Iterator[tuple[int, int]]:
-    """Parts of different roles. Between two files of many runs each, only those in one place or with one count."""
+    """Fragments of different roles. Between two files of many runs each, only those in one place or with one count."""
     batches: dict[tuple[str, str], list[int]] = defaultdict(list)
     for index, each in enumerate(clues):
-        batches[each.role, each.part.path].append(index)
+        batches[each.role, each.fragment.path].append(index)
     for ((role, _), ours), ((other_role, _), theirs) in combinations(batches.items(), 2):
         if role == other_role:
             continue
         pairs = set(product(ours, theirs) if min(len(ours), len(theirs)) <= _MOST_PAIRS_PER_PART else zip(ours, theirs))
-        by_count = {clues[index].part.times.inferences: index for index in theirs}
+        by_count = {clues[index].fragment.times.inferences: index for index in theirs}
         by_count.pop(None, None)
-        counts = ((index, clues[index].part.times.inferences) for index in ours)
+        counts = ((index, clues[index].fragment.times.inferences) for index in ours)
         pairs.update((index, by_count[count]) for index, count in counts if count in by_count)
         yield from ((min(pair), max(pair)) for pair in pairs)
 
 
-def group_parts(parts: list[Part]) -> list[list[Part]]:
-    """Each group is one run. Reasons for keeping parts apart, or for a guess, go into their warnings."""
-    clues = [_Clues(part) for part in parts]
+def group_fragments(fragments: list[Fragment]) -> list[list[Fragment]]:
+    """Each group is one run. Reasons for keeping fragments apart, or for a guess, go into their warnings."""
+    clues = [_Clues(fragment) for fragment in fragments]
     relations = {pair: _relate(clues[pair[0]], clues[pair[1]]) for pair in sorted(_pairs_to_try(clues))}
-    group_of = {index: [index] for index in range(len(parts))}
+    group_of = {index: [index] for index in range(len(fragments))}
 
     def conflict(ours: list[int], theirs: list[int]) -> str | None:
         reasons = (
@@ -172,41 +174,41 @@ def group_parts(parts: list[Part]) -> list[list[Part]]:
             candidates[a].append(b)
             candidates[b].append(a)
 
-        def has_rival(part: int, chosen: int, candidates: dict[int, list[int]] = candidates) -> bool:
-            others = (other for other in candidates[part] if group_of[other] is not group_of[chosen])
-            return any(can_join(part, other) and conflict(group_of[chosen], group_of[other]) for other in others)
+        def has_rival(fragment: int, chosen: int, candidates: dict[int, list[int]] = candidates) -> bool:
+            others = (other for other in candidates[fragment] if group_of[other] is not group_of[chosen])
+            return any(can_join(fragment, other) and conflict(group_of[chosen], group_of[other]) for other in others)
 
         for a, b in by_score[score]:
             if can_join(a, b):
-                torn = [part for part, chosen in ((a, b), (b, a)) if has_rival(part, chosen)]
+                torn = [fragment for fragment, chosen in ((a, b), (b, a)) if has_rival(fragment, chosen)]
                 undecided.update(torn)
                 if not torn:
                     join(a, b)
 
     groups = list({id(group): group for group in group_of.values()}.values())
-    is_a_guess = any(parts[group[0]].is_a_guess for group in groups if len(group) == 1)
+    is_a_guess = any(fragments[group[0]].is_a_guess for group in groups if len(group) == 1)
     if len(groups) > 1 and not is_a_guess and not any(conflict(*pair) for pair in combinations(groups, 2)):
         files = ", ".join(clues[group[0]].file for group in groups)
-        parts[0].warn(f"nothing in them shows that {files} are of one engine, but they are shown as one run")
-        return [parts]
+        fragments[0].warn(f"nothing in them shows that {files} are of one engine, but they are shown as one run")
+        return [fragments]
     for index in undecided:
         if len(group_of[index]) == 1:
-            parts[index].warn("it fits several runs equally well. Open it with the files of just one")
+            fragments[index].warn("it fits several runs equally well. Open it with the files of just one")
     _warn_of_contradictions(clues, relations, group_of)
-    return [[parts[index] for index in group] for group in groups]
+    return [[fragments[index] for index in group] for group in groups]
 
 
 def _warn_of_contradictions(
     clues: list[_Clues], relations: dict[tuple[int, int], tuple[int, str | None]], group_of: dict[int, list[int]]
 ) -> None:
-    """Only where a part would have filled a gap in the other's run, so that two whole runs draw no warning."""
+    """Only where a fragment would have filled a gap in the other's run, so that two whole runs draw no warning."""
     warned = set()
     for (a, b), (_, reason) in relations.items():
         for ours, theirs in ((a, b), (b, a)):
             is_wanted = all(clues[member].role != clues[theirs].role for member in group_of[ours])
             pair = frozenset((id(group_of[a]), id(group_of[b])))
-            if reason and is_wanted and pair not in warned and clues[a].part.path != clues[b].part.path:
+            if reason and is_wanted and pair not in warned and clues[a].fragment.path != clues[b].fragment.path:
                 warned.add(pair)
                 notice = Notice(f"it is kept apart from {clues[theirs].file}, as {reason}")
-                if notice not in clues[ours].part.notices:
-                    clues[ours].part.notices.append(notice)
+                if notice not in clues[ours].fragment.notices:
+                    clues[ours].fragment.notices.append(notice)

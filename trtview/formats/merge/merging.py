@@ -1,4 +1,4 @@
-"""Puts the parts of one run together."""
+"""Puts the fragments of one run together."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from trtview.formats.exports.layer_info import io_tensors
-from trtview.formats.fragment import Part
+from trtview.formats.fragment import Fragment
 from trtview.model.dla import dla_wait_rows
 from trtview.model.layer import describe_rows
 from trtview.model.notice import Notice, NoticeKind
@@ -27,17 +27,21 @@ def _first(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
 
 
-def merge(parts: list[Part]) -> Run:
+def merge(fragments: list[Fragment]) -> Run:
     # Exports have more digits than a log, and a run's own log knows more than the build's.
-    parts = sorted(parts, key=lambda part: (_KIND_ORDER.index(part.kind), not part.is_timed, not part.layer_info))
-    run = Run(
-        _run_name(max(parts, key=lambda part: part.is_timed)), paths=list(dict.fromkeys(part.path for part in parts))
+    fragments = sorted(
+        fragments,
+        key=lambda fragment: (_KIND_ORDER.index(fragment.kind), not fragment.is_timed, not fragment.layer_info),
     )
-    run.environment, run.origins = _environment(parts), _origins(parts)
-    described = _first(part.described for part in parts) or []
-    profile = next((part for part in parts if part.profiled_names is not None), None)
+    run = Run(
+        _run_name(max(fragments, key=lambda fragment: fragment.is_timed)),
+        paths=list(dict.fromkeys(fragment.path for fragment in fragments)),
+    )
+    run.environment, run.origins = _environment(fragments), _origins(fragments)
+    described = _first(fragment.described for fragment in fragments) or []
+    profile = next((fragment for fragment in fragments if fragment.profiled_names is not None), None)
     run.layers = describe_rows(profile.profiled_names or [], described) if profile else described
-    run.layer_info = _first(part.layer_info for part in parts)
+    run.layer_info = _first(fragment.layer_info for fragment in fragments)
     run.tensors = io_tensors(run.layer_info)
     if not run.origins.built_layers and any(layer.is_opaque_region for layer in described):
         run.origins.built_layers = [layer.name for layer in described]
@@ -56,26 +60,28 @@ def merge(parts: list[Part]) -> Run:
                 "its times are sums over an unknown number of runs, so only shares are known. "
                 'Torch-TensorRT gives averages with profile_format="trex"'
             )
-    run.log = [line for part in parts for line in part.log]
-    run.iterations = _first(part.iterations for part in parts)
-    run.throughput_qps = _first(part.throughput_qps for part in parts)
-    run.summary = _first(part.summary or None for part in parts) or {}
-    run.averages_ms = _first(part.averages_ms or None for part in parts) or {}
-    sampled = next((part for part in parts if part.samples is not None), None)
+    run.log = [line for fragment in fragments for line in fragment.log]
+    run.iterations = _first(fragment.iterations for fragment in fragments)
+    run.throughput_qps = _first(fragment.throughput_qps for fragment in fragments)
+    run.summary = _first(fragment.summary or None for fragment in fragments) or {}
+    run.averages_ms = _first(fragment.averages_ms or None for fragment in fragments) or {}
+    sampled = next((fragment for fragment in fragments if fragment.samples is not None), None)
     if sampled:
-        _add_samples(run, sampled, _first(part.warm_up_ms for part in parts if part.is_timed))
-    run.was_timed_under_profiler = _was_timed_under_profiler(run, parts)
-    for part in parts:
-        for text, kind in [part.failure, *part.notices] if part.failure else part.notices:
-            run.notices.append(Notice(f"{os.path.basename(part.path)}: {text.rstrip('.')}.", kind))
+        _add_samples(run, sampled, _first(fragment.warm_up_ms for fragment in fragments if fragment.is_timed))
+    run.was_timed_under_profiler = _was_timed_under_profiler(run, fragments)
+    for fragment in fragments:
+        for text, kind in [fragment.failure, *fragment.notices] if fragment.failure else fragment.notices:
+            run.notices.append(Notice(f"{os.path.basename(fragment.path)}: {text.rstrip('.')}.", kind))
     return run
 
 
-def _was_timed_under_profiler(run: Run, parts: list[Part]) -> bool | None:
+def _was_timed_under_profiler(run: Run, fragments: list[Fragment]) -> bool | None:
     """trtexec before 8.4 does that unless told otherwise, and a profiled enqueue waits for the GPU."""
     if run.times.inferences and run.times.inferences == len(run.samples):
         return True
-    timed = next((part for part in parts if part.summary), None) or next((p for p in parts if p.flags), None)
+    timed = next((fragment for fragment in fragments if fragment.summary), None) or next(
+        (p for p in fragments if p.flags), None
+    )
     if timed is None:
         return None
     if timed.profiles_separately or timed.has_profiler is False:
@@ -84,41 +90,41 @@ def _was_timed_under_profiler(run: Run, parts: list[Part]) -> bool | None:
     return True if has_profiler and timed.profiles_separately is False else None
 
 
-def _run_name(part: Part) -> str:
-    folder, file = os.path.split(os.path.abspath(part.path))
+def _run_name(fragment: Fragment) -> str:
+    folder, file = os.path.split(os.path.abspath(fragment.path))
     stem = _ROLE_SUFFIX.sub("", file)
     name = f"{os.path.basename(folder)}/{stem}" if stem in ("profile", "times", "layers", "layer_info") else stem
-    return f"{name or file} #{part.position + 1}" if part.parts_in_file > 1 else name or file
+    return f"{name or file} #{fragment.position + 1}" if fragment.fragments_in_file > 1 else name or file
 
 
-def _environment(parts: list[Part]) -> Environment:
+def _environment(fragments: list[Fragment]) -> Environment:
     environment = Environment(
-        _first(part.environment.gpu for part in parts),
-        _first(part.environment.tensorrt for part in parts),
-        _first(part.environment.shapes for part in parts),
-        uses_dla=_first(part.environment.uses_dla for part in parts),
+        _first(fragment.environment.gpu for fragment in fragments),
+        _first(fragment.environment.tensorrt for fragment in fragments),
+        _first(fragment.environment.shapes for fragment in fragments),
+        uses_dla=_first(fragment.environment.uses_dla for fragment in fragments),
     )
-    for part in reversed(parts):
-        environment.details.update(part.environment.details)
-        environment.device = part.environment.device.completed_by(environment.device)
-        if part.is_timed:  # a build echoes inference options that it never used
-            environment.method.update(part.environment.method)
+    for fragment in reversed(fragments):
+        environment.details.update(fragment.environment.details)
+        environment.device = fragment.environment.device.completed_by(environment.device)
+        if fragment.is_timed:  # a build echoes inference options that it never used
+            environment.method.update(fragment.environment.method)
     return environment
 
 
-def _origins(parts: list[Part]) -> Origins:
-    return _first(part.origins if part.origins != Origins() else None for part in parts) or Origins()
+def _origins(fragments: list[Fragment]) -> Origins:
+    return _first(fragment.origins if fragment.origins != Origins() else None for fragment in fragments) or Origins()
 
 
-def _add_samples(run: Run, part: Part, warm_up_ms: float | None) -> None:
-    assert part.samples is not None and part.compute_starts_ms is not None and part.ends_ms is not None
-    rows, starts_ms = part.samples, part.compute_starts_ms
+def _add_samples(run: Run, fragment: Fragment, warm_up_ms: float | None) -> None:
+    assert fragment.samples is not None and fragment.compute_starts_ms is not None and fragment.ends_ms is not None
+    rows, starts_ms = fragment.samples, fragment.compute_starts_ms
     if warm_up_ms is None and starts_ms[0] < _TRTEXEC_WARM_UP_MS <= starts_ms[-1]:
-        if part.always_holds_warm_up:
+        if fragment.always_holds_warm_up:
             warm_up_ms = _TRTEXEC_WARM_UP_MS
-            part.warn("its first 200 ms are taken as warm-up, trtexec's default. Its log would confirm that")
+            fragment.warn("its first 200 ms are taken as warm-up, trtexec's default. Its log would confirm that")
         else:
-            part.warn(
+            fragment.warn(
                 "all its rows count, though it starts within trtexec's default warm-up, which 8.4 wrote out too. "
                 "Open it with its log to tell"
             )
@@ -128,12 +134,12 @@ def _add_samples(run: Run, part: Part, warm_up_ms: float | None) -> None:
     if first_timed:
         rows["state"][0] = State.FIRST
     run.samples = rows
-    if part.is_cut_short and run.summary:
+    if fragment.is_cut_short and run.summary:
         return
     # A stamp has six digits, so enqueue times from them are coarser than those in trtexec's own summary.
     enqueue = run.summary.get("enqueue_ms")
     run.summary = {"enqueue_ms": enqueue} if enqueue and enqueue.median is not None else {}
     run.iterations = len(rows) - first_timed
-    span_s = float(part.ends_ms[-1] / 1000 - rows["at_s"][first_timed]) if run.iterations else 0
+    span_s = float(fragment.ends_ms[-1] / 1000 - rows["at_s"][first_timed]) if run.iterations else 0
     if run.throughput_qps is None and span_s > 1e-9:
         run.throughput_qps = run.iterations / span_s

@@ -38,7 +38,7 @@ class TreeRows:
         self.sort_key: str = earlier.sort_key if earlier else "time"
         self.is_reversed: bool = earlier.is_reversed if earlier else False
         self._haystacks: list[str] | None = (
-            earlier._haystacks if earlier and earlier.tree.anatomy is tree.anatomy else None
+            earlier._haystacks if earlier and earlier.tree.contents is tree.contents else None
         )
         self.matching: Array | None = None  # by cell, while a filter is set
         self._accepts: TextFilter | None = None
@@ -82,13 +82,13 @@ class TreeRows:
         """For each layer, all the text in and under it."""
         if self._haystacks is not None:
             return self._haystacks
-        anatomy = self.tree.anatomy
+        contents = self.tree.contents
         texts = []
-        for row, layer in enumerate(anatomy.layers):
-            words = [layer.name, anatomy.label(row).text, layer.type, layer.precision]
-            words += [word for op in anatomy.members(row).ops for word in (op.name, op.type)]
-            for index in anatomy.launches_of.get(row, ()):
-                words += [anatomy.launches[index].name, readable(anatomy.launches[index].name).text]
+        for row, layer in enumerate(contents.layers):
+            words = [layer.name, contents.label(row).text, layer.type, layer.precision]
+            words += [word for op in contents.members(row).ops for word in (op.name, op.type)]
+            for index in contents.launches_of.get(row, ()):
+                words += [contents.launches[index].name, readable(contents.launches[index].name).text]
             # Every key press searches all of this, so each word is kept once.
             texts.append("\n".join(filter(None, dict.fromkeys(words))).lower())
         self._haystacks = texts
@@ -185,7 +185,7 @@ class TreeRows:
 
     def _has_loose_match(self, node: Node) -> bool:
         assert self._accepts and isinstance(node.source, Region)
-        loose = [] if node.source.is_opaque else self.tree.anatomy.loose_members(node.source).ops
+        loose = [] if node.source.is_opaque else self.tree.contents.loose_members(node.source).ops
         return any(self._accepts(f"{op.name}\n{op.type or ''}".lower()) for op in loose)
 
     def _holds_match(self, node: Node) -> bool:
@@ -193,13 +193,13 @@ class TreeRows:
 
     def matches_itself(self, node: Node) -> bool:
         assert self._accepts
-        anatomy = self.tree.anatomy
+        contents = self.tree.contents
         words: list[str | None] = [node.label] if node.kind in ("kernel", "op") else []
         if node.kind == "layer":
-            layer = anatomy.layers[node.cells[0]]
-            words = [layer.name, anatomy.label(node.cells[0]).text, layer.type, layer.precision]
+            layer = contents.layers[node.cells[0]]
+            words = [layer.name, contents.label(node.cells[0]).text, layer.type, layer.precision]
         elif node.kind == "kernel":
-            words.append(anatomy.launches[node.cells[0] - self.tree.layer_count].name)
+            words.append(contents.launches[node.cells[0] - self.tree.layer_count].name)
         elif isinstance(node.source, Op):
             words.append(node.source.type)
         elif isinstance(node.source, Region) and node.source.is_opaque:

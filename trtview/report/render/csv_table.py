@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import Run
 from trtview.report.render.json_report import layers_json
 from trtview.wording.quantities import printable
@@ -35,7 +35,7 @@ def report_csv(runs: Sequence[Run]) -> str:
     rows = (
         [*(layer[column] for column in _COLUMNS), " | ".join(op["name"] for op in layer["ops"]), run.name]
         for run in runs
-        for layer in layers_json(Study(run))
+        for layer in layers_json(RunAnalysis(run))
     )
     return csv_text([*_COLUMNS, "ops", "run"], rows)
 

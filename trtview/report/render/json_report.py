@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from trtview.analysis.findings.ranking import find_all
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kernel_names import readable
 from trtview.analysis.timing.idle import IdleCurve
 from trtview.analysis.timing.phases import phase_id
@@ -26,8 +26,8 @@ def report_json(runs: Sequence[Run]) -> Json:
 
 
 def run_json(run: Run) -> Json:
-    study, environment = Study(run), run.environment
-    curve, spikes = next(iter(study.idle), None), study.spikes
+    analysis, environment = RunAnalysis(run), run.environment
+    curve, spikes = next(iter(analysis.idle), None), analysis.spikes
     return {
         "name": run.name,
         "paths": run.paths,
@@ -47,25 +47,25 @@ def run_json(run: Run) -> Json:
         "throughput_qps": run.throughput_qps,
         "latency": {metric: _stats(run.latency(metric)) for metric in METRICS},
         "percentiles_approximate": run.approximate,
-        "accounting": study.accounting._asdict(),
-        "basis": study.basis,
+        "accounting": analysis.accounting._asdict(),
+        "basis": analysis.basis,
         "kernels_problem": None if run.trace else run.trace_problem,
-        "layers": layers_json(study),
-        "regions": _regions(study),
-        "unattributed_kernels": _kernels(study, -1),
-        "startup": _startup(study),
+        "layers": layers_json(analysis),
+        "regions": _regions(analysis),
+        "unattributed_kernels": _kernels(analysis, -1),
+        "startup": _startup(analysis),
         "idle": _gaps(curve) if curve else [],
         "idle_onset_s": curve and curve.onset_s,
         "idle_cause": curve.cause if curve and curve.is_penalised else None,
-        "idle_other_memory": _gaps(study.idle[1]) if len(study.idle) > 1 else [],
-        "shape_changes": [{**cost._asdict(), "wall_ms": _stats(cost.wall_ms)} for cost in study.shapes],
+        "idle_other_memory": _gaps(analysis.idle[1]) if len(analysis.idle) > 1 else [],
+        "shape_changes": [{**cost._asdict(), "wall_ms": _stats(cost.wall_ms)} for cost in analysis.shapes],
         "trials": [
             {
                 **{key: getattr(result.trial, key) for key in ("cure", "before", "after", "measured", "problem")},
                 **{key: getattr(result, key) for key in ("before_ms", "after_ms", "verdict")},
                 "interval_ms": result.interval_ms and list(result.interval_ms),
             }
-            for result in study.trials.values()
+            for result in analysis.trials.values()
         ],
         "spikes": [
             {
@@ -86,7 +86,7 @@ def run_json(run: Run) -> Json:
         ],
         "findings": [
             {**finding._asdict(), "layers": [run.layers[row].name for row in finding.layers]}
-            for finding in find_all(study)
+            for finding in find_all(analysis)
         ],
     }
 
@@ -103,8 +103,8 @@ def _column(values: Array | None, count: int) -> list[float | None]:
     return [None] * count if values is None else [_known(value) for value in values.tolist()]
 
 
-def layers_json(study: Study) -> list[Json]:
-    run, anatomy, times = study.run, study.anatomy, study.run.times
+def layers_json(analysis: RunAnalysis) -> list[Json]:
+    run, contents, times = analysis.run, analysis.contents, analysis.run.times
     columns = {
         "mean_ms": times.mean_ms,
         "median_ms": times.median_ms,
@@ -118,7 +118,7 @@ def layers_json(study: Study) -> list[Json]:
     numbers = zip(*(_column(values, len(run.layers)) for values in columns.values()))
     layers = []
     for row, (layer, figures) in enumerate(zip(run.layers, numbers)):
-        region, members = anatomy.region_of.get(row), anatomy.members(row)
+        region, members = contents.region_of.get(row), contents.members(row)
         layers.append(
             {
                 "name": layer.name,
@@ -129,19 +129,19 @@ def layers_json(study: Study) -> list[Json]:
                 "region": region.name if region else None,
                 "ops": [{"name": name, "type": kind, "inferred": inferred} for name, kind, inferred in members.ops],
                 "ops_evidence": members.evidence,
-                "kernels": _kernels(study, row),
+                "kernels": _kernels(analysis, row),
             }
         )
     return layers
 
 
-def _kernels(study: Study, row: int) -> list[Json]:
+def _kernels(analysis: RunAnalysis, row: int) -> list[Json]:
     """By name. `mean_ms` is the time per inference of all its calls together."""
-    trace = study.run.trace
+    trace = analysis.run.trace
     if trace is None:
         return []
     by_name: dict[str, list[int]] = {}
-    for index in study.anatomy.launches_of.get(row, ()):
+    for index in analysis.contents.launches_of.get(row, ()):
         by_name.setdefault(trace.launches[index].name, []).append(index)
     return [
         {
@@ -154,20 +154,22 @@ def _kernels(study: Study, row: int) -> list[Json]:
     ]
 
 
-def _regions(study: Study) -> list[Json]:
+def _regions(analysis: RunAnalysis) -> list[Json]:
     return [
         {
             "name": region.name,
             "foreign_node": region.foreign_node,
             "layer_index": region.rows,
-            "untied_ops": [] if region.is_opaque else [op._asdict() for op in study.anatomy.loose_members(region).ops],
+            "untied_ops": []
+            if region.is_opaque
+            else [op._asdict() for op in analysis.contents.loose_members(region).ops],
         }
-        for region in study.anatomy.regions
+        for region in analysis.contents.regions
     ]
 
 
-def _startup(study: Study) -> Json | None:
-    startup = study.startup
+def _startup(analysis: RunAnalysis) -> Json | None:
+    startup = analysis.startup
     return startup and {
         "phases_ms": {name: stats.median for name, stats in startup.phases_ms.items()},
         "first_run_ms": startup.first_run_ms.median,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trtview.analysis.findings.ranking import find_all
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import Run
 from trtview.model.stats import Stats
 from trtview.report.layer_tree.cells import BASIS_TITLES, percent_text
@@ -40,14 +40,14 @@ def report_markdown(runs: Sequence[Run], top: int) -> str:
 
 
 def _run_lines(run: Run, top: int) -> list[str]:
-    study = Study(run)
+    analysis = RunAnalysis(run)
     about = "; ".join(
         filter(
             None, (overview.platform_text(run), overview.shapes_text(run.environment.shapes), overview.method_text(run))
         )
     )
     lines = [f"## {escaped(run.name)}", *(["", escaped(about)] if about else []), *warning_items(run.warnings)]
-    if findings := find_all(study):
+    if findings := find_all(analysis):
         lines += ["", "### Findings", ""]
         lines += [f"- **{finding.id}**: {escaped(finding.message)} {escaped(finding.advice)}" for finding in findings]
     if run.has_latency:
@@ -58,16 +58,16 @@ def _run_lines(run: Run, top: int) -> list[str]:
         ]
         lines += ["", "### Latency", *markdown_table(["ms", *Stats._fields], rows, range(1, 8))]
     if run.layers:
-        lines += ["", "### Layers", *_layer_table(study, top)]
+        lines += ["", "### Layers", *_layer_table(analysis, top)]
     if hint := overview.layer_hint(run):
         lines += ["", escaped(hint)]
     return lines
 
 
-def _layer_table(study: Study, top: int) -> list[str]:
-    layers, measured = study.run.layers, study.run.layer_ms(study.basis)
+def _layer_table(analysis: RunAnalysis, top: int) -> list[str]:
+    layers, measured = analysis.run.layers, analysis.run.layer_ms(analysis.basis)
     values = np.full(len(layers), np.nan) if measured is None else measured
-    known = study.run.layer_percent(study.basis)
+    known = analysis.run.layer_percent(analysis.basis)
     percents, order = np.full(len(layers), np.nan) if known is None else known, np.argsort(-values, kind="stable")
     shown = order[: top or None]
     named = [(layers[row].name, [row], layers[row].type, layers[row].precision) for row in shown]
@@ -83,4 +83,4 @@ def _layer_table(study: Study, top: int) -> list[str]:
         ]
         for name, own, kind, precision in named
     ]
-    return markdown_table(["layer", f"{BASIS_TITLES[study.basis]} ms", "%", "type", "precision"], rows, (1, 2))
+    return markdown_table(["layer", f"{BASIS_TITLES[analysis.basis]} ms", "%", "type", "precision"], rows, (1, 2))

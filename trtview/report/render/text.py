@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trtview.analysis.findings.ranking import find_all
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import Tree, cell_percents, cell_values, tree_bases
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.run import Run
@@ -19,26 +19,26 @@ _PROSE_WIDTH = 110
 
 def report_lines(run: Run, options: TreeOptions, terminal_width: int | None = None) -> list[Line]:
     """Names are shortened only for a terminal."""
-    study, width = Study(run), min(terminal_width or _PROSE_WIDTH, _PROSE_WIDTH)
+    analysis, width = RunAnalysis(run), min(terminal_width or _PROSE_WIDTH, _PROSE_WIDTH)
     lines: list[Line] = [[(run.name, "bold"), (f"  {overview.platform_text(run)}", "")]]
     if method := "; ".join(filter(None, (overview.shapes_text(run.environment.shapes), overview.method_text(run)))):
         lines += wrap(method, width)
     lines += overview.warning_lines(run.warnings, width)
-    if findings := find_all(study):
+    if findings := find_all(analysis):
         lines += heading("Findings") + overview.findings_lines(run, findings, width)
     lines += overview.latency_section(run, width)
-    lines += heading("Layers", overview.accounting_text(study) or "")
+    lines += heading("Layers", overview.accounting_text(analysis) or "")
     if run.layers or run.trace:
-        lines += _tree_lines(study, options, terminal_width)
+        lines += _tree_lines(analysis, options, terminal_width)
     if hint := overview.layer_hint(run):
         lines += wrap(hint, width, lead=("  ", ""))
-    return lines + cold_and_idle.all_sections(study, width) + overview.spikes_section(study)
+    return lines + cold_and_idle.all_sections(analysis, width) + overview.spikes_section(analysis)
 
 
-def _tree_lines(study: Study, options: TreeOptions, terminal_width: int | None) -> list[Line]:
-    run = study.run
+def _tree_lines(analysis: RunAnalysis, options: TreeOptions, terminal_width: int | None) -> list[Line]:
+    run = analysis.run
     basis = options.basis or next(iter(tree_bases(run)), None)
-    tree, values = Tree(study.anatomy, options.grouping, basis), cell_values(run, basis)
+    tree, values = Tree(analysis.contents, options.grouping, basis), cell_values(run, basis)
     percents = cell_percents(run, basis)
     view = TreeRows(tree)
     view.sort_key = options.sort_key

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import IdleCurve
 from trtview.analysis.timing.phases import PHASE_COLUMNS, Phases, phase_name, total_of
 from trtview.model.samples import Method
@@ -57,15 +57,15 @@ def phases_table(cases: dict[str, Phases], warm: Phases, method: int = 0) -> lis
     return table(["ms", "warm", *(title for name in cases for title in (name, "extra"))], rows)
 
 
-def warm_against_cold(study: Study, width: int, most_layers: int) -> list[Line]:
-    cases = {"first run": study.startup.first_run} if study.startup else {}
-    if study.idle:
-        cases[f"after {gap_text(study.idle[0].worst.gap_s)} idle"] = study.idle[0].worst.phases
-    if not cases or not study.warm:
+def warm_against_cold(analysis: RunAnalysis, width: int, most_layers: int) -> list[Line]:
+    cases = {"first run": analysis.startup.first_run} if analysis.startup else {}
+    if analysis.idle:
+        cases[f"after {gap_text(analysis.idle[0].worst.gap_s)} idle"] = analysis.idle[0].worst.phases
+    if not cases or not analysis.warm:
         return []
-    method = Method.PAGEABLE if study.run.environment.method.get("pinned") is False else 0
-    lines = heading("Warm against cold") + phases_table(cases, study.warm, method)
-    times = study.run.times
+    method = Method.PAGEABLE if analysis.run.environment.method.get("pinned") is False else 0
+    lines = heading("Warm against cold") + phases_table(cases, analysis.warm, method)
+    times = analysis.run.times
     cold = {
         name: ms for name, ms in (("first run", times.first_ms), ("after idle", times.after_idle_ms)) if ms is not None
     }
@@ -75,7 +75,7 @@ def warm_against_cold(study: Study, width: int, most_layers: int) -> list[Line]:
     extra_ms = np.max([ms - warm_ms for ms in cold.values()], axis=0)
     rows = [
         [
-            shorten(study.anatomy.label(row).text, max(width - 20 * len(cold) - 14, 16)),
+            shorten(analysis.contents.label(row).text, max(width - 20 * len(cold) - 14, 16)),
             _ms(warm_ms[row]),
             *(cell for ms in cold.values() for cell in (_ms(ms[row]), _extra(ms[row], warm_ms[row]))),
         ]
@@ -86,9 +86,9 @@ def warm_against_cold(study: Study, width: int, most_layers: int) -> list[Line]:
     if times.first_ms is not None and "first run" in cases:
         in_layers_ms, in_all_ms = (
             float((times.first_ms - warm_ms).sum()),
-            total_of(cases["first run"]) - total_of(study.warm),
+            total_of(cases["first run"]) - total_of(analysis.warm),
         )
-        if in_all_ms > max(2 * in_layers_ms, total_of(study.warm)):
+        if in_all_ms > max(2 * in_layers_ms, total_of(analysis.warm)):
             rest = (
                 f"Layers hold {duration_text(max(in_layers_ms, 0))} of the first run's extra "
                 f"{duration_text(in_all_ms)}."
@@ -97,8 +97,8 @@ def warm_against_cold(study: Study, width: int, most_layers: int) -> list[Line]:
     return lines
 
 
-def waterfall(study: Study, width: int) -> list[Line]:
-    startup = study.startup
+def waterfall(analysis: RunAnalysis, width: int) -> list[Line]:
+    startup = analysis.startup
     if not startup or not startup.phases_ms:
         return []
     steps = [(_STARTUP_NAMES.get(name, name), stats) for name, stats in startup.phases_ms.items()]
@@ -142,11 +142,11 @@ def idle_verdict(curve: IdleCurve) -> str:
     )
 
 
-def idle_section(study: Study, width: int) -> list[Line]:
+def idle_section(analysis: RunAnalysis, width: int) -> list[Line]:
     lines: list[Line] = []
-    largest_ms = max((gap.penalty_ms for curve in study.idle for gap in curve.gaps), default=0.0)
+    largest_ms = max((gap.penalty_ms for curve in analysis.idle for gap in curve.gaps), default=0.0)
     room = max(min(width - 62, 60), 8)
-    for curve in study.idle:
+    for curve in analysis.idle:
         memory = "pageable" if curve.method & Method.PAGEABLE else "pinned"
         lines += heading(f"Idle wake-up, {memory} memory", f"warm {duration_text(total_of(curve.warm))}")
         lines += wrap(idle_verdict(curve), width, lead=_INDENT)
@@ -201,7 +201,7 @@ def _phase_bar(phases: Phases, warm: Phases, length: float) -> Line:
     return [(glyph * round(extras[column] * scale), style) for column, (glyph, style) in _PHASE_GLYPHS.items()]
 
 
-def shapes_section(study: Study, width: int) -> list[Line]:
+def shapes_section(analysis: RunAnalysis, width: int) -> list[Line]:
     rows = [
         [
             shorten(shapes_text(cost.shapes), max(width - 58, 16)),
@@ -210,15 +210,15 @@ def shapes_section(study: Study, width: int) -> list[Line]:
             _ms(cost.first_change_ms),
             _ms(cost.later_changes_ms),
         ]
-        for cost in study.shapes
+        for cost in analysis.shapes
     ]
     header = ["wall ms", "median", "p99", "per second", "first use", "after a change"]
     return heading("Shapes") + table(header, rows) if rows else []
 
 
-def trials_section(study: Study, width: int) -> list[Line]:
-    lines = heading("Cures tried", "interleaved") if study.trials else []
-    for trial, before_ms, after_ms, interval_ms, verdict in study.trials.values():
+def trials_section(analysis: RunAnalysis, width: int) -> list[Line]:
+    lines = heading("Cures tried", "interleaved") if analysis.trials else []
+    for trial, before_ms, after_ms, interval_ms, verdict in analysis.trials.values():
         lead = (
             f"  {verdict if not trial.problem else 'n/a':<8}",
             {"faster": "good", "slower": "bad"}.get(verdict, "dim"),
@@ -239,11 +239,11 @@ def trials_section(study: Study, width: int) -> list[Line]:
     return lines
 
 
-def all_sections(study: Study, width: int, most_layers: int = 5) -> list[Line]:
+def all_sections(analysis: RunAnalysis, width: int, most_layers: int = 5) -> list[Line]:
     return [
-        *trials_section(study, width),
-        *warm_against_cold(study, width, most_layers),
-        *idle_section(study, width),
-        *waterfall(study, width),
-        *shapes_section(study, width),
+        *trials_section(analysis, width),
+        *warm_against_cold(analysis, width, most_layers),
+        *idle_section(analysis, width),
+        *waterfall(analysis, width),
+        *shapes_section(analysis, width),
     ]

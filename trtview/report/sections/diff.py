@@ -89,7 +89,7 @@ def group_title(comparison: Comparison, group: Group) -> str:
     def named(side: int, rows: list[int]) -> list[str]:
         values = (comparison.a, comparison.b)[side].layer_ms(comparison.basis)
         costliest = rows[:1] if values is None else sorted(rows, key=lambda row: -values[row])[:1]
-        return [comparison.anatomies[side].label(row).text for row in costliest]
+        return [comparison.contents[side].label(row).text for row in costliest]
 
     a, b = named(0, group.match.a), named(1, group.match.b)
     if len(group.match.a) > 1 or len(group.match.b) > 1:

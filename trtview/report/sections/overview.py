@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trtview.analysis.findings.rule import Finding
-from trtview.analysis.run_analysis import Study
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
 from trtview.analysis.timing.phases import phase_name
 from trtview.model.layer import shape_text
@@ -75,16 +75,16 @@ def layer_hint(run: Run) -> str | None:
     return NO_LAYER_INFO if run.layer_info is None and not any(layer.info for layer in run.layers[:50]) else None
 
 
-def accounting_text(study: Study) -> str | None:
-    kernels_ms, gaps_ms, copies_ms, profiler_ms = study.accounting
-    compute_ms = study.run.median_ms("compute_ms")
+def accounting_text(analysis: RunAnalysis) -> str | None:
+    kernels_ms, gaps_ms, copies_ms, profiler_ms = analysis.accounting
+    compute_ms = analysis.run.median_ms("compute_ms")
     if kernels_ms is not None:
         parts = (
             f"kernels {duration_text(kernels_ms)} + gaps {duration_text(gaps_ms)} + copies {duration_text(copies_ms)}"
         )
         return f"compute {duration_text(compute_ms)}: {parts}"
     if profiler_ms is None:
-        return "rows are missing, and shares are the table's own" if study.run.times.is_partial else None
+        return "rows are missing, and shares are the table's own" if analysis.run.times.is_partial else None
     against = (
         f", {(profiler_ms - compute_ms) / compute_ms:+.0%} against compute {duration_text(compute_ms)}"
         if compute_ms
@@ -125,8 +125,8 @@ def warning_lines(warnings: list[str], width: int) -> list[Line]:
     return [line for warning in warnings for line in wrap(warning, width, lead=("Warning: ", "warn"))]
 
 
-def spikes_text(study: Study) -> str:
-    spikes = study.spikes
+def spikes_text(analysis: RunAnalysis) -> str:
+    spikes = analysis.spikes
     period = f", one every {gap_text(spikes.period_s)}" if spikes.period_s else ""
     text = f"{counted(spikes.total, 'spike')} among the warm runs{period}"
     if modes := spikes.modes:
@@ -135,10 +135,10 @@ def spikes_text(study: Study) -> str:
     return text
 
 
-def spikes_section(study: Study, most: int = 5) -> list[Line]:
-    if not len(study.run.samples):
+def spikes_section(analysis: RunAnalysis, most: int = 5) -> list[Line]:
+    if not len(analysis.run.samples):
         return []
-    largest = sorted(study.spikes.listed, key=lambda spike: -spike.ms)[:most]
+    largest = sorted(analysis.spikes.listed, key=lambda spike: -spike.ms)[:most]
     rows = [
         [
             f"{spike.iteration:,}",
@@ -149,7 +149,7 @@ def spikes_section(study: Study, most: int = 5) -> list[Line]:
         ]
         for spike in largest
     ]
-    return heading("Spikes", spikes_text(study)) + (
+    return heading("Spikes", spikes_text(analysis)) + (
         table(["iteration", "at", "took", "phase", "cause"], rows, (3, 4)) if rows else []
     )
 

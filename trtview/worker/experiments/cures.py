@@ -11,7 +11,7 @@ from trtview.model.samples import Method, Pass
 from trtview.wording.quantities import gap_text
 from trtview.worker.experiments.cold_starts import one_cold_start
 from trtview.worker.experiments.idle_gaps import KEEP_WARM_EVERY_S, idle_once
-from trtview.worker.measure.block_runner import Bench
+from trtview.worker.measure.block_runner import BlockRunner
 
 # Takes whether the switch is thrown, and gives wall and compute time in ms.
 Measure = Callable[[bool], Tuple[float, float]]
@@ -26,21 +26,21 @@ _SWITCHES = {
 }
 
 
-def try_cure(bench: Bench, cure: str, gap_s: float | None = None) -> None:
+def try_cure(runner: BlockRunner, cure: str, gap_s: float | None = None) -> None:
     if cure == "keep-warm":
-        trial = _try_keep_warm(bench, gap_s or _KEEP_WARM_GAP_S)
+        trial = _try_keep_warm(runner, gap_s or _KEEP_WARM_GAP_S)
     elif cure == "eager":
-        trial = _try_eager_loading(bench)
+        trial = _try_eager_loading(runner)
     else:
-        trial = _try_switch(bench, cure)
-    bench.channel.send("trial", None, **trial._asdict())
+        trial = _try_switch(runner, cure)
+    runner.channel.send("trial", None, **trial._asdict())
 
 
-def _alternate(bench: Bench, names: tuple[str, str, str, str], pairs: int, measure: Measure) -> Trial:
+def _alternate(runner: BlockRunner, names: tuple[str, str, str, str], pairs: int, measure: Measure) -> Trial:
     trial = Trial(*names, [], [], [], [], None)
     for pair in range(pairs):
-        bench.hold_while_paused()
-        bench.channel.status(f"Trying {trial.after}", pair / pairs)
+        runner.hold_while_paused()
+        runner.channel.status(f"Trying {trial.after}", pair / pairs)
         for switched in (False, True) if pair % 2 == 0 else (True, False):
             wall_ms, compute_ms = measure(switched)
             (trial.after_ms if switched else trial.before_ms).append(wall_ms)
@@ -48,35 +48,35 @@ def _alternate(bench: Bench, names: tuple[str, str, str, str], pairs: int, measu
     return trial
 
 
-def _try_switch(bench: Bench, cure: str) -> Trial:
+def _try_switch(runner: BlockRunner, cure: str) -> Trial:
     flag, *labels = _SWITCHES[cure]
-    before, after = labels[::-1] if bench.method & flag else labels
+    before, after = labels[::-1] if runner.method & flag else labels
     names = (cure, before, after, "a warm inference")
-    bench.is_disturbed = True
-    if flag == Method.GRAPH and not bench.model.lane.can_use_graph():
+    runner.is_disturbed = True
+    if flag == Method.GRAPH and not runner.model.timed_context.can_use_graph():
         return Trial(*names, [], [], [], [], "this engine cannot be captured in a CUDA graph")
-    if flag == Method.PAGEABLE and not bench.settings.transfers:
+    if flag == Method.PAGEABLE and not runner.settings.transfers:
         return Trial(*names, [], [], [], [], "transfers are off")
 
     def measure(switched: bool) -> tuple[float, float]:
-        rows = bench.block(_BLOCK_S, bench.method ^ flag if switched else bench.method, Pass.TRIAL)
+        rows = runner.block(_BLOCK_S, runner.method ^ flag if switched else runner.method, Pass.TRIAL)
         return float(np.median(rows["wall_ms"])), float(np.median(rows["compute_ms"]))
 
-    return _alternate(bench, names, 6, measure)
+    return _alternate(runner, names, 6, measure)
 
 
-def _try_keep_warm(bench: Bench, gap_s: float) -> Trial:
+def _try_keep_warm(runner: BlockRunner, gap_s: float) -> Trial:
     def measure(switched: bool) -> tuple[float, float]:
-        first = idle_once(bench, gap_s, bench.method | Method.KEEP_WARM if switched else bench.method, Pass.TRIAL)[0]
+        first = idle_once(runner, gap_s, runner.method | Method.KEEP_WARM if switched else runner.method, Pass.TRIAL)[0]
         return float(first["wall_ms"]), float(first["compute_ms"])
 
     after = f"keep-warm every {gap_text(KEEP_WARM_EVERY_S)}"
-    return _alternate(bench, ("keep-warm", "plain idle", after, f"the first run after {gap_text(gap_s)}"), 5, measure)
+    return _alternate(runner, ("keep-warm", "plain idle", after, f"the first run after {gap_text(gap_s)}"), 5, measure)
 
 
-def _try_eager_loading(bench: Bench) -> Trial:
+def _try_eager_loading(runner: BlockRunner) -> Trial:
     def measure(switched: bool) -> tuple[float, float]:
-        columns = one_cold_start(bench, {"CUDA_MODULE_LOADING": "EAGER" if switched else "LAZY"}).arrays
+        columns = one_cold_start(runner, {"CUDA_MODULE_LOADING": "EAGER" if switched else "LAZY"}).arrays
         return float(columns["wall_ms"][0]), float(columns["compute_ms"][0])
 
-    return _alternate(bench, ("eager", "lazy module loading", "eager loading", "the first inference"), 3, measure)
+    return _alternate(runner, ("eager", "lazy module loading", "eager loading", "the first inference"), 3, measure)

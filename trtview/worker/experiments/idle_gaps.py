@@ -10,7 +10,7 @@ import numpy as np
 from trtview.model.samples import Method, Pass, State
 from trtview.model.stats import Array
 from trtview.wording.quantities import gap_text
-from trtview.worker.measure.block_runner import COOLS_AFTER_S, Bench
+from trtview.worker.measure.block_runner import COOLS_AFTER_S, BlockRunner
 from trtview.worker.measure.layer_timer import LayerTimer
 from trtview.worker.measure.timed_inference import Timing
 
@@ -22,65 +22,69 @@ _READ_BETWEEN_RUNS_ABOVE_MS = 5.0
 
 
 def wake(
-    bench: Bench, gap_s: float, method: Method | None = None, of: Pass = Pass.CLEAN, before: list[Timing] | None = None
+    runner: BlockRunner,
+    gap_s: float,
+    method: Method | None = None,
+    of: Pass = Pass.CLEAN,
+    before: list[Timing] | None = None,
 ) -> Array:
     """Times the runs that end a gap, and reads the clocks that they met. `before` are runs not yet sent."""
-    step = bench.step(method)
-    is_slow = bench.typical_ms > _READ_BETWEEN_RUNS_ABOVE_MS
+    step = runner.step(method)
+    is_slow = runner.typical_ms > _READ_BETWEEN_RUNS_ABOVE_MS
     timings = [step() for _ in range(1 if is_slow else RUNS_AFTER_GAP)]
-    bench.read_telemetry(gap_s if of == Pass.CLEAN else None)
+    runner.read_telemetry(gap_s if of == Pass.CLEAN else None)
     timings += [step() for _ in range(RUNS_AFTER_GAP - len(timings))]
-    rows = bench.rows((before or []) + timings, State.SETTLING, method, of)
+    rows = runner.rows((before or []) + timings, State.SETTLING, method, of)
     woken = rows[-RUNS_AFTER_GAP:]
     woken["state"], woken["gap_s"], woken["since_gap"] = State.AFTER_IDLE, gap_s, np.arange(RUNS_AFTER_GAP)
-    bench.send(rows)
-    bench.is_disturbed = True
-    bench.has_cooled = bench.has_cooled or gap_s >= COOLS_AFTER_S
+    runner.send(rows)
+    runner.is_disturbed = True
+    runner.has_cooled = runner.has_cooled or gap_s >= COOLS_AFTER_S
     return woken
 
 
-def idle_once(bench: Bench, gap_s: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
-    bench.block(_WARM_BEFORE_GAP_S, method, Pass.TRIAL)
-    step = bench.step(method)
+def idle_once(runner: BlockRunner, gap_s: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
+    runner.block(_WARM_BEFORE_GAP_S, method, Pass.TRIAL)
+    step = runner.step(method)
     # A few more runs, so that the gap starts at an inference and holds none of trtview's bookkeeping.
-    before = [*bench.settle(step), step()]
+    before = [*runner.settle(step), step()]
     ends_at = time.perf_counter() + gap_s
-    bench.is_disturbed = True
+    runner.is_disturbed = True
     while method and method & Method.KEEP_WARM and ends_at - time.perf_counter() > 1.5 * KEEP_WARM_EVERY_S:
-        bench.channel.sleep(KEEP_WARM_EVERY_S)
+        runner.channel.sleep(KEEP_WARM_EVERY_S)
         before.append(step())
-    bench.channel.sleep(ends_at - time.perf_counter())
-    return wake(bench, gap_s, method, of, before)
+    runner.channel.sleep(ends_at - time.perf_counter())
+    return wake(runner, gap_s, method, of, before)
 
 
-def probe_idle(bench: Bench, timer: LayerTimer | None, gap_s: float) -> None:
+def probe_idle(runner: BlockRunner, timer: LayerTimer | None, gap_s: float) -> None:
     """One gap for the phases, and another of the same length for the layers."""
-    bench.channel.status(f"Idle for {gap_text(gap_s)}", left_s=gap_s * (2 if timer else 1))
-    idle_once(bench, gap_s)
+    runner.channel.status(f"Idle for {gap_text(gap_s)}", left_s=gap_s * (2 if timer else 1))
+    idle_once(runner, gap_s)
     if timer:
         timings = [timer.step()]
         timer.discard()
-        bench.channel.sleep(gap_s)
+        runner.channel.sleep(gap_s)
         timings.append(timer.step())
         timer.send("after_idle")
-        bench.has_cooled = True
-        rows = bench.rows(timings, State.SETTLING, timer.method, Pass.LAYERS)
+        runner.has_cooled = True
+        rows = runner.rows(timings, State.SETTLING, timer.method, Pass.LAYERS)
         rows["state"][1], rows["gap_s"][1] = State.AFTER_IDLE, gap_s
-        bench.send(rows)
+        runner.send(rows)
 
 
-def sweep(bench: Bench) -> None:
+def sweep(runner: BlockRunner) -> None:
     """Every gap with both kinds of host memory, shuffled so that drift cannot pass for an effect of the gap."""
-    settings = bench.settings
-    methods = [bench.method, bench.method ^ Method.PAGEABLE] if settings.transfers else [bench.method]
+    settings = runner.settings
+    methods = [runner.method, runner.method ^ Method.PAGEABLE] if settings.transfers else [runner.method]
     cases = [(gap_s, method) for gap_s in settings.gaps_s for method in methods]
     shuffler = random.Random(settings.seed)
     order = [case for _ in range(settings.sweep_rounds) for case in shuffler.sample(cases, len(cases))]
-    work_s = _WARM_BEFORE_GAP_S + settings.warm_up_ms / 1000 + (RUNS_AFTER_GAP + 4) * bench.typical_ms / 1000
+    work_s = _WARM_BEFORE_GAP_S + settings.warm_up_ms / 1000 + (RUNS_AFTER_GAP + 4) * runner.typical_ms / 1000
     total_s = left_s = sum(gap_s + work_s for gap_s, _ in order)
     for position, (gap_s, method) in enumerate(order):
-        bench.hold_while_paused()
+        runner.hold_while_paused()
         text = f"Idle sweep, round {position // len(cases) + 1} of {settings.sweep_rounds}: {gap_text(gap_s)}"
-        bench.channel.status(text, 1 - left_s / total_s, left_s)
-        idle_once(bench, gap_s, method)
+        runner.channel.status(text, 1 - left_s / total_s, left_s)
+        idle_once(runner, gap_s, method)
         left_s -= gap_s + work_s

@@ -15,7 +15,7 @@ from trtview.protocol.settings import Settings
 from trtview.worker.channel import Channel
 from trtview.worker.cuda.nvtx_ranges import Ranges
 from trtview.worker.cuda.telemetry import count_other_processes, open_monitor
-from trtview.worker.measure.loaded_engine import ModelOnGpu
+from trtview.worker.measure.loaded_engine import LoadedEngine
 from trtview.worker.measure.timed_inference import Step, Timing, run_for, to_rows
 from trtview.worker.tensorrt.loader import Loader, StartupClock
 
@@ -32,7 +32,7 @@ _SETTLE_S = 0.002
 _SETTLE_AFTER_PASS_S = 0.015
 
 
-class Bench:
+class BlockRunner:
     def __init__(self, channel: Channel, settings: Settings, python_ms: float) -> None:
         self.channel = channel
         self.settings = settings
@@ -44,7 +44,7 @@ class Bench:
         self._other_processes = float("nan")
         self._telemetry_at = self._process_list_at = 0.0
         self._warn_if_in_use()
-        self.model = ModelOnGpu(self.loader, self.clock, self.ranges)
+        self.model = LoadedEngine(self.loader, self.clock, self.ranges)
         self.method = Method(Method.PAGEABLE * settings.pageable | Method.SPIN * settings.spin_wait)
         self.is_loaded = True
         self.iterations = 0
@@ -56,14 +56,18 @@ class Bench:
         self.last_run_at = 0.0
 
     def step(self, method: Method | None = None) -> Step:
-        return self.model.lane.step(self.method if method is None else method)
+        return self.model.timed_context.step(self.method if method is None else method)
 
     def rows(self, timings: list[Timing], state: State, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
         rows = to_rows(timings, self.channel.started_at)
         rows["iteration"] = np.arange(self.iterations, self.iterations + len(rows))
         method = self.method if method is None else method
         rows["pass"] = Pass.TRIAL if of == Pass.CLEAN and method != self.method else of
-        rows["state"], rows["method"], rows["shape"] = state, method, self.model.lane.shape if self.is_loaded else 0
+        rows["state"], rows["method"], rows["shape"] = (
+            state,
+            method,
+            self.model.timed_context.shape if self.is_loaded else 0,
+        )
         self.iterations += len(rows)
         if timings:
             self.has_cooled = self.has_cooled or (
@@ -168,11 +172,11 @@ class Bench:
         try:
             yield
         finally:
-            self.model = ModelOnGpu(self.loader, StartupClock(self.channel, 0.0), self.ranges)
+            self.model = LoadedEngine(self.loader, StartupClock(self.channel, 0.0), self.ranges)
             self.is_loaded = True
             self.send(self.rows([self.step(self.method & ~Method.GRAPH)()], State.SETTLING))
             if self.method & Method.GRAPH:
-                self.model.lane.can_use_graph()
+                self.model.timed_context.can_use_graph()
             self.is_disturbed = True
 
     def _count_other_processes(self) -> None:

@@ -8,14 +8,16 @@ import numpy as np
 
 from trtview.model.samples import Method
 from trtview.worker.channel import Channel
-from trtview.worker.measure.timed_inference import Lane, Timing
+from trtview.worker.measure.timed_inference import TimedContext, Timing
 from trtview.worker.tensorrt.runtime_module import subclass
 
 _MAX_SEQUENCES = 256
 
 
 class LayerTimer:
-    def __init__(self, trt: Any, lane: Lane, channel: Channel, method: Method, table_prefix: str) -> None:
+    def __init__(
+        self, trt: Any, timed_context: TimedContext, channel: Channel, method: Method, table_prefix: str
+    ) -> None:
         self._channel = channel
         self._table_prefix = table_prefix
         self._tables: dict[tuple[str, ...], str] = {}
@@ -23,16 +25,16 @@ class LayerTimer:
         self._calls: list[tuple[str, float]] = []
         calls = self._calls
         self._profiler = subclass(trt.IProfiler, report_layer_time=lambda _self, name, ms: calls.append((name, ms)))
-        self._lane = lane
-        lane.context.profiler = self._profiler
-        lane.context.enqueue_emits_profile = False
+        self._timed_context = timed_context
+        timed_context.context.profiler = self._profiler
+        timed_context.context.enqueue_emits_profile = False
         self.method = method & ~Method.GRAPH  # RTX reports nothing after a graph launch
-        self._step = lane.step(self.method, "layer pass")
+        self._step = timed_context.step(self.method, "layer pass")
         self.names: list[str] = []
 
     def step(self) -> Timing:
         timing = self._step()
-        self._lane.context.report_to_profiler()
+        self._timed_context.context.report_to_profiler()
         self._inferences.append(self._calls[:])
         self._calls.clear()
         return timing

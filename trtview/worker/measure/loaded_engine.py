@@ -1,4 +1,4 @@
-"""An engine, its buffers and its lanes: everything that holds GPU memory."""
+"""An engine, its buffers and its contexts: everything that holds GPU memory."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from trtview.model.errors import GpuError
 from trtview.worker.cuda.driver import available_bytes
 from trtview.worker.cuda.nvtx_ranges import Ranges
-from trtview.worker.measure.timed_inference import Lane
+from trtview.worker.measure.timed_inference import TimedContext
 from trtview.worker.tensorrt.buffers import Buffers
 from trtview.worker.tensorrt.loader import Loader, StartupClock, activation_bytes
 from trtview.worker.tensorrt.runtime_module import is_before_10, version_name
@@ -19,7 +19,7 @@ from trtview.worker.tensorrt.shapes import choose_shapes
 _PROCESS_OVERHEAD_BYTES = 1 << 30
 
 
-class ModelOnGpu:
+class LoadedEngine:
     def __init__(self, loader: Loader, clock: StartupClock, ranges: Ranges) -> None:
         self._loader = loader
         self._ranges = ranges
@@ -41,7 +41,7 @@ class ModelOnGpu:
             self._buffers = [Buffers(loader, self._engine, context, self.profile, shapes) for shapes in self.shape_sets]
         for buffers in self._buffers:
             buffers.fill_inputs()
-        self.lane = Lane(loader, self._engine, context, self._buffers, ranges)
+        self.timed_context = TimedContext(loader, self._engine, context, self._buffers, ranges)
         self.memory_bytes = {
             "plan": loader.plan_bytes,
             "activations": activation_bytes(self._engine),
@@ -54,10 +54,10 @@ class ModelOnGpu:
         for buffers in self._buffers:
             buffers.upload_inputs()
 
-    def second_lane(self) -> Lane:
+    def second_context(self) -> TimedContext:
         engine = self._loader.engine_for_second_context(self._engine)
         context = self._loader.create_context(engine, self.profile)
-        return Lane(self._loader, engine, context, self._buffers, self._ranges)
+        return TimedContext(self._loader, engine, context, self._buffers, self._ranges)
 
     def has_room(self, copies: int) -> bool:
         """Whether so many more copies fit, one of them in a process of its own."""
@@ -67,7 +67,7 @@ class ModelOnGpu:
         if not hasattr(self._loader.trt, "EngineInspector"):  # the lean and dispatch runtimes
             return None
         inspector = self._engine.create_engine_inspector()
-        inspector.execution_context = self.lane.context
+        inspector.execution_context = self.timed_context.context
         return str(inspector.get_engine_information(self._loader.trt.LayerInformationFormat.JSON))
 
     def describe(self) -> dict[str, Any]:
@@ -91,7 +91,7 @@ class ModelOnGpu:
 
     def unload(self) -> None:
         self._loader.driver.synchronize()
-        del self.lane
+        del self.timed_context
         gc.collect()  # the context goes before the engine that made it
         self._loader.forget_engines()
         del self._engine

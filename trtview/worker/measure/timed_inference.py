@@ -21,7 +21,7 @@ Timing = Tuple[float, float, float, float, float, float, float, float]
 Step = Callable[[], Timing]
 
 
-class Lane:
+class TimedContext:
     def __init__(self, loader: Loader, engine: Any, context: Any, buffers: list[Buffers], ranges: Ranges) -> None:
         self._loader = loader
         self._engine = engine  # a context must not outlive it

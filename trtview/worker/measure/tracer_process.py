@@ -18,7 +18,7 @@ from trtview.trace.placement import in_launch_order, place
 from trtview.worker.channel import Channel
 from trtview.worker.cuda.nvtx_ranges import Ranges
 from trtview.worker.measure.layer_timer import LayerTimer
-from trtview.worker.measure.loaded_engine import ModelOnGpu
+from trtview.worker.measure.loaded_engine import LoadedEngine
 from trtview.worker.measure.timed_inference import Timing, run_for
 from trtview.worker.tensorrt.loader import Loader, StartupClock
 
@@ -28,13 +28,13 @@ _MAX_TRACED_LAUNCHES = 20_000
 
 
 class KernelTracer:
-    def __init__(self, library: str, timer: LayerTimer, model: ModelOnGpu, channel: Channel) -> None:
+    def __init__(self, library: str, timer: LayerTimer, model: LoadedEngine, channel: Channel) -> None:
         self._cupti = cupti.Cupti(library)
         self._timer = timer
         self._channel = channel
         # Without transfers, every copy in the trace is the engine's own.
         model.upload_inputs()
-        self._step = model.lane.step(Method.SPIN, transfers=False)
+        self._step = model.timed_context.step(Method.SPIN, transfers=False)
         self._sequence: list[str] = []
 
     def trace(self) -> list[Timing]:
@@ -80,8 +80,8 @@ class KernelTracer:
 def serve(channel: Channel, settings: Settings) -> None:
     clock = StartupClock(channel, 0.0)
     loader = Loader(settings, clock)
-    model = ModelOnGpu(loader, clock, Ranges(enabled=False))
-    timer = LayerTimer(loader.trt, model.lane, channel, Method(0), f"probe{os.getpid()}-")
+    model = LoadedEngine(loader, clock, Ranges(enabled=False))
+    timer = LayerTimer(loader.trt, model.timed_context, channel, Method(0), f"probe{os.getpid()}-")
     tracer = None
     channel.send("turn_done")
     while True:
