@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from tests.helpers import SAMPLES
-from trtview.formats.recording import read_events
+from trtview.formats.recording import read_frames
 from trtview.protocol.framing import encode
 
 _REPEATED = ("samples", "layer_times", "kernel_times", "telemetry")
@@ -20,7 +20,7 @@ _TIMES_AS_MANY_ITERATIONS = 3  # about 3,000 a second
 def main() -> None:
     pace, limit = float(os.environ["PACE"]), int(os.environ["ITERATIONS"])
     with open(SAMPLES / "recordings" / "resnet50-trt8.5.trtview", "rb") as file:
-        events = [event for event in read_events(file, []) if event.kind != "done"]
+        events = [event for event in read_frames(file, []) if event.kind != "done"]
     steady = [event for event in events if event.kind in _REPEATED and event.at_s > events[-1].at_s - 2]
     sys.stdout.buffer.write(b"".join(map(encode, events)))
     started, sent, offset_s = time.perf_counter(), 0, 0.0

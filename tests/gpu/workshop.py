@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.gpu import small_engines
+from trtview.protocol.messages import Built, Failed
+from trtview.protocol.requests import Role
 from trtview.protocol.settings import Settings
 from trtview.protocol.worker_process import WorkerProcess
 
@@ -60,15 +62,15 @@ def engine(name):
 def _build_from_onnx(name, path):
     source, ranges = BUILDS[name]
     settings = Settings(str(model(source)), workspace_mib=2048, shape_ranges=ranges, cache_folder=str(WORK / "cache"))
-    with contextlib.closing(WorkerProcess("build", settings)) as worker:
-        while (events := worker.read(1)) is not None:
-            for event in events:
-                if event.kind == "error":
-                    raise RuntimeError(event.data["message"])
-                if event.kind == "built":
+    with contextlib.closing(WorkerProcess(Role.BUILD, settings)) as worker:
+        while (envelopes := worker.read(1)) is not None:
+            for message, *_ in envelopes:
+                if isinstance(message, Failed):
+                    raise RuntimeError(message.message)
+                if isinstance(message, Built):
                     path.with_suffix(".onnx").unlink(missing_ok=True)
                     path.with_suffix(".onnx").symlink_to(settings.path)
-                    shutil.copy(event.data["path"], path)
+                    shutil.copy(message.path, path)
                     return
         raise RuntimeError(worker.cause_of_death())
 

@@ -10,6 +10,7 @@ import pytest
 from tests.helpers import ROOT, report, trtview, wait_for, write
 from tests.plans import OUTPUT, TOKENS, write_plan
 from trtview.collect.worker_session import Job, WorkerSession
+from trtview.protocol import requests
 from trtview.protocol.settings import Settings
 from trtview.worker.cuda import nvtx_ranges, telemetry
 
@@ -94,10 +95,10 @@ def test_a_cancel_ends_one_experiment_and_a_late_one_ends_nothing(tmp_path):
             return wait_for(lambda: session.poll() or condition())
 
         until(lambda: "Idle sweep" in session.status.text)
-        sweep = session.status.experiment
-        session.send("cure", cure="memory")
+        sweep = session.status.request
+        session.send(requests.TryCure("memory"))
         while len(session.run.trials) < 2 or session.run.trace.inferences < 20:
-            session.send("cancel", experiment=sweep)
+            session.send(requests.Cancel(sweep))
             session.poll(0.01)
             assert not session.has_ended
         rows = session.run.samples

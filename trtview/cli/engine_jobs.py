@@ -8,6 +8,8 @@ import os
 import sys
 import tempfile
 
+import platformdirs
+
 from trtview.cli.console import has_terminal, say
 from trtview.collect.worker_session import Job
 from trtview.formats.merge.model_fit import model_beside
@@ -74,7 +76,6 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
     if duration_s is None and (options.iterations or not is_endless):
         duration_s = TRTEXEC_DURATION_S
     ranges = {key: getattr(options, f"{key}Shapes") for key in ("min", "opt", "max")}
-    cache_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Settings(
         path,
         runtime=options.runtime,
@@ -110,7 +111,7 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
         shape_ranges={key: shapes for key, shapes in ranges.items() if shapes},
         workspace_mib=options.memPoolSize,
         timing_cache=options.timingCacheFile,
-        cache_folder=os.path.join(cache_home, "trtview", "engines"),
+        cache_folder=str(platformdirs.user_cache_path("trtview") / "engines"),
     )
 
 

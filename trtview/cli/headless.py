@@ -7,9 +7,9 @@ import signal
 from types import FrameType
 
 from trtview.cli.console import ProgressLine
-from trtview.collect.aggregate.run_builder import INTERRUPTED
 from trtview.collect.recorder import Recorder
 from trtview.collect.worker_session import Job, WorkerSession
+from trtview.model.notice import NoticeKind
 from trtview.wording.quantities import counted
 
 _SILENCE_SHOWN_AFTER_S = 10
@@ -33,7 +33,7 @@ def measure(job: Job, recorder: Recorder | None = None) -> WorkerSession:
             if not session.has_samples:
                 raise
             if job.settings.duration_s is not None:
-                session.warn(INTERRUPTED)
+                session.warn("The run was interrupted before its end.", NoticeKind.CUT_SHORT)
     if session.failure and not session.has_samples:
         raise session.failure
     return session

@@ -5,18 +5,20 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
-from trtview.collect.aggregate.run_builder import RunBuilder
-from trtview.model.errors import TrtviewError, error_from
-from trtview.model.run import Run
+from trtview.collect.aggregate.profile_builder import ProfileBuilder
+from trtview.model.errors import TrtviewError
+from trtview.model.notice import NoticeKind
+from trtview.model.run import Profile, Run
 from trtview.model.stats import finite
-from trtview.protocol.framing import Event
+from trtview.protocol import messages
+from trtview.protocol.codec import Envelope
 
 
 class Status(NamedTuple):
     text: str = ""
     fraction: float | None = None
     ends_at: float | None = None  # on the perf_counter clock
-    experiment: int | None = None  # the one that can be cancelled now
+    request: int | None = None  # the one that can be cancelled now
     paused: bool = False
     since: float = 0.0
 
@@ -26,59 +28,66 @@ class Status(NamedTuple):
 
 
 class Feed:
-    """Subclasses supply `_take_events`."""
+    """Subclasses supply `_take_envelopes`."""
 
     is_replay = False
 
     def __init__(self, name: str) -> None:
-        self._builder = RunBuilder(name)
-        self._run: Run | None = None
+        self._builder = ProfileBuilder(name)
+        self._profile: Profile | None = None
         self.status = Status("Starting", since=time.perf_counter())
         self.failure: TrtviewError | None = None
         self.has_samples = False
-        self.turns_done = 0
+        self.last_answered: int | None = None  # the request whose turn ended last
 
     @property
     def has_ended(self) -> bool:
         return self._builder.has_ended
 
     @property
+    def profile(self) -> Profile:
+        if self._profile is None:
+            self._profile = self._builder.snapshot()
+        return self._profile
+
+    @property
     def run(self) -> Run:
-        if self._run is None:
-            self._run = self._builder.snapshot()
-        return self._run
+        return self.profile.runs[0]
 
     def poll(self, timeout_s: float = 0.0) -> None:
-        for event in self._take_events(timeout_s):
-            self._apply(event)
+        for envelope in self._take_envelopes(timeout_s):
+            self._apply(envelope)
 
     def reset_statistics(self) -> None:
-        self._builder.reset_statistics()
-        self._run = None
+        for run in self._builder.runs.values():
+            run.reset_statistics()
+        self._profile = None
 
     def close(self, keep_autosave: bool = False) -> None:
-        """Ends whatever supplies the events."""
+        """Ends whatever supplies the messages."""
 
-    def warn(self, text: str) -> None:
-        self._apply(Event("warning", {"text": text}, {}))
+    def warn(self, text: str, kind: NoticeKind = NoticeKind.GENERAL) -> None:
+        self._apply(Envelope(messages.Warned(text, kind.value)))
 
-    def _take_events(self, timeout_s: float) -> list[Event]:
+    def _take_envelopes(self, timeout_s: float) -> list[Envelope]:
         raise NotImplementedError
 
-    def _apply(self, event: Event) -> None:
-        data = event.data
-        if event.kind == "status":
-            now, text, left_s = time.perf_counter(), str(data.get("text")), finite(data.get("left_s"))
+    def _apply(self, envelope: Envelope) -> None:
+        message = envelope.message
+        if isinstance(message, messages.Status):
+            now, left_s = time.perf_counter(), finite(message.left_s)
             ends_at = None if left_s is None else now + left_s
-            since = self.status.since if text == self.status.text else now
-            fraction, experiment = finite(data.get("fraction")), data.get("experiment")
-            self.status = Status(text, fraction, ends_at, experiment, bool(data.get("paused")), since)
+            since = self.status.since if message.text == self.status.text else now
+            self.status = Status(
+                message.text, finite(message.fraction), ends_at, envelope.request, message.paused, since
+            )
             return
-        if event.kind == "error":
-            self.failure = error_from(data)
-        self.has_samples = self.has_samples or event.kind == "samples"
-        self.turns_done += event.kind == "turn_done"
-        self._builder.apply(event)
-        self._run = None
+        if isinstance(message, messages.Failed):
+            self.failure = message.error
+        elif isinstance(message, messages.TurnDone):
+            self.last_answered = envelope.request
+        self.has_samples = self.has_samples or isinstance(message, messages.Samples)
+        self._builder.apply(envelope)
+        self._profile = None
         if self.has_ended:
             self.status = Status()

@@ -7,10 +7,12 @@ import dataclasses
 import time
 from collections.abc import Callable
 
+from trtview.collect.recorder import Recorder
 from trtview.collect.worker_session import Job, WorkerSession
 from trtview.model.errors import GpuError, OutOfMemoryError
 from trtview.model.notice import Notice
 from trtview.model.run import Run
+from trtview.protocol.requests import RunPasses, TakeTurn
 
 Progress = Callable[[str], None]
 _TURN_S = 0.05
@@ -21,7 +23,9 @@ _IN_TURN = Notice("GPU memory is short, so the engines ran one after the other."
 class InterleavedRuns:
     """Holds a run per job and round. `round_s` is each job's clean time in one round."""
 
-    def __init__(self, jobs: list[Job], round_s: float, progress: Progress) -> None:
+    def __init__(self, jobs: list[Job], round_s: float, progress: Progress, recorder: Recorder | None = None) -> None:
+        self._recorder = recorder
+        self._recorded = 0
         self._jobs = jobs
         self._round_s = round_s
         self._progress = progress
@@ -52,15 +56,17 @@ class InterleavedRuns:
 
         # Which process starts first and goes first rotates, in case it matters.
         order = [(index + number) % len(jobs) for index in range(len(jobs))]
-        ordered = [jobs[index] for index in order]
+        ordered = [
+            dataclasses.replace(jobs[index], labels={"side": index + 1, "process": number + 1}) for index in order
+        ]
         runs = []
         if not self._is_memory_short:
             try:
-                runs = _round(ordered, self._round_s, number == 0, report)
+                runs = self._take_turns(ordered, number == 0, report)
             except OutOfMemoryError:
                 self._is_memory_short = True
         if self._is_memory_short:
-            runs = [_round([job], self._round_s, number == 0, report)[0] for job in ordered]
+            runs = [self._take_turns([job], number == 0, report)[0] for job in ordered]
             for earlier, run in zip(self.runs, runs):
                 first = earlier[0] if earlier else run
                 first.notices += [_IN_TURN] * (_IN_TURN not in first.notices)
@@ -70,32 +76,29 @@ class InterleavedRuns:
         for job in jobs:
             job.settings.is_build_reused = True
 
-
-def _round(jobs: list[Job], seconds: float, with_layers: bool, progress: Progress) -> list[Run]:
-    with contextlib.ExitStack() as stack:
-        sessions = []
-        for job in jobs:
-            settings = dataclasses.replace(job.settings, takes_turns=True, probes=False)
-            sessions.append(
-                stack.enter_context(contextlib.closing(WorkerSession(dataclasses.replace(job, settings=settings))))
-            )
-            if settings.is_onnx and not settings.is_build_reused:
-                _finish_turn(sessions[-1], 1, progress)  # builders time tactics, so they get the GPU to themselves
-        for session in sessions:
-            _finish_turn(session, 1, progress)
-        progress("measuring")
-        for turn in range(max(2, round(seconds / _TURN_S))):
-            for session in sessions if turn % 2 == 0 else reversed(sessions):
-                session.send("turn", seconds=_TURN_S)
-                _finish_turn(session, session.turns_done + 1, progress)
-        for session in sessions if with_layers else []:
-            session.send("passes", blocks=_PASS_BLOCKS)
-            _finish_turn(session, session.turns_done + 1, progress)
-        return [session.run for session in sessions]
+    def _take_turns(self, jobs: list[Job], with_layers: bool, progress: Progress) -> list[Run]:
+        with contextlib.ExitStack() as stack:
+            sessions = []
+            for job in jobs:
+                settings = dataclasses.replace(job.settings, takes_turns=True, probes=False)
+                session = WorkerSession(dataclasses.replace(job, settings=settings), self._recorder, self._recorded)
+                self._recorded += 1
+                sessions.append(stack.enter_context(contextlib.closing(session)))
+                if settings.is_onnx and not settings.is_build_reused:
+                    _await_reply(session, session.start_request, progress)  # a builder times tactics, so it runs alone
+            for session in sessions:
+                _await_reply(session, session.start_request, progress)
+            progress("measuring")
+            for turn in range(max(2, round(self._round_s / _TURN_S))):
+                for session in sessions if turn % 2 == 0 else reversed(sessions):
+                    _await_reply(session, session.send(TakeTurn(_TURN_S)), progress)
+            for session in sessions if with_layers else []:
+                _await_reply(session, session.send(RunPasses(_PASS_BLOCKS)), progress)
+            return [session.run for session in sessions]
 
 
-def _finish_turn(session: WorkerSession, turns: int, progress: Progress) -> None:
-    while session.turns_done < turns:
+def _await_reply(session: WorkerSession, request: int, progress: Progress) -> None:
+    while session.last_answered != request:
         session.poll(0.1)
         if session.has_ended:
             raise session.failure or GpuError("The worker ended early.")

@@ -9,13 +9,16 @@ import threading
 import time
 from pathlib import Path
 
+import platformdirs
+
 from trtview.formats.recording import RecordingWriter
 from trtview.model.errors import InputError
-from trtview.protocol.framing import Event
+from trtview.protocol.codec import Envelope
+from trtview.protocol.messages import Samples
 
 
 def autosave_folder() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "trtview"
+    return platformdirs.user_state_path("trtview")
 
 
 def dated_name(run_name: str) -> str:
@@ -24,13 +27,14 @@ def dated_name(run_name: str) -> str:
 
 
 class Recorder:
-    def __init__(self, run_name: str, path: str | None, overwrite: bool = False) -> None:
+    def __init__(self, run_name: str, path: str | None, overwrite: bool = False, holds_many_runs: bool = False) -> None:
+        self._holds_many_runs = holds_many_runs
         self._run_name = run_name
         self._overwrite = overwrite
         self._lock = threading.Lock()
         self._writer: RecordingWriter | None = None
         # No file is made or replaced until the engine has run, so that a failed load costs nothing.
-        self._waiting: list[Event] | None = []
+        self._waiting: list[Envelope] | None = []
         self.path = path  # None while the run goes only to the autosave
         self.problem: str | None = None
 
@@ -38,20 +42,24 @@ class Recorder:
     def file(self) -> str | None:
         return self._writer.path if self._writer else None
 
-    def write(self, event: Event) -> None:
+    def write(self, envelope: Envelope) -> None:
         with self._lock:
             if self.problem:
                 return
             try:
-                events = [event]
+                envelopes = [envelope]
                 if self._waiting is not None:
-                    self._waiting.append(event)
-                    if event.kind != "samples":
+                    self._waiting.append(envelope)
+                    if not isinstance(envelope.message, Samples):
                         return
-                    events, self._waiting = self._waiting, None
-                    self._writer = RecordingWriter(self.path, self._overwrite) if self.path else self._open_autosave()
+                    envelopes, self._waiting = self._waiting, None
+                    self._writer = (
+                        RecordingWriter(self.path, self._overwrite, self._holds_many_runs)
+                        if self.path
+                        else self._open_autosave()
+                    )
                 assert self._writer
-                for each in events:
+                for each in envelopes:
                     self._writer.write(each)
             except OSError as error:
                 kept = " What was written before that still opens." if self._writer else ""

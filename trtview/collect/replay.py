@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 from collections import deque
 
+from trtview.collect.aggregate.profile_builder import read_envelopes
 from trtview.collect.feed import Feed
-from trtview.formats.recording import read_events
 from trtview.model.errors import naming_file
-from trtview.protocol.framing import Event
+from trtview.protocol.codec import Envelope
+from trtview.protocol.messages import Done, Warned
 
 # Loading and idle gaps are not worth sitting through again.
 _LONGEST_WAIT_S = 0.25
@@ -21,29 +22,29 @@ class Replay(Feed):
         super().__init__(path)
         problems: list[str] = []
         with naming_file(path), open(path, "rb") as file:
-            self._events = deque(read_events(file, problems))
-        end_s = self._events[-1].at_s if self._events else 0.0
-        self._events += [Event("warning", {"text": text}, {}, end_s) for text in problems]
-        self._events.append(Event("done", {}, {}, end_s))
+            self._envelopes = deque(read_envelopes(file, problems))
+        end_s = self._envelopes[-1].at_s if self._envelopes else 0.0
+        self._envelopes += [Envelope(Warned(text), end_s) for text in problems]
+        self._envelopes.append(Envelope(Done(), end_s))
         self._played_s = 0.0
         self._credit_s = 0.0
         self._polled_at = time.perf_counter()
         self.is_paused = False
 
     def skip_to_end(self) -> None:
-        while self._events:
-            self._apply(self._events.popleft())
+        while self._envelopes:
+            self._apply(self._envelopes.popleft())
 
-    def _take_events(self, timeout_s: float) -> list[Event]:
+    def _take_envelopes(self, timeout_s: float) -> list[Envelope]:
         now = time.perf_counter()
         self._credit_s += 0 if self.is_paused else now - self._polled_at
         self._polled_at = now
         due = []
-        while self._events:
-            wait_s = min(max(self._events[0].at_s - self._played_s, 0), _LONGEST_WAIT_S)
+        while self._envelopes:
+            wait_s = min(max(self._envelopes[0].at_s - self._played_s, 0), _LONGEST_WAIT_S)
             if wait_s > self._credit_s:
                 break
             self._credit_s -= wait_s
-            self._played_s = max(self._played_s, self._events[0].at_s)
-            due.append(self._events.popleft())
+            self._played_s = max(self._played_s, self._envelopes[0].at_s)
+            due.append(self._envelopes.popleft())
         return due

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.model.samples import METRICS, State, from_columns, is_warm, to_columns, warm_span_s
+from trtview.model.samples import METRICS, State, is_warm, warm_span_s
 from trtview.model.stats import Array, Histogram
-from trtview.protocol.framing import Event
+from trtview.protocol.codec import Message
+from trtview.protocol.messages import Samples, SampleSummary
 
 RAW_ROWS = 500_000
 _ORDINARY_ROWS_PER_BLOCK = 8
@@ -19,29 +20,29 @@ class Retention:
     def __init__(self, raw_rows: int = RAW_ROWS) -> None:
         self._rows_left = raw_rows
 
-    def filter(self, event: Event) -> list[Event]:
-        if event.kind != "samples":
-            return [event]
+    def filter(self, message: Message) -> list[Message]:
+        if not isinstance(message, Samples):
+            return [message]
+        rows = message.rows
         if self._rows_left > 0:
-            self._rows_left -= len(event.arrays["at_s"])
-            return [event]
-        rows = from_columns(event.arrays)
+            self._rows_left -= len(rows)
+            return [message]
         is_warm_row = is_warm(rows)
         keep = np.isin(rows["state"], _MARKED_STATES)
         steady = np.flatnonzero(rows["state"] == State.WARM)
         keep[steady[:: max(1, len(steady) // _ORDINARY_ROWS_PER_BLOCK)]] = True
-        events = []
+        summaries = []
         if is_warm_row.any():
             wall_ms = np.where(is_warm_row, rows["wall_ms"], 0)
             slowest = np.argsort(wall_ms)[-_SPIKES_PER_BLOCK:]
             keep[slowest[wall_ms[slowest] > _SPIKE_RATIO * np.median(wall_ms[is_warm_row])]] = True
-            events.append(_summary(rows[is_warm_row], event.at_s))
+            summaries.append(_summary(rows[is_warm_row]))
         kept = rows[keep]
         kept["thinned"] = 1
-        return [*events, event._replace(arrays=to_columns(kept))]
+        return [*summaries, Samples(kept)]
 
 
-def _summary(warm: Array, at_s: float) -> Event:
+def _summary(warm: Array) -> SampleSummary:
     arrays, figures = {}, {}
     for metric in METRICS:
         histogram = Histogram()
@@ -50,7 +51,5 @@ def _summary(warm: Array, at_s: float) -> Event:
         if len(bins):
             arrays[f"{metric}.bins"] = bins.astype(np.uint16)
             arrays[f"{metric}.counts"] = histogram.counts[bins].astype(np.int32)
-            figures[metric] = [histogram.sum_ms, histogram.min_ms, histogram.max_ms]
-    paced_count, paced_s = warm_span_s(warm)
-    data = {"count": len(warm), "paced_count": paced_count, "paced_s": paced_s, "metrics": figures}
-    return Event("summary", data, arrays, at_s)
+            figures[metric] = (histogram.sum_ms, histogram.min_ms, histogram.max_ms)
+    return SampleSummary(len(warm), *warm_span_s(warm), figures, arrays)

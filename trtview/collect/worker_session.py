@@ -14,9 +14,11 @@ from trtview import __version__
 from trtview.collect.feed import Feed
 from trtview.collect.recorder import Recorder
 from trtview.collect.retention import Retention
-from trtview.model.errors import GpuError, describe_error
+from trtview.model.notice import NoticeKind
 from trtview.model.run import Graph
-from trtview.protocol.framing import Event
+from trtview.protocol import messages
+from trtview.protocol.codec import Envelope, Message
+from trtview.protocol.requests import Role
 from trtview.protocol.settings import Settings
 from trtview.protocol.worker_process import WorkerProcess
 
@@ -34,26 +36,31 @@ class Job:
     graph: Graph | None = None
     warnings: list[str] = field(default_factory=list)
     hang_timeout_s: float = DEFAULT_HANG_TIMEOUT_S
+    labels: dict[str, Any] = field(default_factory=dict)
 
 
 class WorkerSession(Feed):
     """A thread reads the worker and writes the recording, so that neither waits for a slow terminal."""
 
-    def __init__(self, job: Job, recorder: Recorder | None = None) -> None:
+    def __init__(self, job: Job, recorder: Recorder | None = None, recorded_as: int | None = None) -> None:
+        """`recorded_as` is this run's number in a recording that it shares, and that its owner closes."""
         super().__init__(job.name)
+        self._recorded_as = recorded_as
         self.recorder = recorder
         self._hang_timeout_s = job.hang_timeout_s
-        self._events: queue.Queue[Event] = queue.Queue(maxsize=10_000)
+        self._arrived: queue.Queue[Envelope] = queue.Queue(maxsize=10_000)
         self._retention = Retention()
         self._is_stopping = False
         self._expects_word_at = time.perf_counter()
-        self._worker = WorkerProcess("measure", job.settings, job.python)
+        self._worker = WorkerProcess(Role.MEASURE, job.settings, job.python)
         started = time.strftime("%Y-%m-%dT%H:%M:%S%z")
-        self._publish("run", name=job.name, trtview=__version__, started=started)
+        self.start_request = self._worker.start_request
+        self._publish(messages.RunStarted(job.name, __version__, started, job.labels))
         if job.graph:
-            self._publish("graph", nodes=job.graph.nodes, outputs=job.graph.outputs)
+            nodes = [(name, kind, list(inputs), list(outputs)) for name, kind, inputs, outputs in job.graph.nodes]
+            self._publish(messages.ModelGraph(nodes, job.graph.outputs))
         for warning in job.warnings:
-            self._publish("warning", text=warning)
+            self.warn(warning)
         self._reader = threading.Thread(target=self._read_worker, daemon=True)
         self._reader.start()
 
@@ -62,13 +69,14 @@ class WorkerSession(Feed):
         """How long the worker has been quiet beyond what it announced."""
         return 0.0 if self.has_ended else max(0.0, time.perf_counter() - self._expects_word_at)
 
-    def send(self, command: str, **arguments: Any) -> None:
+    def send(self, request: Message) -> int:
+        """Returns the request's id."""
         if self._expects_word_at == math.inf:
             self._expects_word_at = time.perf_counter()
-        self._worker.send(command, **arguments)
+        return self._worker.send(request)
 
-    def warn(self, text: str) -> None:
-        self._publish("warning", text=text)
+    def warn(self, text: str, kind: NoticeKind = NoticeKind.GENERAL) -> None:
+        self._publish(messages.Warned(text, kind.value))
 
     def close(self, keep_autosave: bool = False) -> None:
         if self._is_stopping:
@@ -79,38 +87,38 @@ class WorkerSession(Feed):
             self.poll(0.01)
         self.poll()
         self._worker.close()
-        if self.recorder:
+        if self.recorder and self._recorded_as is None:
             self.recorder.close(keep_autosave)
 
-    def _take_events(self, timeout_s: float) -> list[Event]:
-        events = []
+    def _take_envelopes(self, timeout_s: float) -> list[Envelope]:
+        envelopes = []
         with contextlib.suppress(queue.Empty):
-            events.append(self._events.get(timeout=timeout_s))
+            envelopes.append(self._arrived.get(timeout=timeout_s))
             while True:
-                events.append(self._events.get_nowait())
+                envelopes.append(self._arrived.get_nowait())
         if self.recorder and self.recorder.problem and self.recorder.problem not in self.run.warnings:
-            events.append(Event("warning", {"text": self.recorder.problem}, {}))
-        return events
+            envelopes.append(Envelope(messages.Warned(self.recorder.problem)))
+        return envelopes
 
-    def _publish(self, kind: str, **data: Any) -> None:
-        self._forward(Event(kind, data, {}, time.perf_counter() - self._worker.started_at))
+    def _publish(self, message: Message) -> None:
+        self._forward(Envelope(message, time.perf_counter() - self._worker.started_at))
 
-    def _forward(self, event: Event) -> None:
-        for kept in self._retention.filter(event):
+    def _forward(self, envelope: Envelope) -> None:
+        for message in self._retention.filter(envelope.message):
             if self.recorder:
-                self.recorder.write(kept)
-            self._events.put(kept)
+                self.recorder.write(Envelope(message, envelope.at_s, self._recorded_as or 0))
+            self._arrived.put(envelope._replace(message=message))
 
     def _read_worker(self) -> None:
-        while (events := self._worker.read(0.1)) is not None:
-            for event in events:
+        while (envelopes := self._worker.read(0.1)) is not None:
+            for envelope in envelopes:
                 # An announced silence stands until the next announcement, whatever is sent in between.
-                announced = 0.0 if event.kind == "status" else self._expects_word_at
-                self._expects_word_at = max(announced, time.perf_counter() + _announced_silence_s(event))
-                self._forward(event)
-                if event.kind in ("done", "error"):
+                announced = 0.0 if isinstance(envelope.message, messages.Status) else self._expects_word_at
+                self._expects_word_at = max(announced, time.perf_counter() + _announced_silence_s(envelope.message))
+                self._forward(envelope)
+                if isinstance(envelope.message, messages.Done | messages.Failed):
                     return
-            if not events and self.silent_s > self._hang_timeout_s:
+            if not envelopes and self.silent_s > self._hang_timeout_s:
                 self._worker.stop()
                 step = f" ({self.status.text})" if self.status.text else ""
                 self._fail(
@@ -119,15 +127,15 @@ class WorkerSession(Feed):
                 )
                 return
         if self._is_stopping:
-            self._publish("done")
+            self._publish(messages.Done())
         else:
             self._fail(self._worker.cause_of_death())
 
     def _fail(self, message: str) -> None:
-        self._publish("error", **describe_error(GpuError(message)))
+        self._publish(messages.Failed(message))
 
 
-def _announced_silence_s(event: Event) -> float:
-    if event.kind == "turn_done" or event.data.get("paused"):
-        return math.inf
-    return float(event.data.get("quiet_s") or event.data.get("left_s") or 0)
+def _announced_silence_s(message: Message) -> float:
+    if isinstance(message, messages.Status):
+        return math.inf if message.paused else message.quiet_s or message.left_s or 0
+    return math.inf if isinstance(message, messages.TurnDone) else 0

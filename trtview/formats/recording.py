@@ -1,4 +1,4 @@
-"""The `.trtview` file: a header, then the run's events as they happened."""
+"""The `.trtview` file: a header, then its runs' messages as they came."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from trtview.model.errors import InputError
-from trtview.protocol.framing import Decoder, Event, encode
+from trtview.protocol.codec import Envelope, to_frame
+from trtview.protocol.framing import Decoder, Frame, encode
 
 MAGIC = b"\x89TRTVIEW\r\n\x1a\n"
-FORMAT_VERSION = 1
+ONE_RUN_FORMAT, FORMAT_VERSION = 1, 2  # a reader of format 1 would take several runs for one
 _HEADER = struct.Struct(f"<{len(MAGIC)}sI")
 
 
@@ -20,8 +21,8 @@ def looks_like_recording(head: bytes) -> bool:
     return head.startswith(MAGIC) or (len(head) > 1 and MAGIC.startswith(head))
 
 
-def read_events(file: BinaryIO, problems: list[str]) -> Iterator[Event]:
-    """Every event that is whole. What was lost is added to `problems`."""
+def read_frames(file: BinaryIO, problems: list[str]) -> Iterator[Frame]:
+    """Every block that is whole. What was lost is added to `problems`."""
     header = file.read(_HEADER.size)
     if len(header) < _HEADER.size:
         raise InputError("the recording is cut short inside its header")
@@ -49,13 +50,13 @@ def is_stream(path: str) -> bool:
 class RecordingWriter:
     """Unbuffered, so that a kill loses nothing that has arrived. Raises OSError."""
 
-    def __init__(self, path: str, overwrite: bool = False) -> None:
+    def __init__(self, path: str, overwrite: bool = False, holds_many_runs: bool = False) -> None:
         self.path = path
         self._file = open(path, "ab" if is_stream(path) else "wb" if overwrite else "xb", buffering=0)  # noqa: SIM115
-        self._write(_HEADER.pack(MAGIC, FORMAT_VERSION))
+        self._write(_HEADER.pack(MAGIC, FORMAT_VERSION if holds_many_runs else ONE_RUN_FORMAT))
 
-    def write(self, event: Event) -> None:
-        self._write(encode(event, compress=True))
+    def write(self, envelope: Envelope) -> None:
+        self._write(encode(to_frame(envelope), compress=True))
 
     def continue_in(self, path: str) -> None:
         """Copies what is recorded so far to a new file, and appends to that from now on."""

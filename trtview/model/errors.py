@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 
 class TrtviewError(Exception):
@@ -34,18 +33,3 @@ def naming_file(path: str) -> Iterator[None]:
         raise type(error)(f"{path}: {error}.") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from error
-
-
-def describe_error(error: TrtviewError) -> dict[str, Any]:
-    """The data of an "error" event."""
-    return {
-        "message": str(error),
-        "exit_status": error.exit_status,
-        "out_of_memory": isinstance(error, OutOfMemoryError),
-    }
-
-
-def error_from(data: dict[str, Any]) -> TrtviewError:
-    if data.get("out_of_memory"):
-        return OutOfMemoryError(data.get("message"))
-    return (InputError if data.get("exit_status") == InputError.exit_status else GpuError)(data.get("message"))

@@ -18,6 +18,7 @@ class PlanHeader(NamedTuple):
     is_rtx: bool
     built_by: str
     size_bytes: int | None
+    release: tuple[int, ...] = ()  # as far as the header tells, up to the patch
 
 
 def read_plan_header(head: bytes) -> PlanHeader | None:
@@ -39,10 +40,11 @@ def read_plan_header(head: bytes) -> PlanHeader | None:
         return unknown
     if magic == b"ptrt":
         # These hold an internal format number and no release.
+        release = [8, 5] if old_format == 232 else []
         built_by = f"TensorRT {'8.5' if old_format == 232 else '8 or older'} (plan format {old_format})"
     else:
         built_by = f"{'TensorRT-RTX' if unknown.is_rtx else 'TensorRT'} {'.'.join(map(str, release))}"
-    return unknown._replace(built_by=built_by, size_bytes=size_bytes)
+    return unknown._replace(built_by=built_by, size_bytes=size_bytes, release=tuple(release[:3]))
 
 
 def truncation(header: PlanHeader, file_bytes: int) -> str | None:

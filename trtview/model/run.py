@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from trtview.model.layer import Layer
 from trtview.model.notice import Notice, NoticeKind
 from trtview.model.samples import METRICS, SAMPLE, TELEMETRY, is_warm
 from trtview.model.stats import Array, Stats, summarise
+from trtview.model.trial import Trial
 
 
 class GraphNode(NamedTuple):
@@ -68,13 +69,27 @@ class LayerTimes:
     stated_percent: Array | None = None  # the file's own
 
 
+class MethodFacts(TypedDict, total=False):
+    """How a run was made. Only what is known is there."""
+
+    pinned: bool
+    cuda_graph: bool
+    spin_wait: bool
+    transfers: bool
+    inputs: str  # "random" or "real"
+    in_flight: int
+    idle_ms: float
+    rate_hz: float | None
+    streams: int
+    batch: int
+
+
 @dataclass
 class Environment:
     gpu: str | None = None
     tensorrt: str | None = None
     shapes: dict[str, list[int]] | None = None
-    # pinned, cuda_graph, spin_wait, transfers, inputs, in_flight, idle_ms, streams, batch: those that are known.
-    method: dict[str, Any] = field(default_factory=dict)
+    method: MethodFacts = field(default_factory=MethodFacts)
     memory_bytes: dict[str, int] | None = None
     details: dict[str, str] = field(default_factory=dict)  # shown as they are in the engine view
     device: DeviceFacts = field(default_factory=DeviceFacts)
@@ -84,20 +99,6 @@ class Environment:
 class ColdStart(NamedTuple):
     phases_ms: dict[str, float]  # in order, up to but without the first inference
     rows: Array  # the first inferences
-
-
-class Trial(NamedTuple):
-    """Interleaved blocks with one thing switched. Each value is a block's median."""
-
-    cure: str
-    before: str
-    after: str
-    measured: str  # what the values are the wall time of
-    before_ms: list[float]
-    after_ms: list[float]
-    before_compute_ms: list[float]
-    after_compute_ms: list[float]
-    problem: str | None
 
 
 @dataclass
@@ -114,6 +115,7 @@ class Origins:
 class Run:
     name: str
     measured_by_trtview: bool = False
+    labels: dict[str, Any] = field(default_factory=dict)  # what tells it from the other runs of its profile
     paths: list[str] = field(default_factory=list)
     environment: Environment = field(default_factory=Environment)
     notices: list[Notice] = field(default_factory=list)
@@ -223,3 +225,10 @@ class Run:
     @property
     def is_names_only(self) -> bool:
         return self.layer_info is not None and bool(self.layers) and not any(layer.info for layer in self.layers)
+
+
+@dataclass
+class Profile:
+    """The runs that were opened or recorded together."""
+
+    runs: list[Run] = field(default_factory=list)

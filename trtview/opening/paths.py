@@ -152,9 +152,9 @@ class _Opener:
                 unpacked = decoding.gunzip(file.read(), notices)
                 head, size_bytes, file = unpacked[:HEAD_BYTES], len(unpacked), io.BytesIO(unpacked)
             if recording.looks_like_recording(head):
-                from trtview.collect.aggregate.run_builder import read_recording
+                from trtview.collect.aggregate.profile_builder import read_recording
 
-                opened.runs.append(read_recording(file, name))
+                opened.runs += read_recording(file, name).runs
             elif (runnable := _runnable_list(path, head, opened)) is not None:
                 if isinstance(file, io.BytesIO):
                     raise InputError("an engine, model or archive must be a plain file, not gzip or a pipe")

@@ -1,4 +1,4 @@
-"""Framed events: what the worker sends, and what a recording holds. docs/formats.md gives the layout."""
+"""Checksummed blocks: how messages travel, and what a recording holds. docs/formats.md gives the layout."""
 
 from __future__ import annotations
 
@@ -22,17 +22,17 @@ _COMPRESSED = 1
 _DTYPES = frozenset(("|u1", "<u2", "<i4", "<i8", "<f4", "<f8"))
 
 
-class Event(NamedTuple):
+class Frame(NamedTuple):
     kind: str
     data: dict[str, Any]
     arrays: dict[str, Array]
     at_s: float = 0.0
 
 
-def encode(event: Event, compress: bool = False) -> bytes:
-    arrays = {name: np.ascontiguousarray(array) for name, array in event.arrays.items()}
+def encode(frame: Frame, compress: bool = False) -> bytes:
+    arrays = {name: np.ascontiguousarray(array) for name, array in frame.arrays.items()}
     layout = [[name, array.dtype.str, list(array.shape)] for name, array in arrays.items()]
-    head = json.dumps([event.kind, event.at_s, event.data, layout], separators=(",", ":")).encode()
+    head = json.dumps([frame.kind, frame.at_s, frame.data, layout], separators=(",", ":")).encode()
     # Byte planes put the slow-changing high bytes of neighbouring values together, which compresses far better.
     planes = [array.reshape(-1).view(np.uint8).reshape(-1, array.itemsize).T.tobytes() for array in arrays.values()]
     payload = b"".join([_U32.pack(len(head)), head, *planes])
@@ -42,7 +42,7 @@ def encode(event: Event, compress: bool = False) -> bytes:
     return fields + _U32.pack(zlib.crc32(fields)) + payload
 
 
-def _decode(payload: bytes, flags: int) -> Event:
+def _decode(payload: bytes, flags: int) -> Frame:
     if flags & _COMPRESSED:
         inflater = zlib.decompressobj()
         payload = inflater.decompress(payload, MAX_BLOCK_BYTES)
@@ -51,7 +51,7 @@ def _decode(payload: bytes, flags: int) -> Event:
     offset = _U32.size + _U32.unpack_from(payload)[0]
     kind, at_s, data, layout = json.loads(payload[_U32.size : offset])
     if not isinstance(kind, str) or not isinstance(data, dict) or not math.isfinite(at_s):
-        raise ValueError("malformed event")
+        raise ValueError("malformed frame")
     arrays = {}
     for name, code, shape in layout:
         if code not in _DTYPES or min(shape, default=0) < 0:
@@ -61,11 +61,11 @@ def _decode(payload: bytes, flags: int) -> Event:
         planes = np.frombuffer(payload, np.uint8, size, offset).reshape(dtype.itemsize, size // dtype.itemsize)
         arrays[name] = planes.T.copy().view(dtype).reshape(shape)
         offset += size
-    return Event(kind, data, arrays, float(at_s))
+    return Frame(kind, data, arrays, float(at_s))
 
 
 class Decoder:
-    """Turns bytes into events. Damage costs the block that it is in, as reading resumes at the next one."""
+    """Turns bytes into frames. Damage costs the block that it is in, as reading resumes at the next one."""
 
     def __init__(self) -> None:
         self._buffer = bytearray()
@@ -75,7 +75,7 @@ class Decoder:
     def pending_bytes(self) -> int:
         return len(self._buffer)
 
-    def feed(self, chunk: bytes) -> Iterator[Event]:
+    def feed(self, chunk: bytes) -> Iterator[Frame]:
         buffer = self._buffer
         buffer += chunk
         while len(buffer) >= _HEADER_BYTES:
@@ -93,11 +93,11 @@ class Decoder:
                 continue
             del buffer[:end]
             try:
-                event = _decode(payload, flags)
+                frame = _decode(payload, flags)
             except (ValueError, TypeError, OverflowError, RecursionError, struct.error, zlib.error):
                 self.damaged_bytes += end
             else:
-                yield event
+                yield frame
 
     def _skip_to_next_block(self) -> None:
         found = self._buffer.find(MAGIC, 1)

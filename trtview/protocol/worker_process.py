@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
-import json
 import os
 import select
 import signal
@@ -12,11 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 from trtview.model.errors import GpuError, InputError
-from trtview.protocol.framing import Decoder, Event
+from trtview.protocol.codec import PROTOCOL_VERSION, Envelope, Message, from_frame, to_frame
+from trtview.protocol.framing import Decoder, encode
+from trtview.protocol.messages import Failed, Hello
+from trtview.protocol.requests import Quit, Role, Start
 from trtview.protocol.settings import Settings
 
 # Loads this package by path. Putting its folder on sys.path would expose the viewer's numpy to another Python.
@@ -41,7 +42,7 @@ class WorkerProcess:
     """Start it from a thread that outlives it: the kernel kills a worker when that thread ends."""
 
     def __init__(
-        self, role: str, settings: Settings, python: str | None = None, environment: dict[str, str] | None = None
+        self, role: Role, settings: Settings, python: str | None = None, environment: dict[str, str] | None = None
     ) -> None:
         if sys.platform != "linux":
             raise GpuError("Running an engine needs Linux. Record it there with `trtview record`, and open that here.")
@@ -63,25 +64,29 @@ class WorkerProcess:
             self._output.close()
             raise InputError(f"--python {self._python}: cannot be started: {error.strerror}.") from error
         self.pid = self._process.pid
-        self.send(role, settings=dataclasses.asdict(settings), started_at=self.started_at, parent=os.getpid())
+        self._request_ids = count(1)
+        self.start_request = self.send(Start(PROTOCOL_VERSION, role, settings, self.started_at, os.getpid()))
 
-    def send(self, command: str, **arguments: Any) -> None:
+    def send(self, request: Message) -> int:
+        """Returns the request's id."""
         assert self._process.stdin
+        number = next(self._request_ids)
         # A dead worker is reported by the reading side.
         with contextlib.suppress(OSError, ValueError):
-            self._process.stdin.write(json.dumps({"command": command, **arguments}).encode() + b"\n")
+            self._process.stdin.write(encode(to_frame(Envelope(request, request=number))))
+        return number
 
-    def read(self, timeout_s: float) -> list[Event] | None:
-        """The events that arrive within the timeout, or None once the worker has gone."""
+    def read(self, timeout_s: float) -> list[Envelope] | None:
+        """What arrives within the timeout, or None once the worker has gone."""
         assert self._process.stdout
         if not select.select([self._process.stdout], [], [], timeout_s)[0]:
             return None if self._process.poll() is not None else []
         chunk = os.read(self._process.stdout.fileno(), 1 << 20)
-        return list(self._decoder.feed(chunk)) if chunk else None
+        return list(map(_checked, filter(None, map(from_frame, self._decoder.feed(chunk))))) if chunk else None
 
     def stop(self, grace_s: float = 0.0) -> None:
         """Asks the worker to finish, and kills it after the grace period."""
-        self.send("quit")
+        self.send(Quit())
         try:
             self._process.wait(grace_s)
         except subprocess.TimeoutExpired:
@@ -109,3 +114,11 @@ class WorkerProcess:
             where = "That is a crash in TensorRT, a plugin or the driver: check that trtexec runs this engine."
             return f"The worker died ({signal.strsignal(-status)}). {where}{last_words}"
         return f"The worker ended early with status {status}. Run `trtview doctor`.{last_words}"
+
+
+def _checked(envelope: Envelope) -> Envelope:
+    hello = envelope.message
+    if isinstance(hello, Hello) and hello.protocol != PROTOCOL_VERSION:
+        problem = f"The worker is trtview {hello.trtview}, of protocol {hello.protocol} and not {PROTOCOL_VERSION}."
+        return envelope._replace(message=Failed(f"{problem} If trtview was upgraded while it ran, start it again."))
+    return envelope

@@ -9,13 +9,14 @@ from trtview.collect.feed import Feed
 from trtview.collect.replay import Replay
 from trtview.collect.worker_session import WorkerSession
 from trtview.model.errors import InputError
+from trtview.protocol import requests
+from trtview.protocol.codec import Message
 from trtview.report.render.lines import Line, bar, wrap
 from trtview.wording.quantities import number_text
 
-EXPERIMENTS = ("idle", "sweep", "cold", "cure")
-_IDLE_ONCE_S = 2.0
-_COLD_STARTS = 5
+_EXPERIMENTS = {"idle": requests.IdleOnce(2.0), "sweep": requests.SweepIdleGaps(), "cold": requests.RepeatColdStart(5)}
 _SILENCE_SHOWN_AFTER_S = 15
+_NEEDS_A_LIVE_RUN = "That needs a live run."
 _CURE_KEYS = {
     "g": ("graph", "graph"),
     "m": ("memory", "pinned/pageable"),
@@ -75,7 +76,7 @@ class LiveControls:
         if not feed.is_replay:
             left_s, spent_s = status.left_s, time.perf_counter() - status.since
             line.append((f" {spent_s:.0f} s" if left_s is None else f" {left_s:.0f} s left", ""))
-        return line + ([("  esc cancels", "dim")] if status.experiment is not None and self.session else [])
+        return line + ([("  esc cancels", "dim")] if status.request is not None and self.session else [])
 
     def loading_lines(self, width: int) -> list[Line]:
         status, room = self.feed.status, min(width - 8, 60)
@@ -97,7 +98,7 @@ class LiveControls:
             return ""
         # Keep-warm is tried at a gap that is known to hurt.
         onset_s = analysis.idle[0].onset_s if analysis.idle else None
-        return self._start("cure", cure=_CURE_KEYS[key][0], gap_s=max(onset_s or 0, 1.0))
+        return self._start(requests.TryCure(_CURE_KEYS[key][0], max(onset_s or 0, 1.0)))
 
     def act(self, action: str) -> str:
         """Returns a message for the user, or nothing."""
@@ -118,13 +119,14 @@ class LiveControls:
                 return f"Saved to {feed.recorder.save()}" + (", which grows until you quit." if session else "")
             except InputError as error:
                 return str(error)
-        elif action == "back" and session and feed.status.experiment is not None:
-            session.send("cancel", experiment=feed.status.experiment)
+        elif action == "back" and session and feed.status.request is not None:
+            session.send(requests.Cancel(feed.status.request))
             return "Cancelled. What was measured so far is kept."
-        elif action == "cure" and session:
-            self.is_choosing_cure = True
-        elif action in EXPERIMENTS:
-            return self._start(action, gap_s=_IDLE_ONCE_S, count=_COLD_STARTS)
+        elif action == "cure":
+            self.is_choosing_cure = bool(session)
+            return "" if session else _NEEDS_A_LIVE_RUN
+        elif action in _EXPERIMENTS:
+            return self._start(_EXPERIMENTS[action])
         return ""
 
     def _set_paused(self, is_paused: bool) -> None:
@@ -132,13 +134,13 @@ class LiveControls:
         if isinstance(self.feed, Replay):
             self.feed.is_paused = is_paused
         elif self.session:
-            self.session.send("pause", paused=is_paused)
+            self.session.send(requests.Pause(is_paused))
 
-    def _start(self, command: str, **arguments: object) -> str:
+    def _start(self, request: Message) -> str:
         if not self.session:
-            return "That needs a live run."
+            return _NEEDS_A_LIVE_RUN
         if self.is_paused:
             self._set_paused(False)
         self.is_frozen = False
-        self.session.send(command, **arguments)
+        self.session.send(request)
         return "It will start when the current step ends." if self.feed.status.text else ""

@@ -1,27 +1,26 @@
-"""The worker's end of its pipes: events out, commands in. Sending never waits for the viewer."""
+"""The worker's end of its pipes: messages out, requests in. Sending never waits for the viewer."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
-import json
 import os
 import select
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from itertools import count
 
-from trtview.model.stats import Array
-from trtview.protocol.framing import Event, encode
+from trtview.protocol import messages, requests
+from trtview.protocol.codec import Envelope, Message, from_frame, to_frame
+from trtview.protocol.framing import Decoder, encode
 
 MAX_BACKLOG_BYTES = 32 << 20
-_DROPPABLE = frozenset(("samples", "layer_times", "kernel_times", "telemetry", "status", "log"))
 _F_SETPIPE_SZ = 1031
-_COMMANDS = 0
+_REQUESTS = 0
 
 
-class Quit(BaseException):
+class Stopped(BaseException):
     """The viewer has asked the worker to stop, or has gone."""
 
 
@@ -31,70 +30,72 @@ class Cancelled(BaseException):
 
 class Channel:
     def __init__(self) -> None:
-        # Whatever TensorRT or a plugin prints must not land among the events.
-        self._events = os.dup(1)
+        # Whatever TensorRT or a plugin prints must not land among the messages.
+        self._out = os.dup(1)
         os.dup2(2, 1)
-        os.set_blocking(self._events, False)
+        os.set_blocking(self._out, False)
         with contextlib.suppress(OSError):
-            fcntl.fcntl(self._events, _F_SETPIPE_SZ, 1 << 20)
+            fcntl.fcntl(self._out, _F_SETPIPE_SZ, 1 << 20)
         self._backlog = bytearray()
-        self._partial_command = b""
+        self._decoder = Decoder()
         self._dropped_iterations = 0
-        self._is_closed = False
-        self.commands: deque[dict[str, Any]] = deque()
-        self.paused = False
-        self._experiments = 0
-        self._experiment: int | None = None
+        self._is_closed = self._is_told_to_quit = False
+        self._own_ids = count(-1, -1)  # apart from the viewer's
+        self._cancellable: int | None = None
         self._cancelled: int | None = None
+        self.requests: deque[Envelope] = deque()
+        self.start_request: int | None = None
+        self.paused = False
         self.started_at = time.perf_counter()
 
     def now_s(self) -> float:
         return time.perf_counter() - self.started_at
 
-    def send(self, kind: str, arrays: dict[str, Array] | None = None, **data: Any) -> None:
+    def send(self, message: Message, request: int | None = None) -> None:
         self._write()
-        if len(self._backlog) > MAX_BACKLOG_BYTES and kind in _DROPPABLE:
-            if kind == "samples" and arrays:
-                self._dropped_iterations += len(arrays["at_s"])
+        if len(self._backlog) > MAX_BACKLOG_BYTES and message.IS_DROPPABLE:
+            self._dropped_iterations += len(message.rows) if isinstance(message, messages.Samples) else 0
             return
         if self._dropped_iterations:
-            self._backlog += encode(Event("dropped", {"iterations": self._dropped_iterations}, {}, self.now_s()))
+            self._backlog += encode(to_frame(Envelope(messages.Dropped(self._dropped_iterations), self.now_s())))
             self._dropped_iterations = 0
-        self._backlog += encode(Event(kind, data, arrays or {}, self.now_s()))
+        self._backlog += encode(to_frame(Envelope(message, self.now_s(), request=request)))
         self._write()
 
-    def status(self, text: str, fraction: float | None = None, left_s: float | None = None, **more: Any) -> None:
-        """Says what the worker is doing. An empty text means plain measuring."""
-        self.send("status", text=text, fraction=fraction, left_s=left_s, experiment=self._experiment, **more)
+    def status(
+        self, text: str, fraction: float | None = None, left_s: float | None = None, quiet_s: float | None = None
+    ) -> None:
+        self.send(messages.Status(text, fraction, left_s, quiet_s), self._cancellable)
+
+    def warn(self, text: str) -> None:
+        self.send(messages.Warned(text))
+
+    def queue(self, request: Message) -> None:
+        """Adds a request of the worker's own."""
+        self.requests.append(Envelope(request, request=next(self._own_ids)))
 
     @contextlib.contextmanager
-    def cancellable(self, is_cancellable: bool = True) -> Iterator[None]:
-        """A cancel names the experiment that the viewer was showing, so a late one hits nothing."""
-        outer = self._experiment
-        self._experiments += is_cancellable
-        self._experiment = self._experiments if is_cancellable else None
+    def cancellable_as(self, request: int | None) -> Iterator[None]:
+        """A cancel names the request that the viewer was showing, so a late one hits nothing. None shields a step."""
+        outer, self._cancellable = self._cancellable, request
         try:
             yield
         finally:
-            self._experiment = outer
-
-    def warn(self, text: str) -> None:
-        self.send("warning", text=text)
+            self._cancellable = outer
 
     def poll(self, timeout_s: float = 0.0) -> None:
-        """Reads waiting commands. Raises Quit or Cancelled where one says so."""
-        readable, writable, _ = select.select([_COMMANDS], [self._events] if self._backlog else [], [], timeout_s)
+        """Reads waiting requests. Raises Stopped or Cancelled where one says so."""
+        readable, writable, _ = select.select([_REQUESTS], [self._out] if self._backlog else [], [], timeout_s)
         if writable:
             self._write()
         if readable:
-            chunk = os.read(_COMMANDS, 1 << 16)
+            chunk = os.read(_REQUESTS, 1 << 16)
             self._is_closed = not chunk
-            *lines, self._partial_command = (self._partial_command + chunk).split(b"\n")
-            for line in lines:
-                self._accept(json.loads(line))
-        if self._is_closed or any(command["command"] == "quit" for command in self.commands):
-            raise Quit
-        if self._experiment is not None and self._cancelled == self._experiment:
+            for envelope in filter(None, map(from_frame, self._decoder.feed(chunk))):
+                self._accept(envelope)
+        if self._is_closed or self._is_told_to_quit:
+            raise Stopped
+        if self._cancellable is not None and self._cancelled == self._cancellable:
             self._cancelled = None
             raise Cancelled
 
@@ -104,29 +105,32 @@ class Channel:
         while (left_s := deadline - time.perf_counter()) > 0:
             self.poll(left_s)
 
-    def next_command(self) -> dict[str, Any]:
-        while not self.commands:
+    def next_request(self) -> Envelope:
+        while not self.requests:
             self.poll(1.0)
-        return self.commands.popleft()
+        return self.requests.popleft()
 
     def drain(self) -> None:
         """Sends what is left before the worker exits."""
-        os.set_blocking(self._events, True)
+        os.set_blocking(self._out, True)
         while self._backlog and not self._is_closed:
             self._write()
 
-    def _accept(self, command: dict[str, Any]) -> None:
-        if command["command"] == "pause":
-            self.paused = command["paused"]
-        elif command["command"] == "cancel":
-            self._cancelled = command["experiment"]
+    def _accept(self, envelope: Envelope) -> None:
+        request = envelope.message
+        if isinstance(request, requests.Pause):
+            self.paused = request.paused
+        elif isinstance(request, requests.Cancel):
+            self._cancelled = request.target
+        elif isinstance(request, requests.Quit):
+            self._is_told_to_quit = True
         else:
-            self.commands.append(command)
+            self.requests.append(envelope)
 
     def _write(self) -> None:
         try:
             while self._backlog:
-                del self._backlog[: os.write(self._events, self._backlog)]
+                del self._backlog[: os.write(self._out, self._backlog)]
         except BlockingIOError:
             pass
         except BrokenPipeError:

@@ -3,30 +3,38 @@
 from __future__ import annotations
 
 import time
-from typing import Collection
+from typing import TypeVar
 
-from trtview.model.errors import GpuError, error_from
-from trtview.protocol.framing import Event
+from trtview.model.errors import GpuError
+from trtview.protocol.codec import Message
+from trtview.protocol.messages import Failed
 from trtview.protocol.worker_process import WorkerProcess
 from trtview.worker.channel import Channel
 
+Awaited = TypeVar("Awaited", bound=Message)
 
-def await_event(
-    child: WorkerProcess, channel: Channel, kind: str, relay: Collection[str] = (), timeout_s: float = float("inf")
-) -> Event:
-    """The child's next event of that kind. Those of the kinds in `relay` go on to the viewer."""
+
+def await_message(
+    child: WorkerProcess,
+    channel: Channel,
+    kind: type[Awaited],
+    request: int | None = None,
+    relay: tuple[type[Message], ...] = (),
+    timeout_s: float = float("inf"),
+) -> Awaited:
+    """The child's next message of that kind that names that request. Those in `relay` go on to the viewer."""
     deadline = time.perf_counter() + timeout_s
     while time.perf_counter() < deadline:
-        events = child.read(0.1)
-        if events is None:
+        envelopes = child.read(0.1)
+        if envelopes is None:
             raise GpuError(child.cause_of_death())
-        for event in events:
-            if event.kind == kind:
-                return event
-            if event.kind == "error":
-                raise error_from(event.data)
-            if event.kind in relay:
-                channel.send(event.kind, event.arrays, **event.data)
-        if not events:
+        for message, _, _, answered in envelopes:
+            if isinstance(message, kind) and answered == request:
+                return message
+            if isinstance(message, Failed):
+                raise message.error
+            if isinstance(message, relay):
+                channel.send(message)
+        if not envelopes:
             channel.poll()
     raise GpuError(f"A helper process gave no answer for {timeout_s:.0f} s.")

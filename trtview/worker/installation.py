@@ -7,9 +7,9 @@ import importlib.util
 import os
 import platform
 import sys
-from typing import Any
 
 from trtview.model.errors import TrtviewError
+from trtview.protocol.messages import Installation
 from trtview.protocol.settings import Settings
 from trtview.trace import cupti
 from trtview.worker.channel import Channel
@@ -19,27 +19,36 @@ from trtview.worker.tensorrt.runtime_module import RUNTIMES, version_name
 
 
 def describe_installation(channel: Channel, settings: Settings) -> None:
-    found: dict[str, Any] = {"python": f"{platform.python_version()} ({sys.executable})", "executable": sys.executable}
-    found["driver"], found["runtimes"], found["backends"], found["problems"] = has_nvidia_driver(), {}, [], {}
+    runtimes, backends, problems = {}, [], {}
     for name in RUNTIMES:
         if importlib.util.find_spec(name):
             try:
-                found["runtimes"][name] = version_name(importlib.import_module(name))
+                runtimes[name] = version_name(importlib.import_module(name))
             except (ImportError, OSError, AttributeError) as error:
-                found["problems"][name] = str(error)
+                problems[name] = str(error)
     device = None
     for name, module in BACKENDS.items():
         try:
             device = importlib.import_module(module).open_driver(settings.device).device
-            found["backends"].append(name)
+            backends.append(name)
         except (ImportError, TrtviewError) as error:
             if not isinstance(error, ModuleNotFoundError):
-                found["problems"][name] = str(error)
+                problems[name] = str(error)
     monitor = open_monitor(device.pci_bus_id) if device else None
-    found["device"] = device and {"name": device.name, "compute_capability": device.facts.compute_capability}
-    found["driver_cuda"] = device.driver_cuda if device else driver_cuda_version()
-    found["is_jetson"] = os.path.exists("/etc/nv_tegra_release") or bool(device and device.facts.is_integrated)
-    found["telemetry"] = monitor.details()["Telemetry"] if monitor else None
-    found["nvtx"] = bool(importlib.util.find_spec("nvtx"))
-    found["cupti"] = cupti.find_library(found["driver_cuda"])
-    channel.send("survey", None, **found)
+    driver_cuda = device.driver_cuda if device else driver_cuda_version()
+    found = Installation(
+        python=f"{platform.python_version()} ({sys.executable})",
+        executable=sys.executable,
+        has_driver=has_nvidia_driver(),
+        driver_cuda=driver_cuda,
+        is_jetson=os.path.exists("/etc/nv_tegra_release") or bool(device and device.facts.is_integrated),
+        gpu=device.name if device else None,
+        compute_capability=device.facts.compute_capability if device else None,
+        runtimes=runtimes,
+        backends=backends,
+        problems=problems,
+        telemetry=monitor.details()["Telemetry"] if monitor else None,
+        has_nvtx=bool(importlib.util.find_spec("nvtx")),
+        cupti=cupti.find_library(driver_cuda),
+    )
+    channel.send(found)

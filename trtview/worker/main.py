@@ -1,4 +1,4 @@
-"""The worker's entry point. Its first command names its role."""
+"""The worker's entry point. Its first request names its role."""
 
 from __future__ import annotations
 
@@ -10,17 +10,20 @@ import os
 import signal
 import traceback
 
-from trtview.model.errors import GpuError, OutOfMemoryError, TrtviewError, describe_error
-from trtview.protocol.settings import Settings
-from trtview.worker.channel import Cancelled, Channel, Quit
+from trtview import __version__
+from trtview.model.errors import GpuError, OutOfMemoryError, TrtviewError
+from trtview.protocol.codec import PROTOCOL_VERSION
+from trtview.protocol.messages import Done, Failed, Hello
+from trtview.protocol.requests import Role, Start
+from trtview.worker.channel import Channel, Stopped
 
 _PR_SET_PDEATHSIG = 1
 _ROLES = {
-    "measure": ("measure.schedule", "measure"),
-    "cold": ("experiments.cold_starts", "start_cold"),
-    "probe": ("measure.tracer_process", "serve"),
-    "build": ("tensorrt.build", "build"),
-    "survey": ("installation", "describe_installation"),
+    Role.MEASURE: ("measure.schedule", "measure"),
+    Role.COLD_START: ("experiments.cold_starts", "start_cold"),
+    Role.TRACE: ("measure.tracer_process", "serve"),
+    Role.BUILD: ("tensorrt.build", "build"),
+    Role.DESCRIBE_INSTALLATION: ("installation", "describe_installation"),
 }
 
 
@@ -28,20 +31,19 @@ def main() -> None:
     # Closing the pipe is not enough to end a worker that is stuck inside TensorRT.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
     channel = Channel()
+    channel.send(Hello(PROTOCOL_VERSION, __version__))
     try:
-        with contextlib.suppress(Quit, Cancelled):
-            start = channel.next_command()
-            if os.getppid() == 1 != start["parent"]:
-                raise Quit
-            channel.started_at = start["started_at"]
-            module, function = _ROLES[start["command"]]
+        with contextlib.suppress(Stopped):
+            start, _, _, channel.start_request = channel.next_request()
+            if not isinstance(start, Start) or start.protocol != PROTOCOL_VERSION or os.getppid() == 1 != start.parent:
+                raise Stopped
+            channel.started_at = start.started_at
+            module, function = _ROLES[start.role]
             gc.disable()  # a collection inside an inference would be timed as a spike; blocks collect between them
-            getattr(importlib.import_module(f"trtview.worker.{module}"), function)(
-                channel, Settings(**start["settings"])
-            )
-        channel.send("done")
+            getattr(importlib.import_module(f"trtview.worker.{module}"), function)(channel, start.settings)
+        channel.send(Done())
     except Exception as error:
-        channel.send("error", None, **describe_error(_explained(error)))
+        channel.send(Failed.of(_explained(error)))
     channel.drain()
     # Tearing TensorRT and CUDA down in the interpreter's order can crash. A profiler flushes in the C exit handlers.
     if os.environ.get("NVTX_INJECTION64_PATH") and not os.environ.get("TRTVIEW_OWN_CUPTI"):

@@ -6,8 +6,9 @@ from tests.helpers import TRTEXEC
 from tests.synthetic import layer, layer_run, live_run, samples, telemetry, woken
 from trtview import open_run, summarize
 from trtview.analysis.findings import layer_rules, timing_rules
-from trtview.model.run import ColdStart, Trial
+from trtview.model.run import ColdStart
 from trtview.model.stats import Stats
+from trtview.model.trial import Trial
 
 REFORMAT = "Reformatting CopyNode for Input Tensor 0 to a"
 

@@ -15,7 +15,7 @@ from trtview.analysis.structure.tree import GROUPINGS, Tree, cell_values
 from trtview.collect.aggregate.run_builder import RunBuilder
 from trtview.collect.aggregate.running_totals import union_ms
 from trtview.model.run import Graph, GraphNode, Origins
-from trtview.protocol.framing import Event
+from trtview.protocol import messages
 from trtview.report.layer_tree.sorted_rows import TreeRows
 from trtview.trace.cupti import Marker, Records, Work
 from trtview.trace.placement import place
@@ -54,18 +54,14 @@ def traced_run(name):
         )
         / 1e6
     )
-    for kind, data, arrays in (
-        ("layer_info", {"text": json.dumps(api_sample(name, "inspector"))}, {}),
-        ("layer_names", {"table": "0", "names": names}, {}),
-        ("layer_times", {"table": "0", "state": "warm"}, {"ms": np.array([times_ms])}),
-        (
-            "kernel_map",
-            {"launches": [(w.name, w.kind, *place_, w.grid, w.block, w.stream) for w, *place_ in placed]},
-            {},
-        ),
-        ("kernel_times", {}, {"start_ms": stamps[..., 0], "duration_ms": stamps[..., 1]}),
+    for message in (
+        messages.LayerInfo(json.dumps(api_sample(name, "inspector"))),
+        messages.LayerNames("0", names),
+        messages.LayersTimed("0", "warm", np.array([times_ms])),
+        messages.KernelMap([(w.name, w.kind, *where, w.grid, w.block, w.stream) for w, *where in placed]),
+        messages.KernelsTimed(stamps[..., 0], stamps[..., 1]),
     ):
-        builder.apply(Event(kind, data, arrays))
+        builder.apply(message)
     return builder.snapshot()
 
 

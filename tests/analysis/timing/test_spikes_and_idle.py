@@ -5,8 +5,9 @@ from tests.helpers import write
 from tests.synthetic import live_run, samples, telemetry, times_text, woken
 from trtview import open_run, summarize
 from trtview.model.device import DeviceFacts
-from trtview.model.run import ColdStart, Environment, Trial
+from trtview.model.run import ColdStart, Environment
 from trtview.model.samples import Method, Pass, State
+from trtview.model.trial import Trial
 
 GAPS_S = (0.001, 0.1, 1, 5, 15, 30)
 

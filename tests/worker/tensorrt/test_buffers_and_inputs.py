@@ -1,15 +1,7 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
-from tests.helpers import write
 from trtview import InputError
-from trtview.protocol.framing import Decoder
-from trtview.trace import cupti
-from trtview.worker.cuda.telemetry import JetsonMonitor
 from trtview.worker.tensorrt import input_values
 
 
@@ -65,50 +57,3 @@ def test_npy_values_that_would_change_are_refused(tmp_path):
         np.save(tmp_path / "x.npy", values)
         with pytest.raises(InputError, match=r"do not fit|not a plain numeric"):
             input_values.file_bytes(str(tmp_path / "x.npy"), "x", "INT32", [2], 8, True)
-
-
-def test_a_jetsons_sysfs(tmp_path):
-    gpu, zone = tmp_path / "class/devfreq/17000000.ga10b", tmp_path / "class/thermal/thermal_zone1"
-    for folder in (gpu / "device", zone, tmp_path / "class/devfreq/15340000.vic"):
-        folder.mkdir(parents=True)
-    for folder, name, text in (
-        (gpu, "cur_freq", "306000000\n"),
-        (gpu, "device/load", "425"),
-        (zone, "type", "GPU-therm"),
-        (zone, "temp", "41500"),
-    ):
-        write(folder, name, text)
-    monitor = JetsonMonitor(tmp_path)
-    assert (monitor.read(), monitor.busy_percent()) == ({"sm_mhz": 306, "temperature_c": 41.5}, 42.5)
-    with pytest.raises(FileNotFoundError):
-        JetsonMonitor(tmp_path / "class")
-
-
-def test_the_cupti_chosen_is_no_newer_than_the_driver(tmp_path, monkeypatch):
-    monkeypatch.delenv("TRTVIEW_CUPTI", raising=False)
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
-    for version in ("10.2", "11.8", "12", "13", "14"):
-        write(tmp_path, f"libcupti.so.{version}", "")
-    assert [os.path.basename(cupti.find_library(cuda)) for cuda in (11040, 12080, 14000)] == [
-        f"libcupti.so.{v}" for v in ("11.8", "12", "13")
-    ]
-
-
-def test_a_backlog_drops_samples_and_says_how_many():
-    script = """
-import sys, numpy
-from trtview.worker import channel
-channel.MAX_BACKLOG_BYTES = 1 << 20
-pipe = channel.Channel()
-for _ in range(100):
-    pipe.send("samples", {"at_s": numpy.zeros(10_000)})
-pipe.send("done")
-print("sent", file=sys.stderr, flush=True)
-pipe.drain()
-"""
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as worker:
-        assert worker.stderr.readline() == b"sent\n"
-        *blocks, dropped, done = Decoder().feed(worker.stdout.read())
-    assert (dropped.kind, done.kind) == ("dropped", "done") and len(blocks) * 10_000 + dropped.data[
-        "iterations"
-    ] == 10**6

@@ -96,7 +96,7 @@ def obstacles(a: Run, b: Run, are_interleaved: bool) -> list[str]:
     if not are_interleaved and (clocks := clock_difference(a, b)):
         found.append(f"The clocks differ: {clocks}.")
     shared = [key for key in _METHOD_NAMES if key in ours.method and key in theirs.method]
-    differing = [key for key in shared if (ours.method[key] or 0) != (theirs.method[key] or 0)]
+    differing = [key for key in shared if (ours.method.get(key) or 0) != (theirs.method.get(key) or 0)]
     majors = _major(a), _major(b)
     straddles_11 = bool(majors[0] and majors[1] and (majors[0] >= 11) != (majors[1] >= 11))
     new_defaults = (
@@ -104,7 +104,7 @@ def obstacles(a: Run, b: Run, are_interleaved: bool) -> list[str]:
     )
     if differing:
         settings = "; ".join(
-            f"{_METHOD_NAMES[key]} {_setting(ours.method[key])} against {_setting(theirs.method[key])}"
+            f"{_METHOD_NAMES[key]} {_setting(ours.method.get(key))} against {_setting(theirs.method.get(key))}"
             for key in differing
         )
         found.append(f"The runs were measured differently: {settings}.{f' {new_defaults}' if straddles_11 else ''}")

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trtview.model.run import Trial
 from trtview.model.stats import Array, median
+from trtview.model.trial import Trial
 
 MIN_EFFECT = 0.02
 BLOCKS = 16

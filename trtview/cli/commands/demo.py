@@ -8,7 +8,7 @@ from pathlib import Path
 from trtview.cli import inputs, options
 from trtview.cli.commands import report, view
 from trtview.cli.outputs import check_outputs, emit, format_by_ending
-from trtview.collect.ask_installation import ask_installation, can_run_engines
+from trtview.collect.ask_installation import ask_installation
 from trtview.collect.replay import Replay
 from trtview.model.errors import GpuError
 from trtview.worker.cuda.driver import has_nvidia_driver
@@ -53,4 +53,4 @@ def _can_run_live(chosen: argparse.Namespace) -> bool:
         found = ask_installation(next(reversed(chosen.python), None), chosen.device)
     except GpuError:
         return False
-    return can_run_engines(found) and bool({"tensorrt", "tensorrt_rtx"} & set(found["runtimes"]))
+    return found.can_run_engines and bool({"tensorrt", "tensorrt_rtx"} & set(found.runtimes))

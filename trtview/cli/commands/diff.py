@@ -47,6 +47,7 @@ def _parser() -> options.Parser:
     add("--min-effect", type=options.percent, default=0.02, metavar="2%", help="smaller changes count as the same")
     add("--fail-above", type=options.percent, metavar="5%", help="exit 1 where B is slower by more than this")
     with parser.live_options():
+        add("--record", metavar="FILE", help="keep the live sides in one recording, a run per process")
         add(
             "--processes",
             type=options.number(int, 2),
@@ -117,7 +118,7 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
     sides: list[list[Run]] = []
     jobs: list[Job] = []
     opened_sides = list(map(_open_side, chosen.sides))
-    check_outputs([chosen.output], inputs.inputs_of(opened_sides, chosen), chosen.force)
+    check_outputs([chosen.output, chosen.record], inputs.inputs_of(opened_sides, chosen), chosen.force)
     for side, opened, pick, python in zip(chosen.sides, opened_sides, picks, pythons):
         if chosen.rebuilds and (opened.runs or opened.engines or opened.archives):
             raise InputError(f"--rebuilds takes an ONNX model, and {side} is not one.")
@@ -148,15 +149,20 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
 
 def _measure(jobs: list[Job], chosen: argparse.Namespace) -> list[list[Run]]:
     from trtview.collect.interleaving import InterleavedRuns
+    from trtview.collect.recorder import Recorder
 
     if chosen.idleTime or chosen.rate or len(chosen.shapes) > 1 or jobs[0].settings.duration_s is None:
         raise InputError(
             "A live diff runs one shape flat out for a set time. Record each side, and compare the recordings."
         )
-    with contextlib.closing(console.ProgressLine()) as progress:
+    recorder = Recorder("diff", chosen.record, chosen.force, holds_many_runs=True) if chosen.record else None
+    with contextlib.ExitStack() as stack:
+        progress = stack.enter_context(contextlib.closing(console.ProgressLine()))
+        if recorder:
+            stack.callback(recorder.close, keep_autosave=False)
         deadline = time.perf_counter() + chosen.time_limit
         rounds = chosen.processes if len(jobs) > 1 else 1
-        interleaved = InterleavedRuns(jobs, jobs[0].settings.duration_s / rounds, progress.show)
+        interleaved = InterleavedRuns(jobs, jobs[0].settings.duration_s / rounds, progress.show, recorder)
         interleaved.measure(rounds)
         metric = parse_metric(chosen.metric) if chosen.metric else Metric()
         if chosen.fail_above is not None and len(jobs) == 2 and metric:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import platform
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trtview import __version__
 from trtview.cli import console, options
 from trtview.cli.outputs import emit
-from trtview.collect.ask_installation import ask_installation, can_run_engines
+from trtview.collect.ask_installation import ask_installation
 from trtview.collect.recorder import autosave_folder
 from trtview.model.errors import GpuError
+from trtview.protocol.messages import Installation
 from trtview.report.render.lines import Line, plain_text, wrap
 
 RUN_ON_A_GPU = ("TensorRT 8.5.3", "TensorRT-RTX 1.6.1")
@@ -36,7 +37,7 @@ def run(arguments: list[str]) -> int:
     try:
         found = ask_installation(chosen.python, chosen.device)
         checks += _worker_checks(found)
-        is_ready = can_run_engines(found)
+        is_ready = found.can_run_engines
     except GpuError as error:
         checks.append(Check("worker", None, str(error)))
         is_ready = False
@@ -69,31 +70,31 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _worker_checks(found: dict[str, Any]) -> list[Check]:
-    device, problems, pip = found["device"], found["problems"], f"{found['executable']} -m pip install"
-    cuda_major = min((found["driver_cuda"] or 13_000) // 1000, 13)
+def _worker_checks(found: Installation) -> list[Check]:
+    problems, pip = found.problems, f"{found.executable} -m pip install"
+    cuda_major = min((found.driver_cuda or 13_000) // 1000, 13)
     runtimes = [
         f"{name} ({'run on a GPU' if name.startswith(RUN_ON_A_GPU) else 'written to its API, not run'})"
-        for name in found["runtimes"].values()
+        for name in found.runtimes.values()
     ]
 
     def broken(*prefixes: str) -> str:
         return "".join(f"{name} does not work: {text} " for name, text in problems.items() if name.startswith(prefixes))
 
-    gpu = device and f"{device['name']}, compute capability {device['compute_capability']}, CUDA {cuda_major}"
+    gpu = found.gpu and f"{found.gpu}, compute capability {found.compute_capability}, CUDA {cuda_major}"
     no_gpu = (
         "CUDA has not been started: see the bindings"
-        if found["driver"]
+        if found.has_driver
         else "no NVIDIA driver. In a container, add --gpus all"
     )
     bindings = "cuda-bindings" if cuda_major >= 13 else "'cuda-bindings<13'"
     cupti = "nvidia-cuda-cupti" + ("" if cuda_major >= 13 else f"-cu{cuda_major}")
-    backends = ", ".join(found["backends"])
+    backends = ", ".join(found.backends)
     tensorrt = f"{pip} tensorrt-cu{max(cuda_major, 11)}==VERSION, the one that built your engine"
-    if found["is_jetson"]:
+    if found.is_jetson:
         tensorrt = "sudo apt install nvidia-jetpack, and make the environment with --system-site-packages"
     return [
-        Check("worker Python", found["python"], ""),
+        Check("worker Python", found.python, ""),
         Check("GPU", gpu, no_gpu),
         Check(
             "TensorRT",
@@ -107,9 +108,9 @@ def _worker_checks(found: dict[str, Any]) -> list[Check]:
         ),
         Check(
             "kernel tracing",
-            found["cupti"] and found["cupti"] + " (on a Jetson, only as root)" * found["is_jetson"],
+            found.cupti and found.cupti + " (on a Jetson, only as root)" * found.is_jetson,
             f"{pip} {cupti}",
         ),
-        Check("telemetry", found["telemetry"], f"{pip} nvidia-ml-py"),
-        Check("NVTX ranges", "nvtx" if found["nvtx"] else None, f"{pip} nvtx"),
+        Check("telemetry", found.telemetry, f"{pip} nvidia-ml-py"),
+        Check("NVTX ranges", "nvtx" if found.has_nvtx else None, f"{pip} nvtx"),
     ]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import Any
 
 import numpy as np
 
 from trtview.model.layer import occurrence_keys
 from trtview.model.run import KernelTrace, Launch, LayerTimes
 from trtview.model.stats import Array, percentile_rank
+from trtview.protocol.messages import LaunchRecord
 
 TREND_BLOCKS = 12
 _WINDOW_CELLS = 400_000
@@ -100,18 +100,18 @@ class KernelTotals:
         self._latest: tuple[Array, Array] | None = None
         self._result: KernelTrace | None = None
 
-    def set_map(self, launches: list[list[Any]], rows: dict[tuple[str, int], int]) -> None:
+    def set_map(self, launches: list[LaunchRecord], rows: dict[tuple[str, int], int]) -> None:
         mapped = [
             Launch(
-                str(name),
-                str(kind),
-                rows.get((layer, occurrence), -1),
-                region and str(region),
-                tuple(map(int, grid)),
-                tuple(map(int, block)),
-                int(stream),
+                name,
+                kind,
+                -1 if layer is None else rows.get((layer, occurrence), -1),
+                region,
+                tuple(grid),
+                tuple(block),
+                stream,
             )
-            for name, kind, layer, occurrence, region, grid, block, stream, *_ in launches
+            for name, kind, layer, occurrence, region, grid, block, stream in launches
         ]
         if mapped != self._launches:
             self._launches = mapped

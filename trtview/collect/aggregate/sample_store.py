@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from trtview.model.samples import METRICS, SAMPLE, GrowingRows, State, is_warm, warm_span_s
 from trtview.model.stats import Array, Histogram, Stats
+from trtview.protocol.messages import SampleSummary
 
 _MAX_THINNED_ROWS = 200_000
 
@@ -46,17 +45,17 @@ class SampleStore:
         if self._thinned_rows > _MAX_THINNED_ROWS:
             self._thin_again()
 
-    def add_summary(self, data: dict[str, Any], arrays: dict[str, Array]) -> None:
+    def add_summary(self, block: SampleSummary) -> None:
         if not self._histograms:
             raw = is_warm(self.rows) & (self.rows["thinned"] == 0)
             for metric in METRICS:
                 self._histograms[metric] = Histogram()
                 self._histograms[metric].add(self.rows[metric][raw])
-        for metric, (sum_ms, min_ms, max_ms) in data["metrics"].items():
+        for metric, (sum_ms, min_ms, max_ms) in block.metrics.items():
             if metric in self._histograms:
-                bins, counts = arrays[f"{metric}.bins"], arrays[f"{metric}.counts"]
-                self._histograms[metric].merge(bins, counts, float(sum_ms), float(min_ms), float(max_ms))
-        self._count(int(data["count"]), int(data["paced_count"]), float(data["paced_s"]))
+                bins, counts = block.columns[f"{metric}.bins"], block.columns[f"{metric}.counts"]
+                self._histograms[metric].merge(bins, counts, sum_ms, min_ms, max_ms)
+        self._count(block.count, block.paced_count, block.paced_s)
 
     def summary(self) -> dict[str, Stats]:
         figures = {metric: histogram.stats() for metric, histogram in self._histograms.items()}

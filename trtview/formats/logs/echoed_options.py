@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from typing import Any
+from typing import Any, Literal
 
 from trtview.formats.fragment import Fragment, time_value
 from trtview.formats.logs.summary import SUMMARY_METRICS
 from trtview.formats.text.log_numbers import NUMBER, number_in
 from trtview.model.stats import Stats, finite
 
-_SWITCHES = {"CUDA Graph": "cuda_graph", "Spin-wait": "spin_wait", "Data transfers": "transfers"}
+_SWITCHES: dict[str, Literal["cuda_graph", "spin_wait", "transfers"]] = {
+    "CUDA Graph": "cuda_graph",
+    "Spin-wait": "spin_wait",
+    "Data transfers": "transfers",
+}
 _DETAILS = (
     "Compute Capability",
     "SMs",
@@ -58,7 +62,8 @@ def apply_setting(fragment: Fragment, key: str, value: str) -> None:
     elif key in ("Profile", "Export profile to JSON file"):
         fragment.has_profiler = fragment.has_profiler or value not in ("", "Disabled")
     elif key in _SWITCHES:
-        environment.method.update({"pinned": True, _SWITCHES[key]: value == "Enabled"})
+        environment.method["pinned"] = True
+        environment.method[_SWITCHES[key]] = value == "Enabled"
     elif key == "ExposeDMA":
         environment.method["in_flight"] = 1 if value == "Enabled" else 2
     elif key == "Idle time" and number is not None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
@@ -42,7 +44,7 @@ def platform_text(run: Run) -> str:
 
 
 def method_text(run: Run) -> str:
-    method = run.environment.method
+    method: dict[str, Any] = dict(run.environment.method)
     words = [pair[bool(method[key])] for key, pair in _METHOD_WORDS.items() if key in method]
     for key, pattern in (
         ("inputs", "{} inputs"),

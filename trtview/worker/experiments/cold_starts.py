@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from trtview.protocol.framing import Event
+from trtview.protocol.messages import ColdStarted
+from trtview.protocol.requests import Role
 from trtview.protocol.settings import Settings
 from trtview.protocol.worker_process import WorkerProcess
 from trtview.worker.channel import Channel
-from trtview.worker.children import await_event
+from trtview.worker.children import await_message
 from trtview.worker.measure.block_runner import BlockRunner
 
 _TIMEOUT_S = 280.0
@@ -20,11 +21,10 @@ def start_cold(channel: Channel, settings: Settings) -> None:
     BlockRunner(channel, settings, channel.now_s() * 1000).start()
 
 
-def one_cold_start(runner: BlockRunner, environment: dict[str, str] | None = None) -> Event:
+def one_cold_start(runner: BlockRunner, environment: dict[str, str] | None = None) -> ColdStarted:
     settings = dataclasses.replace(runner.settings, telemetry=False, warm_up_ms=max(runner.settings.warm_up_ms, 100))
-    runner.is_disturbed = True
-    with contextlib.closing(WorkerProcess("cold", settings, environment=environment)) as child:
-        return await_event(child, runner.channel, "cold_start", timeout_s=_TIMEOUT_S)
+    with contextlib.closing(WorkerProcess(Role.COLD_START, settings, environment=environment)) as child:
+        return await_message(child, runner.channel, ColdStarted, timeout_s=_TIMEOUT_S)
 
 
 def repeat_cold_start(runner: BlockRunner, count: int) -> None:
@@ -32,5 +32,4 @@ def repeat_cold_start(runner: BlockRunner, count: int) -> None:
     for done in range(count):
         runner.hold_while_paused()
         runner.channel.status(f"Cold start {done + 1} of {count}", done / count, (count - done) * each_s)
-        event = one_cold_start(runner)
-        runner.channel.send("cold_start", event.arrays, **event.data)
+        runner.channel.send(one_cold_start(runner))

@@ -6,8 +6,9 @@ from typing import Callable, Tuple
 
 import numpy as np
 
-from trtview.model.run import Trial
 from trtview.model.samples import Method, Pass
+from trtview.model.trial import Trial
+from trtview.protocol.messages import CureTried
 from trtview.wording.quantities import gap_text
 from trtview.worker.experiments.cold_starts import one_cold_start
 from trtview.worker.experiments.idle_gaps import KEEP_WARM_EVERY_S, idle_once
@@ -33,7 +34,7 @@ def try_cure(runner: BlockRunner, cure: str, gap_s: float | None = None) -> None
         trial = _try_eager_loading(runner)
     else:
         trial = _try_switch(runner, cure)
-    runner.channel.send("trial", None, **trial._asdict())
+    runner.channel.send(CureTried(**vars(trial)))
 
 
 def _alternate(runner: BlockRunner, names: tuple[str, str, str, str], pairs: int, measure: Measure) -> Trial:
@@ -52,7 +53,6 @@ def _try_switch(runner: BlockRunner, cure: str) -> Trial:
     flag, *labels = _SWITCHES[cure]
     before, after = labels[::-1] if runner.method & flag else labels
     names = (cure, before, after, "a warm inference")
-    runner.is_disturbed = True
     if flag == Method.GRAPH and not runner.model.timed_context.can_use_graph():
         return Trial(*names, [], [], [], [], "this engine cannot be captured in a CUDA graph")
     if flag == Method.PAGEABLE and not runner.settings.transfers:
@@ -76,7 +76,7 @@ def _try_keep_warm(runner: BlockRunner, gap_s: float) -> Trial:
 
 def _try_eager_loading(runner: BlockRunner) -> Trial:
     def measure(switched: bool) -> tuple[float, float]:
-        columns = one_cold_start(runner, {"CUDA_MODULE_LOADING": "EAGER" if switched else "LAZY"}).arrays
-        return float(columns["wall_ms"][0]), float(columns["compute_ms"][0])
+        rows = one_cold_start(runner, {"CUDA_MODULE_LOADING": "EAGER" if switched else "LAZY"}).rows
+        return float(rows["wall_ms"][0]), float(rows["compute_ms"][0])
 
     return _alternate(runner, ("eager", "lazy module loading", "eager loading", "the first inference"), 3, measure)

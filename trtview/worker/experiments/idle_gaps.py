@@ -5,12 +5,10 @@ from __future__ import annotations
 import random
 import time
 
-import numpy as np
-
-from trtview.model.samples import Method, Pass, State
+from trtview.model.samples import Method, Pass
 from trtview.model.stats import Array
 from trtview.wording.quantities import gap_text
-from trtview.worker.measure.block_runner import COOLS_AFTER_S, BlockRunner
+from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.layer_timer import LayerTimer
 from trtview.worker.measure.timed_inference import Timing
 
@@ -30,26 +28,21 @@ def wake(
 ) -> Array:
     """Times the runs that end a gap, and reads the clocks that they met. `before` are runs not yet sent."""
     step = runner.step(method)
-    is_slow = runner.typical_ms > _READ_BETWEEN_RUNS_ABOVE_MS
+    is_slow = runner.warmth.typical_ms > _READ_BETWEEN_RUNS_ABOVE_MS
     timings = [step() for _ in range(1 if is_slow else RUNS_AFTER_GAP)]
     runner.read_telemetry(gap_s if of == Pass.CLEAN else None)
     timings += [step() for _ in range(RUNS_AFTER_GAP - len(timings))]
-    rows = runner.rows((before or []) + timings, State.SETTLING, method, of)
-    woken = rows[-RUNS_AFTER_GAP:]
-    woken["state"], woken["gap_s"], woken["since_gap"] = State.AFTER_IDLE, gap_s, np.arange(RUNS_AFTER_GAP)
+    rows = runner.warmth.woken(before or [], timings, gap_s, runner.activity(method, of))
     runner.send(rows)
-    runner.is_disturbed = True
-    runner.has_cooled = runner.has_cooled or gap_s >= COOLS_AFTER_S
-    return woken
+    return rows[-RUNS_AFTER_GAP:]
 
 
 def idle_once(runner: BlockRunner, gap_s: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
     runner.block(_WARM_BEFORE_GAP_S, method, Pass.TRIAL)
     step = runner.step(method)
     # A few more runs, so that the gap starts at an inference and holds none of trtview's bookkeeping.
-    before = [*runner.settle(step), step()]
+    before = [*runner.warmth.settle(step, runner.activity(method, Pass.TRIAL)), step()]
     ends_at = time.perf_counter() + gap_s
-    runner.is_disturbed = True
     while method and method & Method.KEEP_WARM and ends_at - time.perf_counter() > 1.5 * KEEP_WARM_EVERY_S:
         runner.channel.sleep(KEEP_WARM_EVERY_S)
         before.append(step())
@@ -62,15 +55,12 @@ def probe_idle(runner: BlockRunner, timer: LayerTimer | None, gap_s: float) -> N
     runner.channel.status(f"Idle for {gap_text(gap_s)}", left_s=gap_s * (2 if timer else 1))
     idle_once(runner, gap_s)
     if timer:
-        timings = [timer.step()]
+        before = [timer.step()]
         timer.discard()
         runner.channel.sleep(gap_s)
-        timings.append(timer.step())
+        after = [timer.step()]
         timer.send("after_idle")
-        runner.has_cooled = True
-        rows = runner.rows(timings, State.SETTLING, timer.method, Pass.LAYERS)
-        rows["state"][1], rows["gap_s"][1] = State.AFTER_IDLE, gap_s
-        runner.send(rows)
+        runner.send(runner.warmth.woken(before, after, gap_s, runner.activity(timer.method, Pass.LAYERS)))
 
 
 def sweep(runner: BlockRunner) -> None:
@@ -80,7 +70,7 @@ def sweep(runner: BlockRunner) -> None:
     cases = [(gap_s, method) for gap_s in settings.gaps_s for method in methods]
     shuffler = random.Random(settings.seed)
     order = [case for _ in range(settings.sweep_rounds) for case in shuffler.sample(cases, len(cases))]
-    work_s = _WARM_BEFORE_GAP_S + settings.warm_up_ms / 1000 + (RUNS_AFTER_GAP + 4) * runner.typical_ms / 1000
+    work_s = _WARM_BEFORE_GAP_S + settings.warm_up_ms / 1000 + (RUNS_AFTER_GAP + 4) * runner.warmth.typical_ms / 1000
     total_s = left_s = sum(gap_s + work_s for gap_s, _ in order)
     for position, (gap_s, method) in enumerate(order):
         runner.hold_while_paused()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from trtview.model.samples import Method
+from trtview.protocol.messages import LayerNames, LayersTimed
 from trtview.worker.channel import Channel
 from trtview.worker.measure.timed_inference import TimedContext, Timing
 from trtview.worker.tensorrt.runtime_module import subclass
@@ -52,8 +53,8 @@ class LayerTimer:
                 if len(self._tables) >= _MAX_SEQUENCES:
                     continue
                 self._tables[names] = f"{self._table_prefix}{len(self._tables)}"
-                self._channel.send("layer_names", table=self._tables[names], names=names)
+                self._channel.send(LayerNames(self._tables[names], self.names))
             by_table.setdefault(self._tables[names], []).append(times_ms)
         for table, rows in by_table.items():
-            self._channel.send("layer_times", {"ms": np.array(rows, np.float32)}, table=table, state=state)
+            self._channel.send(LayersTimed(table, state, np.array(rows, np.float32)))
         self.discard()

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import gc
 import os
-from typing import Any
 
 from trtview.model.errors import GpuError
+from trtview.model.run import MethodFacts
+from trtview.protocol.messages import EngineLoaded
 from trtview.worker.cuda.driver import available_bytes
 from trtview.worker.cuda.nvtx_ranges import Ranges
+from trtview.worker.cuda.telemetry import Monitor
 from trtview.worker.measure.timed_inference import TimedContext
 from trtview.worker.tensorrt.buffers import Buffers
 from trtview.worker.tensorrt.loader import Loader, StartupClock, activation_bytes
-from trtview.worker.tensorrt.runtime_module import is_before_10, version_name
+from trtview.worker.tensorrt.runtime_module import is_before_10, is_rtx, version_name
 from trtview.worker.tensorrt.shapes import choose_shapes
 
 # A CUDA context with TensorRT's libraries loaded.
@@ -70,24 +72,27 @@ class LoadedEngine:
         inspector.execution_context = self.timed_context.context
         return str(inspector.get_engine_information(self._loader.trt.LayerInformationFormat.JSON))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, method: MethodFacts, monitor: Monitor | None) -> EngineLoaded:
         loader, device = self._loader, self._loader.driver.device
         details = {
             "Runtime": version_name(loader.trt),
             "CUDA": f"{device.driver_cuda // 1000}.{device.driver_cuda % 1000 // 10} driver, via {loader.driver.name}",
-            "Compute capability": device.facts.compute_capability,
+            "Compute capability": str(device.facts.compute_capability),
             "Optimisation profile": f"{self.profile} of {self._engine.num_optimization_profiles}, numbered from 0",
             "Auxiliary streams": str(getattr(self._engine, "num_aux_streams", 0)),
             "Module loading": os.environ.get("CUDA_MODULE_LOADING", "the driver's default"),
+            **(monitor.details() if monitor else {"Telemetry": "none"}),
         }
-        return {
-            "gpu": device.name,
-            "tensorrt": version_name(loader.trt).replace("TensorRT ", "").replace("TensorRT-", ""),
-            "shape_sets": self.shape_sets,
-            "memory_bytes": self.memory_bytes,
-            "tensors": [buffer.describe() for buffer in self._buffers[0].all],
-            "details": details,
-        }
+        return EngineLoaded(
+            gpu=device.name,
+            tensorrt="RTX " * is_rtx(loader.trt) + loader.trt.__version__,
+            shape_sets=self.shape_sets,
+            memory_bytes=self.memory_bytes,
+            tensors=[buffer.describe() for buffer in self._buffers[0].all],
+            details=details,
+            method=dict(method),
+            device=device.facts.completed_by(monitor.facts()) if monitor else device.facts,
+        )
 
     def unload(self) -> None:
         self._loader.driver.synchronize()

@@ -9,18 +9,20 @@ import os
 from collections.abc import Iterator
 
 from trtview.model.errors import OutOfMemoryError, TrtviewError
-from trtview.model.samples import Method, Pass, State
+from trtview.model.samples import Pass
+from trtview.protocol.codec import Message
+from trtview.protocol.messages import KernelMap, KernelProblem, KernelsTimed, LayerNames, LayersTimed, TurnDone
+from trtview.protocol.requests import ProfileFirstRun, ProfileLayers, Role, TraceKernels
 from trtview.protocol.worker_process import WorkerProcess
 from trtview.trace import cupti
 from trtview.worker.channel import Cancelled
-from trtview.worker.children import await_event
+from trtview.worker.children import await_message
 from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.layer_timer import LayerTimer
-from trtview.worker.measure.timed_inference import run_for
 
 _LAYER_BLOCK_S = 0.02
 _LAYER_BLOCK_RUNS = 24
-_RELAYED = ("layer_names", "layer_times", "kernel_map", "kernel_times")
+_RELAYED = (LayerNames, LayersTimed, KernelMap, KernelsTimed)
 _TRACER_LOAD_TIMEOUT_S = 240.0
 
 
@@ -34,7 +36,7 @@ class Passes:
 
     def prepare(self) -> None:
         # A cancel in the middle of the tracer's turn would leave it running under the clean blocks.
-        with self._runner.channel.cancellable(False):
+        with self._runner.channel.cancellable_as(None):
             self._prepare()
 
     def _prepare(self) -> None:
@@ -45,7 +47,6 @@ class Passes:
         if not (wants_layers or wants_tracer):
             return
         runner.channel.status("Preparing the layer and kernel passes")
-        runner.is_disturbed = True
         if runner.model.has_room(copies=wants_layers + wants_tracer):
             with contextlib.suppress(OutOfMemoryError):
                 if wants_tracer:
@@ -60,27 +61,22 @@ class Passes:
         runner.channel.warn("GPU memory is short, so layers and kernels are measured once, in turn, and not live.")
         with runner.unloaded():
             self._start_tracer()
-            self._open_tracer(["layers"] * wants_layers + ["trace"] * 5 * bool(self._cupti_path))
+            self._open_tracer([*[ProfileLayers()] * wants_layers, *[TraceKernels()] * 5 * bool(self._cupti_path)])
             self.close()
 
     def run_layers(self) -> None:
         if self.timer is None:
             return
         runner, timer = self._runner, self.timer
-        runner.is_disturbed = True
-        settling = runner.settle(timer.step)
-        timer.discard()
-        timings = settling + run_for(timer.step, _LAYER_BLOCK_S, at_most=_LAYER_BLOCK_RUNS)
-        rows = runner.rows(timings, State.WARM, timer.method, Pass.LAYERS)
-        rows["state"][: len(settling)] = State.SETTLING
+        activity = runner.activity(timer.method, Pass.LAYERS)
+        rows = runner.warmth.block(timer.step, activity, _LAYER_BLOCK_S, _LAYER_BLOCK_RUNS, on_settled=timer.discard)
         timer.send("warm")
         runner.send(rows)
-        runner.is_disturbed = True
 
     def run_kernels(self) -> None:
         if self._tracer:
             with self._losing_the_tracer():
-                self._tracer_turn("trace")
+                self._tracer_turn(TraceKernels())
 
     def close(self) -> None:
         self.timer, self._is_prepared = None, False
@@ -116,7 +112,7 @@ class Passes:
             if path:
                 return path
             problem = "libcupti was not found. `trtview doctor` gives the command that installs it."
-        runner.channel.send("kernel_problem", text=problem)
+        runner.channel.send(KernelProblem(problem))
         return None
 
     def _start_tracer(self) -> None:
@@ -125,28 +121,34 @@ class Passes:
             runner.settings, shape_sets=runner.model.shape_sets[:1], profile=runner.model.profile
         )
         environment = {"NVTX_INJECTION64_PATH": path, "TRTVIEW_OWN_CUPTI": path} if path else {}
-        self._tracer = WorkerProcess("probe", settings, environment=environment)
-        runner.child_ids.append(self._tracer.pid)
+        self._tracer = WorkerProcess(Role.TRACE, settings, environment=environment)
+        runner.watch.child_ids.append(self._tracer.pid)
 
-    def _open_tracer(self, turns: list[str] | None = None) -> None:
+    def _open_tracer(self, turns: list[Message] | None = None) -> None:
         if self._tracer is None:
             return
         with self._losing_the_tracer():
-            await_event(self._tracer, self._runner.channel, "turn_done", timeout_s=_TRACER_LOAD_TIMEOUT_S)
-            for command in ["first", *(turns or [])]:
-                self._tracer_turn(command)
+            await_message(
+                self._tracer,
+                self._runner.channel,
+                TurnDone,
+                self._tracer.start_request,
+                timeout_s=_TRACER_LOAD_TIMEOUT_S,
+            )
+            for request in [ProfileFirstRun(), *(turns or [])]:
+                self._tracer_turn(request)
         if not self._cupti_path:
             self._stop_tracer()
 
-    def _tracer_turn(self, command: str) -> None:
+    def _tracer_turn(self, request: Message) -> None:
         assert self._tracer
-        runner = self._runner
-        self._tracer.send(command)
-        done = await_event(self._tracer, runner.channel, "turn_done", _RELAYED, timeout_s=60 + runner.typical_ms / 10)
-        runner.is_disturbed = True
-        timings = sorted(map(tuple, done.arrays["timings"].tolist()))
-        of = Pass.KERNELS if command == "trace" else Pass.LAYERS
-        runner.send(runner.rows(timings, State.FIRST if command == "first" else State.WARM, Method(0), of))
+        runner, number = self._runner, self._tracer.send(request)
+        done = await_message(
+            self._tracer, runner.channel, TurnDone, number, _RELAYED, 60 + runner.warmth.typical_ms / 10
+        )
+        timings = sorted(map(tuple, done.timings.tolist()))
+        of = Pass.KERNELS if isinstance(request, TraceKernels) else Pass.LAYERS
+        runner.send(runner.warmth.from_the_tracer(timings, of, is_first=isinstance(request, ProfileFirstRun)))
 
     @contextlib.contextmanager
     def _losing_the_tracer(self) -> Iterator[None]:
@@ -157,11 +159,11 @@ class Passes:
             if isinstance(error, OutOfMemoryError) and self._runner.is_loaded and not self._is_prepared:
                 raise  # there is still the fallback of running in turn
             self._stop_tracer()
-            self._runner.channel.send("kernel_problem", text=str(error))
+            self._runner.channel.send(KernelProblem(str(error)))
             self._runner.channel.warn(f"Kernels are not being traced. {error}")
 
     def _stop_tracer(self) -> None:
         if self._tracer:
             self._tracer.close()
-            self._runner.child_ids.remove(self._tracer.pid)
+            self._runner.watch.child_ids.remove(self._tracer.pid)
             self._tracer = None

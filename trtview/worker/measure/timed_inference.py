@@ -18,6 +18,7 @@ from trtview.worker.tensorrt.loader import Loader
 
 # Five host clock readings in seconds, then the three GPU phases in ms.
 Timing = Tuple[float, float, float, float, float, float, float, float]
+STARTED, ENDED = 0, 4
 Step = Callable[[], Timing]
 
 
@@ -128,11 +129,13 @@ class TimedContext:
         return step
 
 
-def run_for(step: Step, seconds: float, at_least: int = 1, at_most: int = 1 << 30) -> list[Timing]:
-    deadline = time.perf_counter() + seconds
+def run_for(
+    step: Step, seconds: float, at_least: int = 1, at_most: int = 1 << 30, now: Callable[[], float] = time.perf_counter
+) -> list[Timing]:
+    deadline = now() + seconds
     timings = [step() for _ in range(at_least)]
     for _ in range(at_most - at_least):
-        if timings and timings[-1][4] >= deadline:
+        if timings and timings[-1][ENDED] >= deadline:
             break
         timings.append(step())
     return timings

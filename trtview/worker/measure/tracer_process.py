@@ -12,6 +12,8 @@ import numpy as np
 
 from trtview.model.errors import GpuError
 from trtview.model.samples import Method
+from trtview.protocol.messages import KernelMap, KernelsTimed, TurnDone
+from trtview.protocol.requests import ProfileFirstRun, ProfileLayers, TraceKernels
 from trtview.protocol.settings import Settings
 from trtview.trace import cupti
 from trtview.trace.placement import in_launch_order, place
@@ -59,10 +61,10 @@ class KernelTracer:
             raise GpuError("CUPTI returned no kernels. It may be older than this GPU, or the engine may run on a DLA.")
         self._sequence = [item.work.name for item in placed]
         launches = [
-            (work.name, work.kind, layer, occurrence, region, work.grid, work.block, work.stream)
+            (work.name, work.kind, layer, occurrence, region, list(work.grid), list(work.block), work.stream)
             for work, layer, occurrence, region in placed
         ]
-        self._channel.send("kernel_map", launches=launches)
+        self._channel.send(KernelMap(launches))
         if send_times:
             self._send_times([item.work for item in placed], 1)
         return [timing]
@@ -73,8 +75,7 @@ class KernelTracer:
         if len(stamps_ns):
             start_ns, end_ns = stamps_ns[..., 0], stamps_ns[..., 1]
             start_ms, duration_ms = (start_ns - start_ns.min(axis=1, keepdims=True)) / 1e6, (end_ns - start_ns) / 1e6
-            arrays = {"start_ms": start_ms.astype(np.float32), "duration_ms": duration_ms.astype(np.float32)}
-            self._channel.send("kernel_times", arrays)
+            self._channel.send(KernelsTimed(start_ms.astype(np.float32), duration_ms.astype(np.float32)))
 
 
 def serve(channel: Channel, settings: Settings) -> None:
@@ -83,20 +84,20 @@ def serve(channel: Channel, settings: Settings) -> None:
     model = LoadedEngine(loader, clock, Ranges(enabled=False))
     timer = LayerTimer(loader.trt, model.timed_context, channel, Method(0), f"probe{os.getpid()}-")
     tracer = None
-    channel.send("turn_done")
+    channel.send(TurnDone(), channel.start_request)
     while True:
-        command = channel.next_command()["command"]
+        request, _, _, number = channel.next_request()
         timings = []
-        if command == "first":
+        if isinstance(request, ProfileFirstRun):
             timings = [timer.step()]
             timer.send("first")
-        elif command == "layers":
+        elif isinstance(request, ProfileLayers):
             timings = run_for(timer.step, _WARM_UP_S)
             timer.discard()
             timings += run_for(timer.step, 0.3, at_least=3, at_most=200)
             timer.send("warm")
-        elif command == "trace":
+        elif isinstance(request, TraceKernels):
             tracer = tracer or KernelTracer(os.environ["TRTVIEW_OWN_CUPTI"], timer, model, channel)
             timings = tracer.trace()
         gc.collect(1)
-        channel.send("turn_done", {"timings": np.array(timings, np.float64)})
+        channel.send(TurnDone(np.array(timings, np.float64)), number)

@@ -13,6 +13,7 @@ from typing import Any
 
 from trtview.model.errors import GpuError, InputError
 from trtview.model.layer import shape_text
+from trtview.protocol.messages import Built, Log
 from trtview.protocol.settings import Settings
 from trtview.worker.channel import Channel
 from trtview.worker.cuda.driver import Device, open_driver
@@ -50,7 +51,7 @@ def build(channel: Channel, settings: Settings) -> None:
         )
     for warning in warnings:
         channel.warn(warning)
-    channel.send("built", path=str(path))
+    channel.send(Built(str(path)))
 
 
 def _cached_warnings(path: Path, notes_path: Path) -> list[str] | None:
@@ -135,7 +136,7 @@ class _Build:
         plan = builder.build_serialized_network(network, config)
         if plan is not None:
             self._log.excuse_errors()  # of tactics that were tried and dropped
-        self._channel.send("log", lines=self._log.take_lines())
+        self._channel.send(Log(self._log.take_lines()))
         if plan is None:
             is_dla_only = settings.dla_core is not None and not settings.allow_gpu_fallback
             hint = " Add --allowGPUFallback to run on the GPU what the DLA cannot." * is_dla_only

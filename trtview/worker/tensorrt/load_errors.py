@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from trtview.model.errors import GpuError, OutOfMemoryError
 from trtview.model.plan import PlanHeader
 from trtview.worker.cuda.driver import Device
+from trtview.worker.tensorrt.runtime_module import is_rtx, version_name
 
 _PLUGIN_NAME = re.compile(r"(?:could not find plugin|cannot find plugin):? *([^\s,]+)", re.IGNORECASE)
 
@@ -15,8 +17,8 @@ def is_out_of_memory(log: str) -> bool:
     return bool(re.search(r"out of memory|OutOfMemory|could not be allocated", log, re.IGNORECASE))
 
 
-def explain_load_failure(errors: list[str], header: PlanHeader | None, loaded: str, device: Device) -> GpuError:
-    log = "\n".join(errors)
+def explain_load_failure(errors: list[str], header: PlanHeader | None, trt: Any, device: Device) -> GpuError:
+    log, loaded = "\n".join(errors), version_name(trt)
     said = f" TensorRT said: {errors[0][:500]}" if errors else ""
     here = f"{device.name} (compute capability {device.facts.compute_capability})"
     built_by = header.built_by if header else "an unknown TensorRT"
@@ -46,7 +48,7 @@ def explain_load_failure(errors: list[str], header: PlanHeader | None, loaded: s
         return GpuError("the plan was built on another operating system or CPU architecture. Rebuild it here.")
     if header is None:
         return GpuError(f"this is not a TensorRT plan that {loaded} can read.{said}")
-    if not is_same_release(built_by, loaded) or re.search(r"Version tag|not compatible with this version", log):
+    if not _is_same_release(header, trt) or re.search(r"Version tag|not compatible with this version", log):
         return GpuError(
             f"the plan was built by {built_by}, and this is {loaded}. A plan loads only in the version that built it: "
             "rebuild it here, or name a Python that has that version with --python."
@@ -54,6 +56,6 @@ def explain_load_failure(errors: list[str], header: PlanHeader | None, loaded: s
     return GpuError(f"{loaded} could not load the plan, which may be damaged. Build it again.{said}")
 
 
-def is_same_release(built_by: str, loaded: str) -> bool:
-    built = re.match(r"(\S+) (\d+(?:\.\d+){0,2})", built_by)
-    return bool(built and f"{loaded}.".startswith(f"{built[1]} {built[2]}."))
+def _is_same_release(header: PlanHeader, trt: Any) -> bool:
+    wanted = list(map(str, header.release))
+    return bool(wanted) and header.is_rtx == is_rtx(trt) and trt.__version__.split(".")[: len(wanted)] == wanted

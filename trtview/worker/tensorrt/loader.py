@@ -21,7 +21,6 @@ from trtview.worker.tensorrt.runtime_module import (
     import_tensorrt,
     is_before_10,
     is_rtx,
-    version_name,
 )
 
 _PHASES = ("imports", "cuda_init", "read", "deserialize", "context", "allocate")
@@ -76,9 +75,7 @@ class Loader:
         self.log.take_errors()
         engine = self._runtime.deserialize_cuda_engine(plan)
         if engine is None:
-            error = explain_load_failure(
-                self.log.take_errors(), self.header, version_name(self.trt), self.driver.device
-            )
+            error = explain_load_failure(self.log.take_errors(), self.header, self.trt, self.driver.device)
             raise type(error)(f"{self.label}: {error}")
         return engine
 

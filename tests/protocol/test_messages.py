@@ -1,0 +1,74 @@
+import contextlib
+import dataclasses
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import DATA, ROOT
+from trtview.formats.recording import read_frames
+from trtview.protocol import messages, requests, worker_process
+from trtview.protocol.codec import DECLARED, Envelope, MalformedMessageError, from_frame, to_frame
+from trtview.protocol.framing import Decoder, Frame, encode
+from trtview.protocol.settings import Settings
+
+
+def over_the_wire(envelope):
+    (frame,) = Decoder().feed(encode(to_frame(envelope)))
+    return from_frame(frame)
+
+
+def test_a_request_keeps_its_id_its_enums_and_its_settings():
+    start = requests.Start(2, requests.Role.BUILD, Settings("m", shape_ranges={"opt": {"x": [1]}}), 0.5, 7)
+    assert over_the_wire(Envelope(start, 1.5, 3, 9)) == (start, 1.5, 3, 9)
+
+
+def test_every_message_of_format_1_is_declared_and_goes_back_as_it_came():
+    with open(DATA / "format-1.trtview", "rb") as file:
+        for frame in read_frames(file, []):
+            again = next(Decoder().feed(encode(to_frame(from_frame(frame)))))
+            assert {key: again.data[key] for key in frame.data if key != "can_cancel"}.items() <= frame.data.items()
+            assert {name: array.tobytes() for name, array in frame.arrays.items()} == {
+                name: array.tobytes() for name, array in again.arrays.items()
+            }
+
+
+@pytest.mark.parametrize("data", [{}, {"lines": "abc"}, {"lines": [["error", "x"]]}, {"lines": [], "run": "1"}])
+def test_a_field_that_is_missing_or_of_another_type_is_refused(data):
+    with pytest.raises(MalformedMessageError):
+        from_frame(Frame("log", data, {}))
+
+
+def test_a_worker_of_another_protocol_is_refused(monkeypatch):
+    monkeypatch.setattr(worker_process, "PROTOCOL_VERSION", 99)
+    with contextlib.closing(worker_process.WorkerProcess(requests.Role.MEASURE, Settings("absent"))) as worker:
+        assert "of protocol 2 and not 99" in worker.read(60)[0].message.message
+
+
+def test_the_docs_list_every_message_with_its_fields():
+    text = (ROOT / "docs" / "protocol.md").read_text()
+    listed = {kind: re.findall(r"`(\w+)`", fields) for kind, fields in re.findall(r"(?m)^\| `(\w+)` \|(.*?)\|", text)}
+    assert listed == {
+        kind: [field.name for field in dataclasses.fields(declared)] for kind, declared in DECLARED.items()
+    }
+
+
+def test_a_backlog_drops_samples_and_says_how_many():
+    script = """
+import sys
+from trtview.model.samples import blank_rows
+from trtview.protocol import messages
+from trtview.worker import channel
+channel.MAX_BACKLOG_BYTES = 1 << 20
+pipe = channel.Channel()
+for _ in range(100):
+    pipe.send(messages.Samples(blank_rows(1000)))
+pipe.send(messages.Done())
+print("sent", file=sys.stderr, flush=True)
+pipe.drain()
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as worker:
+        assert worker.stderr.readline() == b"sent\n"
+        *blocks, dropped, done = (from_frame(frame).message for frame in Decoder().feed(worker.stdout.read()))
+    assert done == messages.Done() and len(blocks) * 1000 + dropped.iterations == 100_000

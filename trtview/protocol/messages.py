@@ -1,0 +1,270 @@
+"""What a worker tells the viewer, and so what a recording holds. docs/protocol.md lists them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Dict, List, Optional, Tuple
+
+import numpy as np
+
+from trtview.model.device import DeviceFacts
+from trtview.model.errors import GpuError, InputError, OutOfMemoryError, TrtviewError
+from trtview.model.notice import NoticeKind
+from trtview.model.samples import SAMPLE, TELEMETRY
+from trtview.model.stats import Array
+from trtview.model.trial import Trial
+from trtview.protocol.codec import Message
+
+# Name, kind, layer, which row of that name, region, grid, block and stream.
+LaunchRecord = Tuple[str, str, Optional[str], int, Optional[str], List[int], List[int], int]
+
+
+@dataclass(frozen=True)
+class Hello(Message):
+    """A worker's first message."""
+
+    KIND = "hello"
+    protocol: int
+    trtview: str
+
+
+@dataclass(frozen=True)
+class RunStarted(Message):
+    """Names a run, and labels it among the others of its profile."""
+
+    KIND = "run"
+    name: str
+    trtview: str = ""
+    started: str = ""
+    labels: Dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ModelGraph(Message):
+    """The ONNX graph, as each node's name, operator, inputs and outputs."""
+
+    KIND = "graph"
+    nodes: List[Tuple[str, str, List[str], List[str]]]
+    outputs: List[str]
+
+
+@dataclass(frozen=True)
+class EngineLoaded(Message):
+    """The GPU, the runtime, the engine's tensors and the method."""
+
+    KIND = "environment"
+    gpu: str
+    tensorrt: str
+    shape_sets: List[Dict[str, List[int]]]
+    memory_bytes: Dict[str, int]
+    tensors: List[Dict[str, Any]]
+    details: Dict[str, str]
+    method: Dict[str, Any]
+    device: Optional[DeviceFacts] = None
+
+
+@dataclass(frozen=True)
+class LayerInfo(Message):
+    """The inspector's JSON."""
+
+    KIND = "layer_info"
+    text: str
+
+
+@dataclass(frozen=True)
+class LayerNames(Message):
+    """A sequence of layers that the profiler reported, under a name for later use."""
+
+    KIND = "layer_names"
+    table: str
+    names: List[str]
+
+
+@dataclass(frozen=True)
+class LayersTimed(Message):
+    """Profiler times, as inferences by layers."""
+
+    KIND = "layer_times"
+    IS_DROPPABLE = True
+    table: str
+    state: str  # "first", "warm" or "after_idle"
+    ms: Array
+
+
+@dataclass(frozen=True)
+class KernelMap(Message):
+    """The launches of one inference, each placed in its layer."""
+
+    KIND = "kernel_map"
+    launches: List[LaunchRecord]
+
+
+@dataclass(frozen=True)
+class KernelsTimed(Message):
+    """Kernel times, as inferences by launches."""
+
+    KIND = "kernel_times"
+    IS_DROPPABLE = True
+    start_ms: Array
+    duration_ms: Array
+
+
+@dataclass(frozen=True)
+class KernelProblem(Message):
+    """Why kernels are not traced."""
+
+    KIND = "kernel_problem"
+    text: str
+
+
+@dataclass(frozen=True)
+class Samples(Message):
+    """A block of timed iterations."""
+
+    KIND = "samples"
+    IS_DROPPABLE = True
+    ROW_TYPE = SAMPLE
+    rows: Array
+
+
+@dataclass(frozen=True)
+class SampleSummary(Message):
+    """Histograms that stand for a block past the retention cap."""
+
+    KIND = "summary"
+    count: int
+    paced_count: int
+    paced_s: float
+    metrics: Dict[str, Tuple[float, float, float]]  # the sum, least and most
+    columns: Dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Telemetry(Message):
+    """Clocks, power and other users of the GPU."""
+
+    KIND = "telemetry"
+    IS_DROPPABLE = True
+    ROW_TYPE = TELEMETRY
+    rows: Array
+
+
+@dataclass(frozen=True)
+class ColdStarted(Message):
+    """A fresh process's start-up phases and first iterations."""
+
+    KIND = "cold_start"
+    ROW_TYPE = SAMPLE
+    phases_ms: Dict[str, float]
+    rows: Array
+
+
+@dataclass(frozen=True)
+class CureTried(Trial, Message):
+    """Alternating blocks with and without a cure."""
+
+    KIND = "trial"
+
+
+@dataclass(frozen=True)
+class Log(Message):
+    """What TensorRT logged, as severity, text and repeats."""
+
+    KIND = "log"
+    IS_DROPPABLE = True
+    lines: List[Tuple[str, str, int]]
+
+
+@dataclass(frozen=True)
+class Warned(Message):
+    """A notice for the user."""
+
+    KIND = "warning"
+    text: str
+    notice: str = NoticeKind.GENERAL.value  # not the enum, as later versions may add kinds
+
+
+@dataclass(frozen=True)
+class Dropped(Message):
+    """Iterations lost while the viewer was not reading."""
+
+    KIND = "dropped"
+    iterations: int
+
+
+@dataclass(frozen=True)
+class Status(Message):
+    """What the worker is doing. It names the request being served where that can be cancelled."""
+
+    KIND = "status"
+    IS_DROPPABLE = True
+    text: str  # empty for plain measuring
+    fraction: Optional[float] = None
+    left_s: Optional[float] = None
+    quiet_s: Optional[float] = None  # how long it may now be silent
+    paused: bool = False
+
+
+@dataclass(frozen=True)
+class TurnDone(Message):
+    """The request that it names is served. The tracer adds the timings of its runs."""
+
+    KIND = "turn_done"
+    timings: Array = field(default_factory=lambda: np.empty(0))
+
+
+@dataclass(frozen=True)
+class Built(Message):
+    """Where the engine that was built from ONNX is."""
+
+    KIND = "built"
+    path: str
+
+
+@dataclass(frozen=True)
+class Installation(Message):
+    """What the worker's Python has."""
+
+    KIND = "survey"
+    python: str
+    executable: str
+    has_driver: bool
+    driver_cuda: Optional[int]
+    is_jetson: bool
+    gpu: Optional[str]
+    compute_capability: Optional[str]
+    runtimes: Dict[str, str]
+    backends: List[str]
+    problems: Dict[str, str]
+    telemetry: Optional[str]
+    has_nvtx: bool
+    cupti: Optional[str]
+
+    @property
+    def can_run_engines(self) -> bool:
+        return bool(self.runtimes and self.gpu)
+
+
+@dataclass(frozen=True)
+class Done(Message):
+    """The run has ended."""
+
+    KIND = "done"
+
+
+@dataclass(frozen=True)
+class Failed(Message):
+    """The run has ended in an error."""
+
+    KIND = "error"
+    message: str
+    exit_status: int = GpuError.exit_status
+    out_of_memory: bool = False
+
+    @classmethod
+    def of(cls, error: TrtviewError) -> "Failed":
+        return cls(str(error), error.exit_status, isinstance(error, OutOfMemoryError))
+
+    @property
+    def error(self) -> TrtviewError:
+        if self.out_of_memory:
+            return OutOfMemoryError(self.message)
+        return (InputError if self.exit_status == InputError.exit_status else GpuError)(self.message)

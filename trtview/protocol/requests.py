@@ -1,0 +1,127 @@
+"""What is asked of a worker. Each request is sent with an id, which a status, a reply or a cancel names."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Optional
+
+from trtview.protocol.codec import Message
+from trtview.protocol.settings import Settings
+
+
+class Role(str, Enum):
+    MEASURE = "measure"
+    COLD_START = "cold start"
+    TRACE = "trace"
+    BUILD = "build"
+    DESCRIBE_INSTALLATION = "describe installation"
+
+
+@dataclass(frozen=True)
+class Start(Message):
+    """The first request. A worker that takes turns replies to it once it has loaded."""
+
+    KIND = "start"
+    protocol: int
+    role: Role
+    settings: Settings
+    started_at: float  # on the perf_counter clock, which processes share
+    parent: int
+
+
+@dataclass(frozen=True)
+class Quit(Message):
+    """Stop."""
+
+    KIND = "quit"
+
+
+@dataclass(frozen=True)
+class Pause(Message):
+    """Leave the GPU idle, or go on."""
+
+    KIND = "pause"
+    paused: bool
+
+
+@dataclass(frozen=True)
+class Cancel(Message):
+    """Stop serving that request. One that has ended is left alone."""
+
+    KIND = "cancel"
+    target: int
+
+
+@dataclass(frozen=True)
+class IdleOnce(Message):
+    """Time the first runs after one gap."""
+
+    KIND = "idle"
+    gap_s: float
+
+
+@dataclass(frozen=True)
+class SweepIdleGaps(Message):
+    """Time the first runs after every gap in the settings."""
+
+    KIND = "sweep"
+
+
+@dataclass(frozen=True)
+class RepeatColdStart(Message):
+    """Start so many fresh processes."""
+
+    KIND = "cold"
+    count: int
+
+
+@dataclass(frozen=True)
+class TryCure(Message):
+    """Alternate blocks with and without a cure."""
+
+    KIND = "cure"
+    cure: str
+    gap_s: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class TourShapes(Message):
+    """Run each of the other shapes for a moment."""
+
+    KIND = "shapes"
+
+
+@dataclass(frozen=True)
+class TakeTurn(Message):
+    """Run one clean block, and reply."""
+
+    KIND = "turn"
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RunPasses(Message):
+    """Run the layer and kernel passes so many times, and reply."""
+
+    KIND = "passes"
+    blocks: int
+
+
+@dataclass(frozen=True)
+class ProfileFirstRun(Message):
+    """To the tracer: profile its first inference, and reply."""
+
+    KIND = "first"
+
+
+@dataclass(frozen=True)
+class ProfileLayers(Message):
+    """To the tracer: profile warm inferences, and reply."""
+
+    KIND = "layers"
+
+
+@dataclass(frozen=True)
+class TraceKernels(Message):
+    """To the tracer: trace some inferences, and reply."""
+
+    KIND = "trace"
