@@ -10,8 +10,8 @@ from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.opening.paths import open_paths
 from trtview.opening.picking import pick_run
-from trtview.report.render.json_report import run_json
-from trtview.report.sections.diff import diff_json
+from trtview.report.diff_report import diff_json
+from trtview.report.run_report import run_json
 
 __all__ = ["InputError", "compare", "open_run", "open_runs", "summarize"]
 PathLike = str | os.PathLike[str]

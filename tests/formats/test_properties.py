@@ -14,13 +14,15 @@ from tests.formats.logs.test_trtexec_log import TABLES
 from tests.helpers import DATA, SAMPLES, TRTEXEC, layer_means, sample_text, trtview, write
 from tests.synthetic import layer_run, profile_text, times_text
 from trtview import InputError, compare, open_run, open_runs, summarize
+from trtview.model.run import Profile
+from trtview.report.document import Output
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.render.csv_table import report_csv
-from trtview.report.render.lines import plain_text
-from trtview.report.render.markdown import report_markdown
+from trtview.report.render import csv as csv_format
+from trtview.report.render import markdown
+from trtview.report.render import text as text_format
 from trtview.report.render.perfetto import report_perfetto
-from trtview.report.render.text import report_lines
 from trtview.report.render.trtexec import EXPORTS
+from trtview.report.run_report import RunReport
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 SEEDS = [
@@ -73,7 +75,8 @@ def read_or_refuse(content, *beside):
         return
     for run in runs:
         json.dumps([summarize(run), compare(run, run), report_perfetto([run])], allow_nan=False)
-        assert "\x1b" not in plain_text(report_lines(run, TreeOptions(expand=True), 80)) + report_markdown([run], 5)
+        document = RunReport(Profile([run]), TreeOptions(expand=True))
+        assert "\x1b" not in text_format.render(document, Output(80)) + markdown.render(document, Output())
 
 
 @seeded
@@ -115,7 +118,8 @@ def test_any_raw_names_are_read_from_trtexecs_layout(names):
 @seeded
 @given(ROWS)
 def test_no_name_acts_as_a_formula_or_an_escape(rows):
-    text = report_csv([layer_run(*((prefix + name, ms) for name, ms in rows for prefix in ("", "=", " @", "\t+")))])
+    run = layer_run(*((prefix + name, ms) for name, ms in rows for prefix in ("", "=", " @", "\t+")))
+    text = csv_format.render(RunReport(Profile([run]), TreeOptions()), Output())
     cells = list(csv.reader(io.StringIO(text)))
     assert len(cells) == 4 * len(rows) + 1 and text.replace("\n", "").isprintable()
     assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in cells for cell in row)

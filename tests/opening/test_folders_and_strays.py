@@ -6,7 +6,7 @@ import pytest
 from tests.helpers import DATA, TRTEXEC, layer_means, report, trtview, write
 from tests.synthetic import log_text, profile_text, summary_line, write_onnx
 from trtview import open_run, open_runs
-from trtview.formats.merge import matching
+from trtview.formats.merge import run_grouping
 from trtview.opening import paths
 
 ODD = DATA / "inputs" / "odd"
@@ -46,8 +46,8 @@ def test_a_large_unrelated_file_is_not_read(tmp_path, monkeypatch):
 def test_work_is_linear_in_the_runs_per_file(tmp_path, monkeypatch):
     write(tmp_path, "m.log", "".join(log_text(summary_line(1 + run)) for run in range(300)))
     write(tmp_path, "m.json", "".join(profile_text([("a", 1 + run)]) for run in range(300)))
-    relate, calls = matching._relate, []
-    monkeypatch.setattr(matching, "_relate", lambda *pair: calls.append(1) or relate(*pair))
+    relate, calls = run_grouping._relate, []
+    monkeypatch.setattr(run_grouping, "_relate", lambda *pair: calls.append(1) or relate(*pair))
     runs = open_runs(tmp_path)
     assert [(run.median_ms("compute_ms"), layer_means(run)[0][1]) for run in runs] == [(ms, ms) for ms in range(1, 301)]
     assert len(calls) < 3000

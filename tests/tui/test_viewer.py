@@ -13,7 +13,7 @@ from trtview.analysis.compare.spread import Spread
 from trtview.collect.replay import Replay
 from trtview.model.run import Run
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.render.lines import line_width
+from trtview.report.lines import line_width
 from trtview.tui.actions import ACTION_OF_KEY, ACTIONS
 from trtview.tui.diff_viewer import DiffViewer, SpreadViewer
 from trtview.tui.terminal_app import Look

@@ -10,7 +10,7 @@ import sys
 import time
 from typing import Any, TextIO
 
-from trtview.wording.quantities import printable
+from trtview.wording.escaping import printable
 from trtview.wording.strict_json import strict_json
 
 _LOGGED_PROGRESS_EVERY_S = 10.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import os
 import shutil
@@ -9,14 +10,25 @@ import stat
 import sys
 from collections.abc import Iterable
 
+from trtview.cli import console
+from trtview.discovery import declared_in
 from trtview.formats.recording import is_stream
 from trtview.model.errors import InputError
+from trtview.report.document import Document, Format, Output
 
-_FORMAT_OF_ENDING = {".json": "json", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
+
+def formats() -> dict[str, Format]:
+    return {each.name: each for each in declared_in("trtview.report.render", "FORMAT")}
 
 
 def format_by_ending(path: str | None) -> str | None:
-    return _FORMAT_OF_ENDING.get(os.path.splitext(path or "")[1].lower())
+    ending = os.path.splitext(path or "")[1].lower()
+    return next((name for name, each in formats().items() if ending in each.endings), None)
+
+
+def write_document(document: Document, chosen: argparse.Namespace) -> None:
+    output = Output(console.terminal_width(chosen.output), console.wants_ascii(chosen.ascii), sys.stdout.isatty())
+    emit(formats()[chosen.format or "text"].render(document, output), chosen.output, chosen.force)
 
 
 def _identity(path: str) -> object:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from trtview.formats.exports import layer_info, profile, times
-from trtview.formats.fragment import Fragment
-from trtview.formats.logs import echoed_options
+from trtview.discovery import declared_in
+from trtview.formats.exports import profile, times
+from trtview.formats.fragment import Fragment, Reader
 from trtview.formats.logs.layer_objects import read_layer_objects
 from trtview.formats.text import loose_json
 from trtview.model.errors import InputError
@@ -26,6 +26,10 @@ class OwnReportError(UnrelatedFileError):
     """The file is one of trtview's own reports."""
 
 
+def readers(package: str) -> list[Reader]:
+    return declared_in(f"trtview.formats.{package}", "READER")
+
+
 def read_text(text: str) -> list[Fragment]:
     if not text or text.isspace():
         raise InputError("it is empty")
@@ -33,8 +37,6 @@ def read_text(text: str) -> list[Fragment]:
         raise _own_report("CSV")
     if loose_json.starts_like_json(text):
         return _read_json_or_objects(text)
-    from trtview.formats.logs.polygraphy_listing import read_polygraphy_listings
-    from trtview.formats.logs.printed_profile import read_printed_profiles
     from trtview.formats.logs.trtexec_log import read_log
 
     fragments = read_log(text)
@@ -43,8 +45,9 @@ def read_text(text: str) -> list[Fragment]:
     is_described = any(fragment.described for fragment in fragments)
     if not is_described and (embedded := _EMBEDDED_JSON.search(text)):
         return _read_json(text[embedded.start(1) :])
-    listed = [] if is_described else read_polygraphy_listings(text) or read_layer_objects(text)
-    printed = read_printed_profiles(text)
+    others = [fragment for reader in readers("logs") for fragment in reader.read(text)]
+    listed = [] if is_described else [fragment for fragment in others if fragment.described]
+    printed = [fragment for fragment in others if not fragment.described]
     if known := {layer.name for fragment in (*fragments, *listed) for layer in fragment.described or ()}:
         printed = [fragment for fragment in printed if known.intersection(fragment.profiled_names or ())]
     if listed or printed:
@@ -75,7 +78,7 @@ def _read_json(text: str) -> list[Fragment]:
         documents.pop()
     elif parsed.is_cut_short and not _has_rows(documents[-1]):
         raise InputError("it is cut short before its first whole row")
-    fragments = [_read_document(document) for document in documents]
+    fragments = [fragment for document in documents for fragment in _read_document(document)]
     if parsed.is_cut_short:
         fragments[-1].cut_short("it is cut short, so only its whole rows are shown")
     if parsed.rest.strip("` \n"):
@@ -94,24 +97,14 @@ def _has_rows(document: Any) -> bool:
     return any(not (isinstance(row, dict) and row.keys() == {"count"}) for row in rows[:2])
 
 
-def _read_document(document: Any) -> Fragment:
-    if layer_info.is_layer_info(document):
-        if not document["Layers"]:
-            raise InputError("its layer information lists no layers. Build with --profilingVerbosity=detailed")
-        return layer_info.read_layer_info(document)
-    if echoed_options.is_sidecar(document):
-        return echoed_options.read_sidecar(document)
+def _read_document(document: Any) -> list[Fragment]:
+    if isinstance(document, list) and not _has_rows(document):
+        raise InputError("its list has no rows. trtexec writes them only when it runs inference")
+    for reader in readers("exports"):
+        if fragments := reader.read(document):
+            return fragments
     if isinstance(document, dict) and "schema" in document and {"runs", "groups"} & set(document):
         raise _own_report("JSON")
-    if isinstance(document, list):
-        if not _has_rows(document):
-            raise InputError("its list has no rows. trtexec writes them only when it runs inference")
-        if profile.is_profile_row(document[0]):
-            return profile.read_profile(document)
-        if times.is_times_row(document[0]):
-            return times.read_times(document)
-        if profile.is_torch_trace_row(document[0]):
-            return profile.read_torch_trace(document)
     keys = document[0] if isinstance(document, list) else document
     found = f" (its keys: {', '.join(list(keys)[:6])[:120]})" if isinstance(keys, dict) and keys else ""
     raise UnrelatedFileError(f"it is JSON, but not a TensorRT profile, times or layer information file{found}")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from enum import Enum
+from typing import Any, NamedTuple
 
 from trtview.model.errors import InputError
 from trtview.model.layer import Layer
@@ -15,9 +17,19 @@ from trtview.model.stats import Array, Stats
 _LONGEST_TIME_MS = 1e15
 
 
+class FragmentKind(Enum):
+    """Where fragments of a run disagree, the earlier kind wins."""
+
+    PROFILE = "profile"
+    LAYER_INFO = "layer info"
+    TIMES = "times"
+    LOG = "log"
+    SIDECAR = "sidecar"
+
+
 @dataclass(eq=False)
 class Fragment:
-    kind: str  # "profile", "times", "layer info", "log" or "sidecar"
+    kind: FragmentKind
     path: str = ""
     position: int = 0  # among the fragments of its file
     fragments_in_file: int = 1
@@ -42,7 +54,8 @@ class Fragment:
 
     environment: Environment = field(default_factory=Environment)
     origins: Origins = field(default_factory=Origins)
-    flags: dict[str, str] = field(default_factory=dict)  # from a log's command line
+    command: str | None = None
+    flags: dict[str, str] = field(default_factory=dict)  # from that command line
     log: list[tuple[str, str, int]] = field(default_factory=list)
     failure: Notice | None = None
     has_profiler: bool | None = None  # trtexec was asked for a profile
@@ -59,6 +72,13 @@ class Fragment:
     @property
     def is_timed(self) -> bool:
         return self.profiled_names is not None or self.samples is not None or bool(self.summary)
+
+
+class Reader(NamedTuple):
+    """A module of `exports/` declares one as READER for parsed JSON, and a module of `logs/` for any other text."""
+
+    read: Callable[[Any], list[Fragment]]  # empty where the input is not of its kind
+    sign: bytes  # a pattern found near the start or end of such a file
 
 
 def time_value(value: Any, what: str) -> float:

@@ -9,15 +9,12 @@ import re
 import zlib
 
 from trtview.formats import recording
+from trtview.formats.choose_reader import readers
 from trtview.formats.text.decoding import GZIP_MAGIC
 from trtview.model.notice import NoticeKind
 
 EXCERPT_BYTES = 256 << 10
-# Each kind of text that is read has one of these near its start or its end.
-_SIGNS = re.compile(
-    rb'"(?:timeMs|averageMs|computeMs|Layers|LayerType|performance_summary|build_options|inference_options)"|'
-    rb"Engine Execution|TensorRT|trtexec|\[TRT\]|\] \[[IVWE]\] |GPU Compute|Time ?\(ms\)|Layer\(s\)|\dms\r?\n"
-)
+_TRTEXEC_LOG_SIGN = rb"TensorRT|trtexec|\[TRT\]|\] \[[IVWE]\] |GPU Compute|Time ?\(ms\)"
 # By content, and then by name.
 _LOSSES = (
     (NoticeKind.LOST_LATENCY, rb'"computeMs" ?: ?\d|&&&& RUNNING \S+trtexec', r"tim(es|ing)[^/]*\.json(\.gz)?$"),
@@ -41,7 +38,8 @@ def _excerpt(path: str) -> bytes:
 
 def may_be_ours(path: str) -> bool:
     excerpt = _excerpt(path)
-    return recording.looks_like_recording(excerpt) or bool(_SIGNS.search(excerpt))
+    signs = [_TRTEXEC_LOG_SIGN, *(reader.sign for reader in (*readers("exports"), *readers("logs")))]
+    return recording.looks_like_recording(excerpt) or any(re.search(sign, excerpt) for sign in signs)
 
 
 def what_was_lost(path: str) -> NoticeKind | None:

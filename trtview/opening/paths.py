@@ -14,10 +14,10 @@ from typing import BinaryIO
 
 from trtview.formats import recording
 from trtview.formats.choose_reader import OwnReportError, UnrelatedFileError, read_text
-from trtview.formats.fragment import Fragment
-from trtview.formats.merge.matching import group_fragments
+from trtview.formats.fragment import Fragment, FragmentKind
 from trtview.formats.merge.merging import merge
 from trtview.formats.merge.model_fit import attach_best_graph
+from trtview.formats.merge.run_grouping import group_fragments
 from trtview.formats.onnx_graph import looks_like_onnx, read_onnx
 from trtview.formats.text import decoding
 from trtview.model.errors import InputError, naming_file
@@ -160,14 +160,13 @@ class _Opener:
                     raise InputError("an engine, model or archive must be a plain file, not gzip or a pipe")
                 runnable.append(path)
             else:
-                encoding = decoding.encoding_of(head)
-                if encoding is None:
+                if decoding.is_binary(head):
                     raise UnrelatedFileError(
                         "it is binary data, and not a plan, an ONNX model, an archive or a recording"
                     )
                 if size_bytes > decoding.MAX_TEXT_BYTES:
                     raise decoding.too_large()
-                read = read_text(decoding.decode(file.read(), encoding, notices))
+                read = read_text(decoding.decode(file.read()))
                 for position, fragment in enumerate(read):
                     fragment.path, fragment.position, fragment.fragments_in_file = name, position, len(read)
                 read[-1].notices += notices
@@ -193,7 +192,7 @@ class _Opener:
             has_data = any(fragment.is_timed or fragment.described for fragment in group)
             is_run = (
                 _is_timed(group)
-                or any(fragment.kind == "layer info" for fragment in group)
+                or any(fragment.kind is FragmentKind.LAYER_INFO for fragment in group)
                 or (has_data and not has_timed)
             )
             if has_certain and self._is_stray_guess(group):
@@ -238,7 +237,7 @@ class _Opener:
 
 
 def _is_timed(group: list[Fragment]) -> bool:
-    return any(fragment.is_timed and fragment.kind != "sidecar" for fragment in group)
+    return any(fragment.is_timed and fragment.kind is not FragmentKind.SIDECAR for fragment in group)
 
 
 def _failure_notice(fragment: Fragment, is_retried: bool) -> Notice:
@@ -274,5 +273,5 @@ def _runnable_list(path: str, head: bytes, opened: Opened) -> list[str] | None:
     if head.startswith(_ARCHIVE_MAGICS):
         return opened.archives
     # A plan with a header newer than any known here is still TensorRT's to judge.
-    is_named_engine = path.endswith(ENGINE_SUFFIXES) and decoding.encoding_of(head) is None
+    is_named_engine = path.endswith(ENGINE_SUFFIXES) and decoding.is_binary(head)
     return opened.engines if is_named_engine else None

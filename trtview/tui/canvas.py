@@ -11,7 +11,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from trtview.report.render.lines import Line, fit, to_ascii
+from trtview.report.lines import Line, fit, to_ascii
 
 # The terminal's own 16 colours, which its owner has already made legible on their background.
 _STYLES = {

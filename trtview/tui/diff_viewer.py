@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from trtview.analysis.compare.comparison import Comparison, Group
 from trtview.analysis.compare.spread import Spread
+from trtview.report import diff_phrases
 from trtview.report.layer_tree.text_filter import TextFilter
-from trtview.report.render.lines import Line, bar, pad, shorten, spread_apart, wrap
-from trtview.report.sections import diff
-from trtview.report.sections.spread import spread_lines
+from trtview.report.layout import lay_out
+from trtview.report.lines import Line, bar, pad, shorten, spread_apart, wrap
+from trtview.report.spread_report import SpreadReport
 from trtview.tui.actions import MOVES
 from trtview.tui.pane import Cursor, Pane, TextPane, help_pane, highlighted
 from trtview.tui.terminal_app import Look, TerminalApp
@@ -45,7 +46,9 @@ class GroupsPane(Pane):
         accepts, groups = TextFilter(text), self._comparison.groups
         if self._texts is None:
             self._texts = [
-                "\n".join([diff.change_words(self._comparison, g), *(name for _, name in self.names(g))]).lower()
+                "\n".join(
+                    [diff_phrases.change_words(self._comparison, g), *(name for _, name in self.names(g))]
+                ).lower()
                 for g in groups
             ]
         matching = [group for group, haystack in zip(groups, self._texts) if accepts(haystack)]
@@ -71,7 +74,7 @@ class GroupsPane(Pane):
         self._cursor.position = self._cursor.top + max(y - 1, 0)
 
     def draw(self, width: int, height: int) -> list[Line]:
-        comparison, unit, selected = self._comparison, diff.diff_unit(self._comparison), self.selected
+        comparison, unit, selected = self._comparison, diff_phrases.diff_unit(self._comparison), self.selected
         is_wide = width >= 110
         words_width = 26 if is_wide else 17
         name_width = width - words_width - (50 if is_wide else 28)
@@ -84,7 +87,7 @@ class GroupsPane(Pane):
         lines: list[Line] = [[(titles, "dim")]]
         for position in self._cursor.window(len(self.groups), height - detail_height - 1):
             group = self.groups[position]
-            delta, a, b = diff.group_figures(group, unit)
+            delta, a, b = diff_phrases.group_figures(group, unit)
             style = "bad" if (group.delta_ms or 0) > 0 else "good"
             line = [(f" {delta:>8}", style), (f" {a:>7} {b:>7} ", "")]
             if is_wide:
@@ -92,13 +95,13 @@ class GroupsPane(Pane):
                     (bar(abs(group.delta_ms or 0) / (self._largest_ms or 1), 8), style),
                     (f" {group.match.matched_by:<13}", "dim"),
                 ]
-            words = diff.change_words(comparison, group)
+            words = diff_phrases.change_words(comparison, group)
             line += [
                 (
                     " " + pad(words if len(words) < words_width else words[: words_width - 2] + "…", words_width - 1),
                     "dim" if words == "unchanged" else "warn",
                 ),
-                ("  " + shorten(diff.group_title(comparison, group), name_width - 1), ""),
+                ("  " + shorten(diff_phrases.group_title(comparison, group), name_width - 1), ""),
             ]
             lines.append(highlighted(line, width) if group is selected else line)
         if not selected or not detail_height:
@@ -125,7 +128,7 @@ class GroupsPane(Pane):
     def detail(self, group: Group, width: int, is_brief: bool = False) -> list[Line]:
         facts = [
             (f"{kind} {side}", text)
-            for kind, *texts in diff.change_details(self._comparison, group)
+            for kind, *texts in diff_phrases.change_details(self._comparison, group)
             for side, text in zip("AB", texts)
         ]
         facts += [(f"layer {side}", name) for side, name in self.names(group)[:200]]
@@ -148,7 +151,7 @@ class DiffViewer(TerminalApp):
         return help_pane(("quit", "back", *MOVES, "detail", "filter", "sort_next", "copy"))
 
     def lines_above(self, width: int, height: int) -> list[Line]:
-        lines = diff.summary_lines(self._comparison, width - 2, most_warnings=0)
+        lines = lay_out(diff_phrases.summary_blocks(self._comparison, most_warnings=0), width - 2)
         return [] if self.overlay else [[(" ", ""), *line] for line in lines][: height // 2 - 1]
 
     def line_below(self, width: int) -> Line:
@@ -173,7 +176,7 @@ class DiffViewer(TerminalApp):
                 return [
                     *(self._groups.detail(group, width) if group else []),
                     [],
-                    *diff.summary_lines(self._comparison, width),
+                    *lay_out(diff_phrases.summary_blocks(self._comparison), width),
                 ]
 
             self.overlay = TextPane("Detail", lines, ("back",))
@@ -182,7 +185,7 @@ class DiffViewer(TerminalApp):
 class SpreadViewer(TerminalApp):
     def __init__(self, look: Look, spread: Spread) -> None:
         super().__init__(look)
-        self._text = TextPane("Spread", lambda width: spread_lines(spread, 200, width))
+        self._text = TextPane("Spread", lambda width: lay_out(SpreadReport(spread, 200).pages()[0], width))
 
     @property
     def pane(self) -> Pane:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from trtview.analysis.findings.rule import Finding
-from trtview.report.render.lines import Line, wrap
-from trtview.report.sections.overview import findings_lines
+from trtview.report.layout import lay_out
+from trtview.report.lines import Line, wrap
+from trtview.report.sections.findings import advice_of
 from trtview.tui.pane import Cursor, Pane, highlighted
 from trtview.tui.scene import Scene
 
@@ -33,7 +34,7 @@ class FindingsPane(Pane):
         top = 0
         for finding in findings:
             title, *rest = (
-                [(" ", ""), *line] for line in findings_lines(self._scene.analysis.run, [finding], width - 2)
+                [(" ", ""), *line] for line in lay_out([advice_of(self._scene.analysis.run, finding)], width - 2)
             )
             if finding is selected:
                 top = min(len(lines), max(0, len(lines) + len(rest) + 2 - height))

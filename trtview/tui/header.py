@@ -7,8 +7,8 @@ import math
 from trtview.analysis.timing.phases import total_of
 from trtview.model.run import Run
 from trtview.model.samples import throttle_names
-from trtview.report.render.lines import Line, line_width, shorten, spread_apart
-from trtview.report.sections import overview
+from trtview.report import phrases
+from trtview.report.lines import Line, line_width, shorten, spread_apart
 from trtview.tui import plots
 from trtview.tui.scene import Scene
 from trtview.wording.quantities import duration_text, number_text, ratio_text
@@ -26,7 +26,7 @@ def _as_many_as_fit(line: Line, extras: Line, width: int) -> Line:
 
 def title_line(run: Run, badge: Line, width: int) -> Line:
     room = width - line_width(badge) - 1
-    extras: Line = [(f"  {overview.platform_text(run)}", "")]
+    extras: Line = [(f"  {phrases.platform_text(run)}", "")]
     if len(run.telemetry):
         latest = run.telemetry[-1]
         reasons = throttle_names(latest["throttle_bits"])
@@ -40,7 +40,7 @@ def title_line(run: Run, badge: Line, width: int) -> Line:
         if line_width(extras) > room - 16:  # the clock says more than the GPU's full name does
             extras[2] = (
                 "  "
-                + " ".join(overview.platform_text(run).removeprefix("TensorRT-").removeprefix("TensorRT ").split()[:3]),
+                + " ".join(phrases.platform_text(run).removeprefix("TensorRT-").removeprefix("TensorRT ").split()[:3]),
                 "",
             )
     name = shorten(run.name, max(16, min(48, room - line_width(extras) - 1)))
@@ -52,13 +52,13 @@ def latency_line(scene: Scene, width: int) -> Line:
     metric = next((name for name in ("wall_ms", "latency_ms") if run.latency(name)), "compute_ms")
     stats = run.latency(metric)
     if not stats:
-        return [(" " + ("Waiting for warm runs" if run.measured_by_trtview else overview.NO_LATENCY), "dim")]
+        return [(" " + ("Waiting for warm runs" if run.measured_by_trtview else phrases.NO_LATENCY), "dim")]
     about = "~" if run.approximate else ""
-    title = overview.LATENCY_ROWS[metric] + ", mean" * (stats.median is None)
+    title = phrases.LATENCY_ROWS[metric] + ", mean" * (stats.median is None)
     line: Line = [(f" {title} ", "dim"), (f"{about}{duration_text(stats.median or stats.mean)}", "bold")]
     tails = {name: getattr(stats, name) for name in (("p90", "p95", "p99", "max") if width >= 120 else ("p99",))}
     phases = {
-        overview.LATENCY_ROWS[name]: run.median_ms(name) for name in ("h2d_ms", "enqueue_ms", "compute_ms", "d2h_ms")
+        phrases.LATENCY_ROWS[name]: run.median_ms(name) for name in ("h2d_ms", "enqueue_ms", "compute_ms", "d2h_ms")
     }
     for figures in (tails, phases):
         line.append((" " * (width > 80), ""))
@@ -74,11 +74,11 @@ def method_line(scene: Scene, width: int) -> Line:
         first_ms = total_of(analysis.startup.first_run)
         title = f" first run (median of {analysis.startup.samples}) " if analysis.startup.samples > 1 else " first run "
         line = [(title, "dim"), (f"{duration_text(first_ms)} ({ratio_text(first_ms / warm_ms)}x) ", "")]
-    method = overview.method_text(scene.run)
+    method = phrases.method_text(scene.run)
     if line_width(line) + len(method) >= width:
         method = method.replace(" inputs", "").replace("no graph, ", "")
     line.append((f" {method}", "dim"))
-    return _as_many_as_fit(line, [(f"  {overview.shapes_text(scene.run.environment.shapes)}", "dim")], width)
+    return _as_many_as_fit(line, [(f"  {phrases.shapes_text(scene.run.environment.shapes)}", "dim")], width)
 
 
 def recent_timeline(run: Run, width: int, height: int) -> list[Line]:

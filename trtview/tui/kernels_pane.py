@@ -9,8 +9,8 @@ import numpy as np
 from trtview.analysis.structure.kernel_names import readable
 from trtview.model.layer import shape_text
 from trtview.model.run import KernelTrace
-from trtview.report.render.lines import Line, pad, wrap
-from trtview.report.sections import overview
+from trtview.report import phrases
+from trtview.report.lines import Line, pad, wrap
 from trtview.tui.pane import Cursor, Pane, highlighted
 from trtview.tui.scene import Scene
 from trtview.wording.quantities import counted, duration_text
@@ -64,7 +64,7 @@ class KernelsPane(Pane):
             )
             return [[], *wrap(reason, width - 1, lead=(" ", ""))]
         self._cursor.window(len(trace.launches), height)
-        lines: list[Line] = [[(f" {overview.accounting_text(self._scene.analysis) or ''}", "")]]
+        lines: list[Line] = [[(f" {phrases.accounting_text(self._scene.analysis) or ''}", "")]]
         lines += self._strip(trace, width - _LABEL_WIDTH - 1, min(_MOST_STREAMS, max(1, height // 4)))
         name_width = min(max((width - 36) // 2, 20), 44)
         lines.append(

@@ -11,10 +11,10 @@ from trtview.analysis.structure.tree import GROUPINGS, Tree, cell_percents, cell
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.errors import InputError
 from trtview.model.run import Run
+from trtview.report import phrases
 from trtview.report.layer_tree.cells import BASIS_TITLES, Unit, label_and_suffix, node_ms, percent_text, unit_for
 from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions, TreeRows
-from trtview.report.render.lines import Line, bar, fit, pad, shorten, spread_apart, width_of, wrap
-from trtview.report.sections import overview
+from trtview.report.lines import Line, bar, fit, pad, shorten, spread_apart, width_of, wrap
 from trtview.tui.pane import Cursor, Pane, TextPane, highlighted
 from trtview.tui.plots import sparkline
 from trtview.tui.row_detail import RowDetail, full_name
@@ -47,7 +47,7 @@ class LayersPane(Pane):
         self._title_spans: list[tuple[int, str]] = []
         self._detail = RowDetail(scene.latest.contents)
         self._view = TreeRows(Tree(scene.latest.contents))
-        self._view.sort_key = options.sort_key
+        self._view.sort_key = options.sort_key or "time"
         self._run: Run | None = None
         self._basis: str | None = None
         self._is_touched = False
@@ -171,7 +171,7 @@ class LayersPane(Pane):
     def draw(self, width: int, height: int) -> list[Line]:
         node, run = self.node, self._scene.run
         if not run.layers and not run.trace:
-            return [[], *wrap(overview.layer_hint(run) or "", width - 1, lead=(" ", ""))]
+            return [[], *wrap(phrases.layer_hint(run) or "", width - 1, lead=(" ", ""))]
         if width < _SIDE_DETAIL_FROM_WIDTH:
             return self._table(width, height)
         table_width = width - _SIDE_DETAIL_WIDTH
@@ -262,7 +262,7 @@ class LayersPane(Pane):
 
     def _summary(self, width: int) -> Line:
         view, run = self._view, self._scene.run
-        text = overview.accounting_text(self._scene.analysis) or ""
+        text = phrases.accounting_text(self._scene.analysis) or ""
         if view.matching is not None:
             share = percent_text(float(np.nan_to_num(self._percents) @ view.matching) or None)
             text = f"Filter {self._filter}: in {int(view.matching.sum()):,} of {len(run.layers):,} layers" + (

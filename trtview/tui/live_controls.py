@@ -11,7 +11,7 @@ from trtview.collect.worker_session import WorkerSession
 from trtview.model.errors import InputError
 from trtview.protocol import requests
 from trtview.protocol.codec import Message
-from trtview.report.render.lines import Line, bar, wrap
+from trtview.report.lines import Line, bar, wrap
 from trtview.wording.quantities import number_text
 
 _EXPERIMENTS = {"idle": requests.IdleOnce(2.0), "sweep": requests.SweepIdleGaps(), "cold": requests.RepeatColdStart(5)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from trtview.report.render.lines import Line, fit, heading, wrap
+from trtview.report.lines import Line, fit, heading, wrap
 from trtview.tui.actions import ACTIONS, GLOSSARY, MOVES
 
 _BAR_GLYPHS = " ▏▎▍▌▋▊▉█"

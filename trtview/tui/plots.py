@@ -10,7 +10,7 @@ import numpy as np
 from trtview.model.run import Run
 from trtview.model.samples import Pass, State, headline_metric, is_throttled
 from trtview.model.stats import Array
-from trtview.report.render.lines import LEVELS, Line
+from trtview.report.lines import LEVELS, Line
 from trtview.wording.quantities import number_text
 
 AXIS_WIDTH = 8

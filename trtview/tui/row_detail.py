@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from functools import cached_property
 
-from trtview.analysis.structure.kernel_names import demangled, mnemonic_operations, readable
+from trtview.analysis.structure.demangling import demangled
+from trtview.analysis.structure.kernel_names import mnemonic_operations, readable
 from trtview.analysis.structure.layer_contents import LayerContents, Op, Region
 from trtview.analysis.structure.layer_names import is_reformat
 from trtview.analysis.structure.tree import HOW_TO_OPEN, Tree
@@ -13,8 +14,8 @@ from trtview.analysis.structure.tree_node import Node
 from trtview.model.layer import Layer, shape_text
 from trtview.model.run import Run
 from trtview.model.stats import Array
-from trtview.report.render.lines import Line, shorten, wrap
-from trtview.report.sections.overview import NO_LAYER_INFO
+from trtview.report.lines import Line, shorten, wrap
+from trtview.report.phrases import NO_LAYER_INFO
 from trtview.wording.quantities import counted, duration_text
 
 _MOST_LISTED = 8

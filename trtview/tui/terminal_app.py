@@ -15,11 +15,11 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 
 from trtview.model.errors import InputError
-from trtview.report.render.lines import Line, line_width, wrap
+from trtview.report.lines import Line, line_width, wrap
 from trtview.tui.actions import ACTION_OF_KEY, ACTIONS
 from trtview.tui.canvas import Canvas
 from trtview.tui.pane import Pane
-from trtview.wording.quantities import printable
+from trtview.wording.escaping import printable
 
 MIN_WIDTH, MIN_HEIGHT = 60, 16
 _MESSAGE_S = 6.0

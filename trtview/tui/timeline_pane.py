@@ -9,8 +9,8 @@ from trtview.analysis.timing.spikes import row_phases
 from trtview.model.run import Run
 from trtview.model.samples import GPU_PHASES, HOST_PHASES, State
 from trtview.model.stats import Array
-from trtview.report.render.lines import Cell, Line, spread_apart, table, wrap
-from trtview.report.sections import overview
+from trtview.report import phrases
+from trtview.report.lines import Cell, Line, spread_apart, table, wrap
 from trtview.tui import plots
 from trtview.tui.pane import Pane
 from trtview.tui.scene import Scene
@@ -123,7 +123,7 @@ class TimelinePane(Pane):
             return [
                 [],
                 *wrap(
-                    "No iterations yet." if run.measured_by_trtview else overview.NO_SAMPLES, width - 1, lead=(" ", "")
+                    "No iterations yet." if run.measured_by_trtview else phrases.NO_SAMPLES, width - 1, lead=(" ", "")
                 ),
             ]
         self._columns = columns = width - plots.AXIS_WIDTH - 1
@@ -133,7 +133,7 @@ class TimelinePane(Pane):
         below = self._selection_lines(int(track.rows[position]), width)[: max(height - 7, 1)]
         title = (
             f" {phase_name(track.metric)} ms, {'log' if is_log else 'linear'}: "
-            f"{overview.spikes_text(self._scene.analysis)}"
+            f"{phrases.spikes_text(self._scene.analysis)}"
         )
         lines: list[Line] = [spread_apart([(title, "")], [(f" {_LEGEND} " if width >= 110 else "", "dim")], width)]
         margin = " " * plots.AXIS_WIDTH

@@ -9,12 +9,15 @@ from trtview.analysis.findings.ranking import ONE_OFF_IDS
 from trtview.analysis.structure.tree import tree_bases
 from trtview.model.errors import InputError
 from trtview.model.run import Run
+from trtview.opening.nearby_files import siblings_of
 from trtview.opening.paths import open_paths
-from trtview.opening.siblings import siblings_of
+from trtview.report import phrases
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.render.lines import Line, spread_apart, wrap
-from trtview.report.sections import cold_and_idle, overview
+from trtview.report.layout import lay_out
+from trtview.report.lines import Line, spread_apart, wrap
+from trtview.report.sections import cold_start, cures, idle_wakeup, shapes, warm_against_cold
 from trtview.tui import header
+from trtview.tui.engine_facts import engine_lines
 from trtview.tui.findings_pane import FindingsPane
 from trtview.tui.kernels_pane import KernelsPane
 from trtview.tui.layers_pane import LayersPane
@@ -72,7 +75,7 @@ class Viewer(TerminalApp):
             KernelsPane(scene),
         )
         cold = TextPane("Cold and idle", self._cold_lines, ("idle", "sweep", "cold", "cure"))
-        engine = TextPane("Engine", lambda width: overview.engine_section(scene.run, width))
+        engine = TextPane("Engine", lambda width: engine_lines(scene.run, width))
         self._panes: list[Pane] = [self._layers, TimelinePane(scene), cold, self._findings, engine, self._kernels]
         self._loading = TextPane("", self._live.loading_lines) if self._live else None
         self.overlay = None
@@ -119,7 +122,9 @@ class Viewer(TerminalApp):
             self._live.feed.close(keep_autosave=True)
 
     def _cold_lines(self, width: int) -> list[Line]:
-        lines = cold_and_idle.all_sections(self.scene.analysis, width, 3 if self.size.height < 30 else 6)
+        options = TreeOptions(cold_layers=3 if self.size.height < 30 else 6)
+        sections = (cures, warm_against_cold, idle_wakeup, cold_start, shapes)
+        lines = lay_out([block for each in sections for block in each.blocks(self.scene.analysis, options)], width)
         if self.scene.run.measured_by_trtview:
             return lines or [[("Nothing yet.", "dim")]]
         return [*lines, [], *wrap(_NO_COLD_DATA, width)]
@@ -168,7 +173,7 @@ class Viewer(TerminalApp):
             self._tab == _LAYERS
             and run.layers
             and (not run.bases or not findings or run.has_unplaced_trace)
-            and (hint := overview.layer_hint(run))
+            and (hint := phrases.layer_hint(run))
         ):
             return [(f" {hint}", "dim")]
         if not findings or self.pane is self._findings:

@@ -1,13 +1,6 @@
-"""Keeps text from a user's file from acting on a terminal."""
+"""Counts, durations and sizes as text."""
 
 from __future__ import annotations
-
-
-def printable(text: str) -> str:
-    """Control, format and surrogate characters become visible escapes."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -15,7 +15,7 @@ from trtview.analysis.compare.comparison import Comparison
 from trtview.collect import interleaving
 from trtview.collect.worker_session import Job
 from trtview.protocol.settings import Settings
-from trtview.report.sections.diff import verdict_sentence
+from trtview.report.diff_phrases import verdict_sentence
 
 GATE = DATA / "inputs" / "gate"
 STEADY = times_text([1.0, 1.001] * 50)

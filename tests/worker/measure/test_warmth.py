@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.helpers import ROOT
 from trtview.model.samples import Method, Pass, State, is_warm
-from trtview.worker.measure.warmth import Activity, Phase, Warmth
+from trtview.worker.measure.warmth import Activity, Readiness, Warmth
 
 CLEAN, GRAPH = Activity(Pass.CLEAN, Method(0)), Activity(Pass.TRIAL, Method.GRAPH)
 
@@ -42,12 +42,12 @@ def settling(rows):
 
 def test_a_first_run_and_a_warm_up_come_before_anything_warm():
     gpu = Gpu(warm_up_s=1.2)
-    assert gpu.warmth.phase(CLEAN) is Phase.UNUSED
+    assert gpu.warmth.phase(CLEAN) is Readiness.UNUSED
     first = gpu.warmth.first_runs(gpu.step, CLEAN)
-    assert states(first) == ["FIRST", "WARM_UP"] and gpu.warmth.phase(CLEAN) is Phase.COOL
+    assert states(first) == ["FIRST", "WARM_UP"] and gpu.warmth.phase(CLEAN) is Readiness.COOL
     rows = np.concatenate([first, gpu.block()])
     assert (rows["state"] == State.WARM_UP).sum() == pytest.approx(1200, abs=5) and states(rows)[-1] == "WARM"
-    assert gpu.warmth.phase(CLEAN) is Phase.STEADY
+    assert gpu.warmth.phase(CLEAN) is Readiness.STEADY
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_disturbance_lengthens_the_settling(disturb):
     gpu = Gpu().started()
     assert settling(gpu.block()) == 3
     disturb(gpu)
-    assert gpu.warmth.phase(CLEAN) is Phase.DISTURBED and settling(gpu.block()) >= 15 and settling(gpu.block()) == 3
+    assert gpu.warmth.phase(CLEAN) is Readiness.DISTURBED and settling(gpu.block()) >= 15 and settling(gpu.block()) == 3
 
 
 def test_a_slow_engine_settles_only_after_another_pass():

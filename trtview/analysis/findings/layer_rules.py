@@ -64,7 +64,7 @@ def reformat_cost(analysis: RunAnalysis) -> Finding | None:
     rows, share, cost_ms = _weigh(analysis, reformats)
     if share < 0.1:
         return None
-    kind = analysis.contents.reformat_text(rows[0]).removeprefix("Reformat").strip()
+    kind = analysis.contents.reformat_change(rows[0])
     message = (
         f"Reformats take {share:.0%} of the layer time, in {counted(len(rows), 'copy', 'copies')} between "
         "precisions or layouts."

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from trtview.analysis.findings import layer_rules, timing_rules
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
+from trtview.discovery import declared_in
 
 ONE_OFF_IDS = ("first-run-spike", "idle-wakeup")
 
 
 def find_all(analysis: RunAnalysis) -> list[Finding]:
-    found = [finding for rule in (*timing_rules.RULES, *layer_rules.RULES) if (finding := rule(analysis))]
+    rules = [rule for declared in reversed(declared_in("trtview.analysis.findings", "RULES")) for rule in declared]
+    found = [finding for rule in rules if (finding := rule(analysis))]
     return sorted(found, key=lambda finding: 1 if finding.cost_ms is None else -finding.cost_ms)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
-from trtview.analysis.timing.idle import busy_readings
+from trtview.analysis.timing.idle import WakeCause, busy_readings
 from trtview.analysis.timing.modes import Modes
 from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
 from trtview.model.samples import is_throttled, throttle_names
@@ -163,9 +163,9 @@ def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
     onset = f" It sets in by {gap_text(curve.onset_s)}." if curve.onset_s else ""
     message = (
         f"After {gap_text(worst.gap_s)} idle an inference took {duration_text(warm_ms + worst.penalty_ms)}, against "
-        f"{duration_text(warm_ms)} warm ({counted(worst.samples, 'sample')}).{onset} Cause: {curve.cause}."
+        f"{duration_text(warm_ms)} warm ({counted(worst.samples, 'sample')}).{onset} Cause: {curve.cause_text}."
     )
-    have_clocks_fallen = curve.cause.startswith("the clocks fell")
+    have_clocks_fallen = curve.cause is WakeCause.CLOCKS_FELL
     if have_clocks_fallen:
         mhz = busy_readings(analysis.run).get("sm_mhz", 0)
         is_jetson = analysis.run.environment.device.is_integrated

@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from trtview.analysis.structure.demangling import demangled
+
 ATTENTION = "fused attention"
 # Myelin cuts each operation to three letters, or in later versions to four.
 _OPERATIONS = (
@@ -62,19 +64,6 @@ class Readable(NamedTuple):
 def mnemonic_operations(name: str) -> list[str]:
     match = _MNEMONICS.match(name)
     return [_SPELLED.get(token, token) for token in re.findall(r"[A-Z][a-z]+", match[1])] if match else []
-
-
-def demangled(name: str) -> str:
-    """The qualified name in an Itanium C++ symbol, without its argument types."""
-    start = re.match(r"_ZN?K?L?", name)
-    position = start.end() if start else len(name)
-    pieces = []
-    while length := re.match(r"\d{1,4}", name[position : position + 4]):
-        position += length.end() + int(length[0])
-        pieces.append(name[position - int(length[0]) : position])
-        # CUTLASS's entry point is a template whose argument carries the real name.
-        position += pieces[-1] in ("Kernel", "Kernel2") and name.startswith("I", position)
-    return "::".join(piece for piece in pieces if not piece.startswith("_GLOBAL__N")) or name
 
 
 @lru_cache(maxsize=8192)

@@ -155,7 +155,8 @@ class LayerContents:
         """A generated name is replaced by what it does. Any other stays as TensorRT gave it."""
         layer = self.layers[row]
         if reformat := layer_names.reformat_of(layer.name):
-            return Readable(f"{self.reformat_text(row)} ({reformat.side} of {reformat.target})", False)
+            title = f"Reformat {self.reformat_change(row)}".strip()
+            return Readable(f"{title} ({reformat.side} of {reformat.target})", False)
         if not layer.name.startswith(layer_names.GENERATED_PREFIXES):
             return Readable(layer.name, False)
         if layer_names.is_bookkeeping(layer):
@@ -175,13 +176,14 @@ class LayerContents:
     def has_placed_launches(self) -> bool:
         return len(self.launches_of) > (-1 in self.launches_of)
 
-    def reformat_text(self, row: int) -> str:
+    def reformat_change(self, row: int) -> str:
+        """Empty where the types are unknown."""
         layer = self.layers[row]
         for source, target in zip(layer.inputs, layer.outputs):
             if source.precision and target.precision:
                 change = "layout" if source.precision == target.precision else f"> {target.precision}"
-                return f"Reformat {source.precision} {change}"
-        return "Reformat"
+                return f"{source.precision} {change}"
+        return ""
 
     def main_ops(self, row: int) -> list[str]:
         """The names of a layer's operations of the heaviest kind, or of all where none stands out."""

@@ -16,8 +16,9 @@ _MYELIN_SUFFIX = re.compile(r"_myl\d+_\d+$")
 _PROFILE_MARK = re.compile(r" \[profile \d+\]")
 _TOKEN = re.compile(r"(PWN\(|fusedPointwiseNode\(| \+ | \|\| |, |[()\[\]{}])")
 _POINTWISE = ("PWN(", "fusedPointwiseNode(")
+GENERATED_PREFIXES = ("__my", "_gemm_mha", "entry^", "init_hvar^", "$$myelin")
 _NOT_A_NODE = re.compile(
-    r"\(Unnamed Layer\* |ONNXTRT_|__my|_gemm_mha|entry\^|init_hvar\^|\$\$myelin|"
+    "|".join(map(re.escape, GENERATED_PREFIXES)) + r"|\(Unnamed Layer\* |ONNXTRT_|"
     r"\[trainStation|\{ForeignNode|onnx::|\d+$|"
     r"(copied_|un)?(squeeze|reshape|shuffle)(_node)?_(after|before|between)_|"
     r".*\.(weight|bias|running_mean|running_var)(_clone_\d+)?$|.*_output_\d+(_clone_\d+)?$"
@@ -27,7 +28,6 @@ _TYPE_IN_NAME = re.compile(r"(?:node_([a-z]\w*?)|([A-Z][A-Za-z]*(?:\dd)?))(?:[_-
 _INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
 DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
-GENERATED_PREFIXES = ("__my", "_gemm_mha", "entry^", "init_hvar^", "$$myelin$$")
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
 _DEEPEST_MODULE = 24
 _NO_WORK_TYPES = ("signal", "wait", "shape_call")

@@ -19,6 +19,7 @@ from trtview.model.stats import Array
 from trtview.wording.quantities import counted
 
 GROUPINGS = ("structure", "module", "type", "precision")
+UNGROUPED = "ungrouped"
 UNATTRIBUTED = "unattributed"
 HOW_TO_OPEN = (
     "A whole region timed as one row, not one operation. Add its ONNX file, or run the engine live, to open it."
@@ -118,6 +119,8 @@ class Tree:
                     nodes.append(self._layer(row))
                 elif row == region.rows[0]:
                     nodes.append(Node("region", "", region.rows, partial(self._open_region, region), region))
+        elif self.grouping == UNGROUPED:
+            nodes = [Node("layer", "", (row,), partial(self._inside_layer, row)) for row in range(self.layer_count)]
         elif self.grouping == "module":
             nodes = self._modules([(self.contents.module(row), row) for row in range(self.layer_count)], is_top=True)
         else:

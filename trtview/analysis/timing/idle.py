@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,12 @@ _MIN_PENALTY = 0.25
 _MIN_PENALTY_MS = 0.02
 # A penalty counts towards the onset from this share of the largest, so that a small plateau does not hide a cliff.
 _ONSET_SHARE = 0.25
+
+
+class WakeCause(Enum):
+    LINK_SLOWED = auto()
+    CLOCKS_FELL = auto()
+    UNEXPLAINED = auto()
 
 
 class Gap(NamedTuple):
@@ -37,7 +44,8 @@ class IdleCurve(NamedTuple):
     onset_s: float | None  # None too where only one gap was tried
     worst: Gap
     phase: str | None
-    cause: str
+    cause: WakeCause
+    cause_text: str
 
 
 def idle_curves(run: Run) -> list[IdleCurve]:
@@ -94,7 +102,7 @@ def _curve(run: Run, method: Method, woken: Array, warm_rows: Array) -> IdleCurv
                 break
             onset_s = gap.gap_s
     phase = phase_that_grew(worst.phases, warm, method)
-    return IdleCurve(method, warm, gaps, is_penalised, onset_s, worst, phase, _cause(run, worst, phase, method))
+    return IdleCurve(method, warm, gaps, is_penalised, onset_s, worst, phase, *_cause(run, worst, phase, method))
 
 
 def busy_readings(run: Run) -> dict[str, float]:
@@ -102,7 +110,7 @@ def busy_readings(run: Run) -> dict[str, float]:
     return {name: value for name in WAKE_READINGS if (value := median(busy[name])) is not None}
 
 
-def _cause(run: Run, gap: Gap, phase: str | None, method: Method) -> str:
+def _cause(run: Run, gap: Gap, phase: str | None, method: Method) -> tuple[WakeCause, str]:
     busy = busy_readings(run)
 
     def fell(name: str) -> bool:
@@ -111,13 +119,14 @@ def _cause(run: Run, gap: Gap, phase: str | None, method: Method) -> str:
     link_fell = fell("pcie_generation") or fell("pcie_width")
     if link_fell and phase in ("h2d_ms", "d2h_ms", "h2d_call_ms"):
         woke, usual = (f"gen {v.get('pcie_generation', 0):.0f} x{v.get('pcie_width', 0):.0f}" for v in (gap.wake, busy))
-        return f"the PCIe link slowed: {woke} at wake-up, against {usual} when busy"
+        return WakeCause.LINK_SLOWED, f"the PCIe link slowed: {woke} at wake-up, against {usual} when busy"
     for name, clock in (("sm_mhz", "SM"), ("memory_mhz", "memory")):
         # A lower clock cannot account for time that went into the host's own calls.
         if fell(name) and phase in ("compute_ms", "h2d_ms", "d2h_ms", "wait_ms"):
-            return f"the clocks fell: {clock} {gap.wake[name]:.0f} MHz at wake-up, against {busy[name]:.0f} when busy"
+            readings = f"{gap.wake[name]:.0f} MHz at wake-up, against {busy[name]:.0f} when busy"
+            return WakeCause.CLOCKS_FELL, f"the clocks fell: {clock} {readings}"
     where = f"the time is in {phase_name(phase, method)}" if phase else "no phase stands out"
     if "sm_mhz" not in gap.wake or "sm_mhz" not in busy:
-        return f"{UNEXPLAINED}: {where}, and the clocks were not read"
+        return WakeCause.UNEXPLAINED, f"{UNEXPLAINED}: {where}, and the clocks were not read"
     clocks = "fell too" if fell("sm_mhz") else "were unchanged"
-    return f"{UNEXPLAINED}: {where}, and the clocks {clocks} ({gap.wake['sm_mhz']:.0f} MHz)"
+    return WakeCause.UNEXPLAINED, f"{UNEXPLAINED}: {where}, and the clocks {clocks} ({gap.wake['sm_mhz']:.0f} MHz)"

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from trtview.cli import inputs, options
 from trtview.cli.commands import report, view
-from trtview.cli.outputs import check_outputs, emit, format_by_ending
+from trtview.cli.outputs import check_outputs, format_by_ending, write_document
 from trtview.collect.ask_installation import ask_installation
 from trtview.collect.replay import Replay
 from trtview.model.errors import GpuError
+from trtview.model.run import Profile
+from trtview.report.run_report import RunReport
 from trtview.worker.cuda.driver import has_nvidia_driver
 
 _SAMPLES = Path(__file__).resolve().parents[2] / "samples"
@@ -42,7 +44,7 @@ def run(arguments: list[str]) -> int:
         return Viewer(view.look_from(chosen), report.tree_options(chosen), feed=replay, greeting=_REPLAY_NOTE).show()
     replay.warn(_REPLAY_NOTE)
     replay.skip_to_end()
-    emit(report.render([replay.run], chosen), chosen.output, chosen.force)
+    write_document(RunReport(Profile([replay.run]), report.tree_options(chosen)), chosen)
     return 0
 
 

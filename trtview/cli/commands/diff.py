@@ -15,14 +15,13 @@ from trtview.analysis.compare.spread import Spread
 from trtview.analysis.compare.verdict import Metric, judge, parse_metric
 from trtview.cli import console, inputs, options
 from trtview.cli.commands.view import is_interactive, look_from
-from trtview.cli.outputs import check_outputs, emit, format_by_ending
+from trtview.cli.outputs import check_outputs, format_by_ending, formats, write_document
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.opening.paths import Opened, open_paths
 from trtview.opening.picking import pick_run
-from trtview.report.render.csv_table import records_csv
-from trtview.report.render.lines import plain_text
-from trtview.report.sections import diff, spread
+from trtview.report.diff_report import DiffReport
+from trtview.report.spread_report import SpreadReport
 
 if TYPE_CHECKING:
     from trtview.collect.worker_session import Job
@@ -70,12 +69,12 @@ def _parser() -> options.Parser:
     )
     add(
         "--format",
-        choices=("text", "json", "markdown", "csv"),
+        choices=[name for name, each in formats().items() if not each.exports_runs],
         help="(by the ending of -o, a screen in a terminal, or text)",
     )
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here")
-    add("--top", type=options.number(int, 0), default=20, metavar="N", help="groups to list; 0 for all (20)")
+    add("--top", type=options.number(int, 0), metavar="N", help="groups to list; 0 for all (20)")
     options.add_viewer_options(parser)
     options.add_common_options(parser)
     options.add_engine_options(parser, with_experiments=False)
@@ -179,18 +178,7 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
 
         return DiffViewer(look_from(chosen), comparison).show()
     gate = None if chosen.fail_above is None else check_gate(comparison, chosen.fail_above)
-    if chosen.format == "json":
-        text = console.json_text({**diff.diff_json(comparison), "gate": gate and gate._asdict()})
-    elif chosen.format == "csv":
-        text = records_csv(
-            diff.diff_json(comparison)["groups"], ("a", "b", "a_ms", "b_ms", "delta_ms", "matched_by", "changes")
-        )
-    elif chosen.format == "markdown":
-        text = (f"{gate.message}\n\n" if gate else "") + diff.diff_markdown(comparison, chosen.top)
-    else:
-        lines = diff.diff_lines(comparison, chosen.top, console.terminal_width(chosen.output))
-        text = plain_text(lines, console.wants_ascii(chosen.ascii))
-    emit(text, chosen.output, chosen.force)
+    write_document(DiffReport(comparison, chosen.top, gate), chosen)
     if gate:
         console.say(gate.message)
     return gate.exit_status if gate else 0
@@ -201,14 +189,5 @@ def _show_spread(result: Spread, chosen: argparse.Namespace) -> int:
         from trtview.tui.diff_viewer import SpreadViewer
 
         return SpreadViewer(look_from(chosen), result).show()
-    if chosen.format == "json":
-        text = console.json_text(spread.spread_json(result))
-    elif chosen.format == "csv":
-        text = records_csv(spread.spread_json(result)["layers"], ("names", "range_ms", "ms", "changes"))
-    elif chosen.format == "markdown":
-        text = spread.spread_markdown(result, chosen.top)
-    else:
-        lines = spread.spread_lines(result, chosen.top, console.terminal_width(chosen.output) or 140)
-        text = plain_text(lines, console.wants_ascii(chosen.ascii))
-    emit(text, chosen.output, chosen.force)
+    write_document(SpreadReport(result, chosen.top), chosen)
     return 0

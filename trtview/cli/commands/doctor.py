@@ -12,7 +12,7 @@ from trtview.collect.ask_installation import ask_installation
 from trtview.collect.recorder import autosave_folder
 from trtview.model.errors import GpuError
 from trtview.protocol.messages import Installation
-from trtview.report.render.lines import Line, plain_text, wrap
+from trtview.report.lines import Line, plain_text, wrap
 
 RUN_ON_A_GPU = ("TensorRT 8.5.3", "TensorRT-RTX 1.6.1")
 _VERSIONS = (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, FragmentKind, Reader
 from trtview.model.errors import InputError
 from trtview.model.layer import Layer
 
@@ -22,7 +22,7 @@ def read_layer_info(document: dict[str, Any]) -> Fragment:
             layers.append(Layer(record["Name"], record if len(record) > 1 else None))
         else:
             raise InputError(f'layer {number} of its layer information has no "Name"')
-    return Fragment("layer info", described=layers, layer_info=document)
+    return Fragment(FragmentKind.LAYER_INFO, described=layers, layer_info=document)
 
 
 def io_tensors(document: dict[str, Any] | None) -> list[dict[str, Any]]:
@@ -43,3 +43,14 @@ def io_tensors(document: dict[str, Any] | None) -> list[dict[str, Any]]:
             }
         )
     return tensors
+
+
+def _read(document: Any) -> list[Fragment]:
+    if not is_layer_info(document):
+        return []
+    if not document["Layers"]:
+        raise InputError("its layer information lists no layers. Build with --profilingVerbosity=detailed")
+    return [read_layer_info(document)]
+
+
+READER = Reader(_read, rb'"Layers"')

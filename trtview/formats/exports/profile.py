@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trtview.formats.fragment import Fragment, time_value
+from trtview.formats.fragment import Fragment, FragmentKind, Reader, time_value
 from trtview.model.errors import InputError
 from trtview.model.run import LayerTimes
 from trtview.model.stats import Array
@@ -37,14 +37,14 @@ def read_profile(rows: list[Any]) -> Fragment:
     times.stated_percent = np.array(
         [each if type(each) in (int, float) and 0 <= each <= 100 else np.nan for each in percents]
     )
-    return Fragment("profile", profiled_names=names, times=times)
+    return Fragment(FragmentKind.PROFILE, profiled_names=names, times=times)
 
 
 def read_torch_trace(rows: list[Any]) -> Fragment:
     names, total_us = _names(rows), _column(rows, "dur")
     if total_us is None:
         raise InputError('its events have no "dur"')
-    return Fragment("profile", profiled_names=names, times=LayerTimes(total_ms=total_us / 1000))
+    return Fragment(FragmentKind.PROFILE, profiled_names=names, times=LayerTimes(total_ms=total_us / 1000))
 
 
 def _names(rows: list[Any]) -> list[str]:
@@ -58,3 +58,13 @@ def _column(rows: list[dict[str, Any]], key: str) -> Array | None:
     what = f'a row\'s "{key}"'
     values = np.array([time_value(row.get(key), what) for row in rows], np.float64)
     return None if np.isnan(values).all() else values
+
+
+def _read(document: Any) -> list[Fragment]:
+    first = document[0] if isinstance(document, list) else None
+    if is_profile_row(first):
+        return [read_profile(document)]
+    return [read_torch_trace(document)] if is_torch_trace_row(first) else []
+
+
+READER = Reader(_read, rb'"timeMs"|"averageMs"|Engine Execution')

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, FragmentKind, Reader
 from trtview.model.errors import InputError
 from trtview.model.notice import NoticeKind
 from trtview.model.samples import blank_rows
@@ -84,7 +84,7 @@ def read_times(rows: list[Any]) -> Fragment:
     samples["h2d_ms"], samples["compute_ms"], samples["d2h_ms"] = h2d, compute, d2h
     samples["latency_ms"] = np.where(np.isnan(latency), np.nan_to_num(h2d) + compute + np.nan_to_num(d2h), latency)
     fragment = Fragment(
-        "times",
+        FragmentKind.TIMES,
         samples=samples,
         ends_ms=end.copy(),
         compute_starts_ms=compute_start.copy(),
@@ -95,3 +95,10 @@ def read_times(rows: list[Any]) -> Fragment:
     if is_nan[1].any() or (is_nan.any(axis=1) & ~is_nan.all(axis=1)).any():
         fragment.warn("some of its times are nan, and were left out", NoticeKind.NOT_A_NUMBER)
     return fragment
+
+
+def _read(document: Any) -> list[Fragment]:
+    return [read_times(document)] if isinstance(document, list) and is_times_row(document[0]) else []
+
+
+READER = Reader(_read, rb'"computeMs"')

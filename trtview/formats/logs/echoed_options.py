@@ -6,7 +6,7 @@ import dataclasses
 import re
 from typing import Any, Literal
 
-from trtview.formats.fragment import Fragment, time_value
+from trtview.formats.fragment import Fragment, FragmentKind, time_value
 from trtview.formats.logs.summary import SUMMARY_METRICS
 from trtview.formats.text.log_numbers import NUMBER, number_in
 from trtview.model.stats import Stats, finite
@@ -92,7 +92,7 @@ def is_sidecar(document: Any) -> bool:
 
 
 def read_sidecar(document: dict[str, Any]) -> Fragment:
-    fragment = Fragment("sidecar")
+    fragment = Fragment(FragmentKind.SIDECAR)
     sections = {key: document[key] for key in _SIDECAR_SECTIONS if isinstance(document.get(key), dict)}
     for key in ("inference_options", "device_information"):
         for name, value in sections.get(key, {}).items():

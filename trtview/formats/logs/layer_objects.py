@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from trtview.formats.exports.layer_info import read_layer_info
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, Reader
 from trtview.formats.text import loose_json
 from trtview.formats.text.log_lines import split_log, without_quoting
 
@@ -49,3 +49,6 @@ def _object_at(text: str, start: int, decoder: json.JSONDecoder) -> tuple[Any, i
         except ValueError:
             pass
     return None, 0
+
+
+READER = Reader(read_layer_objects, rb'"LayerType"')

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from trtview.formats.exports.layer_info import read_layer_info
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, Reader
 from trtview.formats.text.log_lines import split_log, without_quoting
 
 _TITLE = re.compile(r"==== (TensorRT Engine|TensorRT Network|ONNX Model) ====")
@@ -66,3 +66,6 @@ def _tensors(line: str) -> list[dict[str, Any]]:
     shape, dtype = (found[1] if (found := pattern.search(about)) else "" for pattern in _FIELDS.values())
     dimensions = [int(size) for size in re.findall(r"-?\d{1,18}", shape)]
     return [{"Name": tensor[2], "Dimensions": dimensions, "Format/Datatype": about.partition("Format: ")[2] or dtype}]
+
+
+READER = Reader(read_polygraphy_listings, rb"Layer\(s\)")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, FragmentKind
 from trtview.formats.logs.echoed_options import apply_setting, set_shape
 from trtview.formats.logs.layer_lists import read_layer_list
 from trtview.formats.logs.profile_table import Table, read_headless_table, read_table
@@ -50,7 +50,7 @@ def read_log(text: str) -> list[Fragment]:
 
 class _Invocation:
     def __init__(self) -> None:
-        self.fragment = Fragment("log")
+        self.fragment = Fragment(FragmentKind.LOG)
         self._status: str | None = None
         self._has_stamps = False
         self._messages: dict[tuple[str, str], int] = {}
@@ -109,8 +109,8 @@ class _Invocation:
         if version and not fragment.environment.tensorrt:
             major, rest = divmod(int(version), 1000 if len(version) == 4 else 10_000)
             fragment.environment.tensorrt = f"{major}.{rest // 100}.{rest % 100}"
-        if command and "Command" not in fragment.environment.details:
-            fragment.environment.details["Command"] = command
+        if command and not fragment.command:
+            fragment.command = fragment.environment.details["Command"] = command
             fragment.flags = {name: value.strip("'\"") for name, value in _FLAG.findall(command[:20_000])}
 
     def _read_verbose(self, text: str) -> None:
@@ -165,7 +165,7 @@ class _Invocation:
         fragment, environment = self.fragment, self.fragment.environment
         if any("graph capture on the stream has failed" in text for _, text in self._messages):
             environment.method["cuda_graph"] = False
-        if "Command" in environment.details and fragment.flags:
+        if fragment.command and fragment.flags:
             environment.uses_dla = environment.uses_dla or "useDLACore" in fragment.flags
             fragment.has_profiler = fragment.has_profiler or bool(
                 {"dumpProfile", "exportProfile"} & set(fragment.flags)

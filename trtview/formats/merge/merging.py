@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from trtview.formats.exports.layer_info import io_tensors
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, FragmentKind
 from trtview.model.dla import dla_wait_rows
 from trtview.model.layer import describe_rows
 from trtview.model.notice import Notice, NoticeKind
@@ -19,7 +19,7 @@ from trtview.model.samples import State
 
 T = TypeVar("T")
 _TRTEXEC_WARM_UP_MS = 200.0
-_KIND_ORDER = ("profile", "layer info", "times", "log", "sidecar")
+_KIND_ORDER = list(FragmentKind)
 _ROLE_SUFFIX = re.compile(r"(\.(profile|layers|times|timing|graph|metadata|json|log|txt|trace|gz))+$")
 
 

@@ -16,18 +16,20 @@ from trtview.report.layer_tree.text_filter import KEY_PRESS_BUDGET_S, TextFilter
 from trtview.report.layer_tree.visible_rows import VisibleRows
 
 SORT_KEYS = ("time", "order", "name", "p99", "type", "precision")
+DEFAULT_TOP = 20
 _OPEN_FIRST_SHARE = 0.3
 _MOST_LAYERS_OPENED_BY_FILTER = 100
 
 
 @dataclass
 class TreeOptions:
-    top: int = 20  # rows under each parent; 0 for all
+    top: int | None = None  # rows under each parent; 0 for all
     expand: bool = False
     grouping: str = "structure"
-    sort_key: str = "time"
+    sort_key: str | None = None
     filter: str = ""
     basis: str | None = None
+    cold_layers: int = 5  # how many are set against their warm times
 
 
 class TreeRows:

@@ -1,1 +1,1 @@
-"""One module per format."""
+"""The formats. Each module declares a FORMAT."""

@@ -14,6 +14,8 @@ from trtview.analysis.timing.phases import phase_name
 from trtview.model.run import Run
 from trtview.model.samples import GPU_PHASES, HOST_PHASES, Pass, State
 from trtview.model.stats import Array
+from trtview.report.document import Format
+from trtview.wording.strict_json import strict_json
 
 MAX_ITERATIONS = 50_000
 _ROOM_NS = 2
@@ -123,3 +125,11 @@ def _iterations(run: Run) -> Iterator[TraceEvent]:
         for at_s, value in run.telemetry[["at_s", column]].tolist():
             if math.isfinite(value) and math.isfinite(at_s):
                 yield {"ph": "C", "name": column, "ts": at_s * 1e6, "args": {"value": value}}
+
+
+FORMAT = Format(
+    "perfetto",
+    lambda document, _output: strict_json(report_perfetto(document.runs)) + "\n",
+    exports_runs=True,
+    holds_warnings=False,
+)

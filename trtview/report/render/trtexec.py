@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.model.stats import finite
+from trtview.report.document import Document, Format, Output
 from trtview.wording.strict_json import strict_json
 
 
@@ -76,3 +78,21 @@ def layer_info_export(run: Run) -> str:
 
 
 EXPORTS = {"profile": profile_export, "times": times_export, "layers": layer_info_export}
+
+
+def available_exports(runs: Sequence[Run]) -> list[str]:
+    has = {
+        "profile": all({"profiler", "total"} & set(each.bases) for each in runs),
+        "times": all(each.warm.any() for each in runs),
+        "layers": all(each.layers for each in runs),
+    }
+    if not any(has.values()):
+        raise InputError(f"{runs[0].name} has no layers and no per-iteration times, which is all that trtexec exports.")
+    return [kind for kind, is_there in has.items() if is_there]
+
+
+def render(document: Document, _output: Output) -> str:
+    return "".join(map(EXPORTS[available_exports(document.runs)[0]], document.runs))
+
+
+FORMAT = Format("trtexec", render, exports_runs=True, holds_warnings=False)

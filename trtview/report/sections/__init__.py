@@ -1,1 +1,1 @@
-"""What each report says."""
+"""The sections of a run's report. Each module declares a SECTION."""

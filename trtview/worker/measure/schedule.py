@@ -20,7 +20,7 @@ from trtview.worker.children import await_message
 from trtview.worker.experiments import cold_starts, cures, idle_gaps
 from trtview.worker.experiments.shape_tour import tour_shapes
 from trtview.worker.measure.block_runner import BlockRunner
-from trtview.worker.measure.passes import Passes
+from trtview.worker.measure.layer_and_kernel_passes import Passes
 from trtview.worker.measure.timed_inference import ENDED, STARTED, Timing
 from trtview.worker.tensorrt.runtime_module import is_rtx
 

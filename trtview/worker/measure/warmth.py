@@ -26,7 +26,7 @@ _SETTLE_AFTER_DISTURBANCE_S = 0.015
 _LONGEST_WARM_UP_STRETCH_S = 0.5
 
 
-class Phase(Enum):
+class Readiness(Enum):
     UNUSED = auto()  # nothing has run
     COOL = auto()  # a warm-up is owed
     DISTURBED = auto()  # something else ran last, or there was a short pause
@@ -59,14 +59,14 @@ class Warmth:
         self.last_run_at: float | None = None
         self.typical_ms = 0.0
 
-    def phase(self, activity: Activity) -> Phase:
+    def phase(self, activity: Activity) -> Readiness:
         """What a run of that activity would meet now."""
         if self.last_run_at is None:
-            return Phase.UNUSED
+            return Readiness.UNUSED
         idle_s = self._now() - self.last_run_at
         if self._owed_s > 0 or (self._warm_up_s > 0 and self._cools(idle_s)):
-            return Phase.COOL
-        return Phase.STEADY if activity == self._latest and idle_s < _DISTURBS_AFTER_S else Phase.DISTURBED
+            return Readiness.COOL
+        return Readiness.STEADY if activity == self._latest and idle_s < _DISTURBS_AFTER_S else Readiness.DISTURBED
 
     def cool(self) -> None:
         self._owed_s = self._warm_up_s
@@ -88,7 +88,7 @@ class Warmth:
 
     def warm_up(self, step: Step, activity: Activity) -> Iterator[Array]:
         """Stretches of it, until none is owed. A pause between them does not add to it, or it might never end."""
-        if self.phase(activity) is not Phase.COOL:
+        if self.phase(activity) is not Readiness.COOL:
             return
         self._notice_idleness(self._now())
         owed_s = self._owed_s
@@ -121,7 +121,7 @@ class Warmth:
 
     def settle(self, step: Step, activity: Activity) -> list[Timing]:
         """Runs that absorb whatever came before. Hand them back with the runs that follow."""
-        is_steady = self.phase(activity) is Phase.STEADY
+        is_steady = self.phase(activity) is Readiness.STEADY
         self._notice_idleness(self._now())
         if self.typical_ms > _SLOW_ENGINE_MS:
             return [] if is_steady else [step()]

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, FragmentKind, Reader
 from trtview.formats.text.log_lines import split_log, without_quoting
 from trtview.formats.text.log_numbers import NUMBER, number_in
 from trtview.model.layer import occurrence_keys
@@ -51,7 +51,7 @@ def _read_sample_prints(lines: list[str]) -> list[Fragment]:
 
 def _sample_print(rows: list[Row], total_ms: float | None) -> Fragment:
     mean_ms = np.array([ms for _, ms in rows])
-    fragment = Fragment("profile", profiled_names=[name for name, _ in rows], times=LayerTimes(mean_ms))
+    fragment = Fragment(FragmentKind.PROFILE, profiled_names=[name for name, _ in rows], times=LayerTimes(mean_ms))
     if total_ms is None:
         fragment.cut_short("its list has no total, so it is cut short or was pasted in part")
     elif abs(total_ms - mean_ms.sum()) > _SAMPLE_ROUNDING_MS * (len(rows) + 1):
@@ -67,7 +67,7 @@ def _read_stock_print(lines: list[str]) -> list[Fragment]:
     if len(set(names)) < 2 and not (names and names[0].startswith("{ForeignNode[")):
         return []
     inferences = _inferences(names)
-    fragment = Fragment("profile", is_a_guess=True)
+    fragment = Fragment(FragmentKind.PROFILE, is_a_guess=True)
     if len(inferences) > 1 and len(last := inferences[-1]) < len(inferences[-2]):
         fragment.warn(f"its last inference has only {len(last)} layers, and was left out")
         inferences.pop()
@@ -98,3 +98,6 @@ def _inferences(names: list[str]) -> list[range]:
         # A conditional varies the sequence, but most of it still comes round again.
         starts = starts if 2 * len(set(names)) <= len(names) else [0]
     return [range(start, end) for start, end in zip(starts, [*starts[1:], len(names)])]
+
+
+READER = Reader(read_printed_profiles, rb"\dms\r?\n")

@@ -1,15 +1,26 @@
-"""The spread of several builds as text, Markdown and JSON."""
+"""The report on the spread of several builds."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from trtview.analysis.compare.spread import Spread
-from trtview.report.render.json_report import SCHEMA
-from trtview.report.render.lines import Line, heading, shorten, table, wrap
-from trtview.report.render.markdown import escaped, markdown_table, warning_items
-from trtview.report.sections.diff import metric_text
-from trtview.report.sections.overview import warning_lines
+from trtview.report.diff_phrases import metric_text
+from trtview.report.document import (
+    SCHEMA,
+    Block,
+    Cell,
+    Document,
+    Heading,
+    Json,
+    Name,
+    Paragraph,
+    Records,
+    Row,
+    Table,
+    warnings_of,
+)
+from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.wording.quantities import duration_text
 
 _MEMBER_HEADER = ("run", "time", "against the first", "groups changed", "MHz", "W")
@@ -36,10 +47,10 @@ def spread_sentence(spread: Spread) -> str:
     )
 
 
-def _member_rows(spread: Spread, name_width: int) -> list[list[str]]:
+def _member_rows(spread: Spread) -> list[list[Cell]]:
     return [
         [
-            shorten(member.name, name_width),
+            Name(member.name, 60, 20),
             duration_text(member.ms),
             member.verdict,
             ""
@@ -53,38 +64,45 @@ def _member_rows(spread: Spread, name_width: int) -> list[list[str]]:
     ]
 
 
-def _layer_rows(spread: Spread, top: int, name_width: int) -> list[list[str]]:
+def _layer_rows(spread: Spread, top: int) -> list[list[Cell]]:
+    layers = spread.layers[: top or None]
+    beside_cells = 34 + max(len(", ".join(layer.changes)) for layer in layers)
     return [
         [
             *map(duration_text, (layer.range_ms, min(layer.ms), max(layer.ms))),
             ", ".join(layer.changes),
-            shorten(layer.names[0] + (f" and {len(layer.names) - 1} more" if len(layer.names) > 1 else ""), name_width),
+            Name(
+                layer.names[0] + (f" and {len(layer.names) - 1} more" if len(layer.names) > 1 else ""), beside_cells, 12
+            ),
         ]
-        for layer in spread.layers[: top or None]
+        for layer in layers
     ]
 
 
-def spread_lines(spread: Spread, top: int, width: int) -> list[Line]:
-    lines = wrap(spread_sentence(spread), width, "bold") + warning_lines(spread.warnings, width)
-    lines += [[], *table(_MEMBER_HEADER, _member_rows(spread, max(width - 60, 20)))]
-    if spread.layers:
-        lines += heading("Layers that vary most", f"{spread.basis} times")
-        lines += table(
-            _LAYER_HEADER,
-            _layer_rows(
-                spread,
-                top,
-                max(width - 34 - max(len(", ".join(layer.changes)) for layer in spread.layers[: top or None]), 12),
-            ),
-            (3, 4),
-        )
-    return lines
+class SpreadReport(Document):
+    prose_cells = 140
 
+    def __init__(self, spread: Spread, top: int | None = None) -> None:
+        self._spread, self._top = spread, top
 
-def spread_markdown(spread: Spread, top: int) -> str:
-    lines = [f"**{escaped(spread_sentence(spread))}**", *warning_items(spread.warnings)]
-    lines += markdown_table(_MEMBER_HEADER, _member_rows(spread, 1000), (1, 3, 4, 5))
-    return "\n".join(lines + markdown_table(_LAYER_HEADER, _layer_rows(spread, top, 1000), (0, 1, 2))) + "\n"
+    def pages(self) -> list[list[Block]]:
+        spread = self._spread
+        blocks = [
+            Paragraph(spread_sentence(spread), "bold"),
+            *warnings_of(spread.warnings),
+            Row([]),
+            Table(_MEMBER_HEADER, _member_rows(spread)),
+        ]
+        if spread.layers:
+            rows = _layer_rows(spread, DEFAULT_TOP if self._top is None else self._top)
+            blocks += [Heading("Layers that vary most", f"{spread.basis} times"), Table(_LAYER_HEADER, rows, (3, 4))]
+        return [blocks]
+
+    def data(self) -> Json:
+        return spread_json(self._spread)
+
+    def records(self) -> Records:
+        return Records(("names", "range_ms", "ms", "changes"), self.data()["layers"][: self._top or None])
 
 
 def spread_json(spread: Spread) -> dict[str, Any]:

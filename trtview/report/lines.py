@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import textwrap
-import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
 
-from trtview.wording.quantities import printable
+from trtview.wording.escaping import printable
 
 Span = tuple[str, str]  # text, and the name of a style
 Line = list[Span]
@@ -18,15 +16,12 @@ _EIGHTHS = " ▏▎▍▌▋▊▉"
 _ASCII = str.maketrans("▁▂▃▄▅▆▇█▏▎▍▌▋▊▉▸▾▲▼…│─·░▒", "..--==##...==##>v^v~|-..:")
 
 
-@lru_cache(maxsize=4096)
-def _char_width(char: str) -> int:
-    if unicodedata.category(char) in ("Mn", "Me", "Mc"):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
-
-
 def width_of(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_char_width, text))
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # most reports never need it
+
+    return cell_len(text)
 
 
 def line_width(line: Line) -> int:
@@ -37,7 +32,7 @@ def _take(text: str, width: int) -> str:
     if text.isascii():
         return text[: max(width, 0)]
     for position, char in enumerate(text):
-        width -= _char_width(char)
+        width -= width_of(char)
         if width < 0:
             return text[:position]
     return text
@@ -116,7 +111,7 @@ def to_ascii(text: str, keep_width: bool = True) -> str:
     text = text.translate(_ASCII)
     if text.isascii() or not keep_width:
         return text.encode("ascii", "backslashreplace").decode()
-    return "".join(char if char.isascii() else "?" * _char_width(char) for char in text)
+    return "".join(char if char.isascii() else "?" * width_of(char) for char in text)
 
 
 def plain_text(lines: Sequence[Line], is_ascii: bool = False) -> str:

@@ -11,14 +11,18 @@ from itertools import combinations, product
 
 import numpy as np
 
-from trtview.formats.fragment import Fragment
+from trtview.formats.fragment import Fragment, FragmentKind
 from trtview.model.notice import Notice
 
 _ROLE_WORDS = re.compile(
     r"(?:export|dump)?(?:profile|times|timing|layerinfo)|layers?|info|graph|information|metadata|build|run|raw|"
     r"json|log|txt|out|gz|trace|engine|execution|exectuion|trtexec"
 )
-_EXPORT_FLAGS = {"profile": "exportProfile", "times": "exportTimes", "layer info": "exportLayerInfo"}
+_EXPORT_FLAGS = {
+    FragmentKind.PROFILE: "exportProfile",
+    FragmentKind.TIMES: "exportTimes",
+    FragmentKind.LAYER_INFO: "exportLayerInfo",
+}
 _SAME_FIGURES, _SAME_NAMES, _IN_COMMAND, _SAME_STEM, _SAME_POSITION, _SAME_FOLDER = 32, 16, 8, 4, 2, 1
 _MOST_PAIRS_PER_PART = 8
 
@@ -31,7 +35,7 @@ class _Clues:
         self.stem = [word for word in words if not _ROLE_WORDS.fullmatch(word)]
         # A run has one fragment of each role.
         self.role = (
-            f"{fragment.kind}, {'timed' if fragment.is_timed else 'layers' if fragment.layer_info else 'untimed'}"
+            f"{fragment.kind.value}, {'timed' if fragment.is_timed else 'layers' if fragment.layer_info else 'untimed'}"
         )
 
     @cached_property
@@ -52,7 +56,9 @@ class _Clues:
 
     @property
     def may_omit_layers(self) -> bool:
-        return self.fragment.is_cut_short or (self.fragment.kind == "log" and self.fragment.profiled_names is not None)
+        return self.fragment.is_cut_short or (
+            self.fragment.kind is FragmentKind.LOG and self.fragment.profiled_names is not None
+        )
 
     @property
     def may_list_extra_layers(self) -> bool:

@@ -1,0 +1,139 @@
+"""Phrases about a comparison that the report and the screen share."""
+
+from __future__ import annotations
+
+from trtview.analysis.compare.comparison import Comparison, Group
+from trtview.analysis.compare.verdict import LAYER_SUM, Noise
+from trtview.report.document import (
+    Block,
+    Name,
+    Paragraph,
+    Row,
+    Styled,
+    warnings_of,
+)
+from trtview.report.layer_tree.cells import Unit, unit_for
+from trtview.report.phrases import platform_text
+from trtview.wording.quantities import duration_text
+
+_NOISE_UNITS = {
+    Noise.RUNS: "each side's timed runs",
+    Noise.BLOCKS: "{} blocks of each run",
+    Noise.PROCESSES_IN_TURN: "{} pairs of processes, run one after the other",
+    Noise.INTERLEAVED_PROCESSES: "{} interleaved pairs of processes",
+}
+_TOO_LARGE_TO_CALL_THE_SAME = 0.1
+VERDICT_STYLES = {"slower": "bad", "faster": "good"}
+
+
+def metric_text(metric: str) -> str:
+    return "the layer sum" if metric == LAYER_SUM else " ".join(metric.split("_")[::-1]) + " time"
+
+
+def _signed(ms: float) -> str:
+    return ("+" if ms > 0 else "") + duration_text(ms)
+
+
+def verdict_sentence(comparison: Comparison) -> str:
+    judged = comparison.judgement
+    if judged.change is None or not judged.a_ms:
+        return f"Whether B is slower is unknown: {comparison.why_unknown}."
+    figures = f"{metric_text(judged.metric)} {duration_text(judged.b_ms)} against A's {duration_text(judged.a_ms)}"
+    noise = "noise unknown"
+    if judged.interval_ms and judged.is_noise_known:
+        low, high = (ms / judged.a_ms for ms in judged.interval_ms)
+        noise = f"95% interval {low:+.1%} to {high:+.1%} over {_NOISE_UNITS[judged.noise].format(judged.units)}"
+    if judged.verdict != "same":
+        return f"B is {abs(judged.change):.1%} {judged.verdict} than A: {figures} ({noise})."
+    limit = f"{judged.smallest_visible_change:.1%}"
+    seen = (
+        f"the difference is under {limit}"
+        if not judged.is_noise_known
+        else f"a change of {limit} or more would have shown"
+    )
+    if abs(judged.change) > max(_TOO_LARGE_TO_CALL_THE_SAME, judged.min_effect):
+        return f"The runs are too noisy to tell B from A, though B reads {judged.change:+.1%}: {figures} ({noise})."
+    return f"B is the same as A, and {seen}: {figures} ({noise})."
+
+
+def layers_sentence(comparison: Comparison) -> str:
+    delta_ms = comparison.layers_delta_ms
+    if delta_ms is None:
+        return "The sides have no layer times in common. Add trtexec's --exportProfile to each."
+    if comparison.has_partial_layers:
+        return "A side's layers are incomplete, so the sums say nothing, and a layer may only seem added or removed."
+    totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
+    sentence = f"B's {comparison.basis} times sum to {totals} ({_signed(delta_ms)})."
+    judged_ms, rest_ms = comparison.judgement.delta_ms, comparison.unexplained_ms
+    if comparison.judgement.metric == LAYER_SUM or judged_ms is None or rest_ms is None or abs(rest_ms) < 5e-5:
+        return sentence
+    opposite = " They point the other way, and" if judged_ms * delta_ms < 0 else " They"
+    return (
+        f"{sentence}{opposite} leave {_signed(rest_ms)} unexplained: launch gaps, overlap or the profiler's overhead."
+    )
+
+
+def summary_blocks(comparison: Comparison, most_warnings: int | None = None) -> list[Block]:
+    return [
+        Paragraph(verdict_sentence(comparison), VERDICT_STYLES.get(comparison.judgement.verdict, "bold")),
+        *(
+            Row(
+                [
+                    Styled(f"{side}  ", "bold"),
+                    Name(run.name, len(platform_text(run)) + 5, 24),
+                    Styled(f"  {platform_text(run)}", "dim"),
+                ]
+            )
+            for side, run in (("A", comparison.a), ("B", comparison.b))
+        ),
+        Paragraph(layers_sentence(comparison)),
+        *warnings_of(comparison.warnings[:most_warnings]),
+    ]
+
+
+def group_title(comparison: Comparison, group: Group) -> str:
+    """Each side goes by its costliest layer."""
+
+    def named(side: int, rows: list[int]) -> list[str]:
+        values = (comparison.a, comparison.b)[side].layer_ms(comparison.basis)
+        costliest = rows[:1] if values is None else sorted(rows, key=lambda row: -values[row])[:1]
+        return [comparison.contents[side].label(row).text for row in costliest]
+
+    a, b = named(0, group.match.a), named(1, group.match.b)
+    if len(group.match.a) > 1 or len(group.match.b) > 1:
+        ours, theirs = (
+            f"{names[0]}{f' and {len(rows) - 1} more' if len(rows) > 1 else ''}"
+            for names, rows in ((a, group.match.a), (b, group.match.b))
+        )
+        return f"{ours} -> {theirs}"
+    return f"{a[0]} -> {b[0]}" if a and b and a != b else (a or b)[0]
+
+
+def change_words(comparison: Comparison, group: Group) -> str:
+    changes = comparison.changes(group)
+    words = [
+        f"{len(group.match.a)} became {len(group.match.b)}" if change.kind == "fusion" else change.kind
+        for change in changes.listed()
+    ]
+    words += ["shape"] * bool(changes.shapes) + ["tactic unknown"] * (not changes.is_tactic_known)
+    return ", ".join(words) or "unchanged"
+
+
+def change_details(comparison: Comparison, group: Group) -> list[tuple[str, str, str]]:
+    changes = comparison.changes(group)
+    details = [
+        (change.kind, change.before, change.after)
+        for change in changes.listed()
+        if change.before and change.kind != "fusion"
+    ]
+    return details + ([("shape", *changes.shapes)] if changes.shapes else [])
+
+
+def diff_unit(comparison: Comparison) -> Unit:
+    return unit_for(max(comparison.a_total_ms or 0, comparison.b_total_ms or 0))
+
+
+def group_figures(group: Group, unit: Unit) -> list[str]:
+    delta = unit.text(group.delta_ms)
+    a, b = (unit.text(ms) if rows else "-" for ms, rows in ((group.a_ms, group.match.a), (group.b_ms, group.match.b)))
+    return [f"+{delta}" if (group.delta_ms or 0) > 0 else delta, a, b]

@@ -1,0 +1,140 @@
+"""The report on a comparison."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from trtview.analysis.compare.comparison import Comparison, Group
+from trtview.analysis.compare.gate import GateResult
+from trtview.report.diff_phrases import (
+    change_details,
+    change_words,
+    diff_unit,
+    group_figures,
+    group_title,
+    summary_blocks,
+    verdict_sentence,
+)
+from trtview.report.document import (
+    INDENT,
+    SCHEMA,
+    Aside,
+    Block,
+    Document,
+    Heading,
+    Json,
+    Label,
+    Name,
+    Records,
+    Row,
+    Styled,
+    Table,
+)
+from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
+from trtview.wording.quantities import counted
+
+
+class DiffReport(Document):
+    def __init__(self, comparison: Comparison, top: int | None = None, gate: GateResult | None = None) -> None:
+        self._comparison, self._top, self._gate = comparison, top, gate
+
+    def pages(self) -> list[list[Block]]:
+        comparison = self._comparison
+        blocks = [*([Aside(self._gate.message)] if self._gate else []), *summary_blocks(comparison)]
+        if comparison.groups:
+            header = [f"delta {diff_unit(comparison).name}", "A", "B", "matched by", "changes", "layer"]
+            rows = _rows(comparison, DEFAULT_TOP if self._top is None else self._top)
+            table = Table(header, [[*row[:-1], Label(row[-1], least_cells=24)] for row in rows], (3, 4))
+            blocks += [Heading("Layers", "ranked by delta"), table, *_largest_changes(comparison)]
+        return [blocks]
+
+    def data(self) -> Json:
+        return {**diff_json(self._comparison), "gate": self._gate and self._gate._asdict()}
+
+    def records(self) -> Records:
+        groups = [_group_json(self._comparison, group) for group in self._comparison.groups[: self._top or None]]
+        return Records(("a", "b", "a_ms", "b_ms", "delta_ms", "matched_by", "changes"), groups)
+
+
+def _shown_groups(comparison: Comparison, top: int) -> tuple[list[Group], list[Group]]:
+    """The largest deltas, then a few additions and removals however small, and the rest."""
+    groups = comparison.groups
+    rest = groups[top:] if top else []
+    lone = [group for group in rest if not (group.match.a and group.match.b) and group.delta_ms != 0][:5]
+    return groups[: len(groups) - len(rest)] + lone, [
+        group for group in rest if not any(group is other for other in lone)
+    ]
+
+
+def _rows(comparison: Comparison, top: int) -> list[list[str]]:
+    unit, (shown, rest) = diff_unit(comparison), _shown_groups(comparison, top)
+    rows = [
+        [*group_figures(g, unit), g.match.matched_by, change_words(comparison, g), group_title(comparison, g)]
+        for g in shown
+    ]
+    if rest:
+        a_ms, b_ms = (
+            sum((getattr(g, key) or 0 for g in rest), 0.0) if comparison.basis else None for key in ("a_ms", "b_ms")
+        )
+        summed = Group(rest[0].match._replace(a=[0], b=[0]), a_ms, b_ms)
+        rows.append([*group_figures(summed, unit), "", "", f"{counted(len(rest), 'more group')} (--top 0 shows all)"])
+    return rows
+
+
+def _largest_changes(comparison: Comparison) -> list[Block]:
+    detailed = [(group, details) for group in comparison.groups[:10] if (details := change_details(comparison, group))]
+    blocks: list[Block] = [Heading("What changed in the largest")] if detailed else []
+    for group, details in detailed[:3]:
+        blocks.append(Row([INDENT, Name(group_title(comparison, group), 2)]))
+        for kind, before, after in details:
+            blocks += [Row([Styled(f"    {kind:<10}A  {before}", "")]), Row([Styled(f"{'':14}B  {after}", "")])]
+    return blocks
+
+
+def diff_json(comparison: Comparison) -> dict[str, Any]:
+    judged = comparison.judgement
+    interval_ms = judged.interval_ms if judged.is_noise_known else None
+    return {
+        "schema": SCHEMA,
+        "verdict": judged.verdict,
+        "summary": verdict_sentence(comparison),
+        "a": comparison.a.name,
+        "b": comparison.b.name,
+        "comparable": not comparison.obstacles,
+        "warnings": comparison.warnings,
+        "judged": {
+            "metric": judged.metric,
+            "a_ms": judged.a_ms,
+            "b_ms": judged.b_ms,
+            "delta_ms": judged.delta_ms,
+            "interval_ms": interval_ms and list(interval_ms),
+            "smallest_visible_percent": interval_ms and 100 * judged.smallest_visible_change,
+        },
+        "total": {
+            "basis": comparison.basis,
+            "a_ms": comparison.a_total_ms,
+            "b_ms": comparison.b_total_ms,
+            "delta_ms": comparison.layers_delta_ms,
+            "unexplained_ms": comparison.unexplained_ms,
+        },
+        "groups": [_group_json(comparison, group) for group in comparison.groups],
+    }
+
+
+def _group_json(comparison: Comparison, group: Group) -> dict[str, Any]:
+    a, b, matched_by = group.match
+    changes = comparison.changes(group)
+    listed = changes.listed()
+    return {
+        "a": [comparison.a.layers[row].name for row in a],
+        "b": [comparison.b.layers[row].name for row in b],
+        "a_index": a,
+        "b_index": b,
+        "a_ms": group.a_ms,
+        "b_ms": group.b_ms,
+        "delta_ms": group.delta_ms,
+        "matched_by": matched_by,
+        "changes": [change.kind for change in listed],
+        "details": {change.kind: [change.before, change.after] for change in listed if change.before},
+        "tactic_known": changes.is_tactic_known,
+    }

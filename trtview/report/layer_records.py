@@ -1,0 +1,105 @@
+"""Each layer as a flat record, for JSON and CSV."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.structure.kernel_names import readable
+from trtview.analysis.structure.tree import UNGROUPED
+from trtview.model.stats import Array
+from trtview.report.cell_values import finite_or_none
+from trtview.report.document import (
+    Json,
+)
+from trtview.report.layer_tree.chosen_rows import chosen_rows
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+
+
+def _column(values: Array | None, count: int) -> list[float | None]:
+    return [None] * count if values is None else [finite_or_none(value) for value in values.tolist()]
+
+
+def layers_json(analysis: RunAnalysis) -> list[Json]:
+    run, contents, times = analysis.run, analysis.contents, analysis.run.times
+    columns = {
+        "mean_ms": times.mean_ms,
+        "median_ms": times.median_ms,
+        "percent": run.layer_percent(run.profiler_basis),
+        "kernel_ms": run.kernel_ms,
+        "p99_ms": times.p99_ms,
+        "total_ms": times.total_ms,
+        "first_run_ms": times.first_ms,
+        "after_idle_ms": times.after_idle_ms,
+    }
+    numbers = zip(*(_column(values, len(run.layers)) for values in columns.values()))
+    layers = []
+    for row, (layer, figures) in enumerate(zip(run.layers, numbers)):
+        region, members = contents.region_of.get(row), contents.members(row)
+        layers.append(
+            {
+                "name": layer.name,
+                **dict(zip(columns, figures)),
+                "type": layer.type,
+                "precision": layer.precision,
+                "tactic": layer.tactic,
+                "region": region.name if region else None,
+                "ops": [{"name": name, "type": kind, "inferred": inferred} for name, kind, inferred in members.ops],
+                "ops_evidence": members.evidence,
+                "kernels": kernels_json(analysis, row),
+            }
+        )
+    return layers
+
+
+def kernels_json(analysis: RunAnalysis, row: int) -> list[Json]:
+    """By name. `mean_ms` is the time per inference of all its calls together."""
+    trace = analysis.run.trace
+    if trace is None:
+        return []
+    by_name: dict[str, list[int]] = {}
+    for index in analysis.contents.launches_of.get(row, ()):
+        by_name.setdefault(trace.launches[index].name, []).append(index)
+    return [
+        {
+            "name": name,
+            "calls": len(indices),
+            "mean_ms": float(np.sum(trace.mean_ms[indices])),
+            "label": readable(name).text,
+        }
+        for name, indices in by_name.items()
+    ]
+
+
+def chosen_records(analysis: RunAnalysis, options: TreeOptions) -> list[Json]:
+    """With no options, every layer in the order in which it runs. With a grouping, a record per group."""
+    records, run = layers_json(analysis), analysis.run
+    if options.basis:
+        for record, percent in zip(records, _column(run.layer_percent(options.basis), len(records))):
+            record["percent"] = percent
+    is_grouped = options.grouping != "structure"
+    if not (is_grouped or options.filter or options.top or options.sort_key):
+        return records
+    view, _ = chosen_rows(analysis, options if is_grouped else dataclasses.replace(options, grouping=UNGROUPED))
+    if not (is_grouped or options.top or options.sort_key):
+        view.sort_key = "order"
+        view.sort(np.zeros(0))
+    chosen = []
+    for node in view.shown_children(view.tree.root, bool(options.filter)):
+        rows = [cell for cell in node.cells if cell < len(records) and (view.matching is None or view.matching[cell])]
+        if rows:
+            chosen.append(_summed(node.label, [records[row] for row in rows]) if is_grouped else records[rows[0]])
+    return chosen[: options.top or None]
+
+
+def _summed(name: str, records: list[Json]) -> Json:
+    """Medians and percentiles do not add up, so a group has none."""
+    group: Json = {**dict.fromkeys(records[0]), "name": name, "ops": [op for each in records for op in each["ops"]]}
+    for key in ("mean_ms", "percent", "kernel_ms"):
+        known = [each[key] for each in records if each[key] is not None]
+        group[key] = sum(known) if known else None
+    for key in ("type", "precision", "region"):
+        group[key] = records[0][key] if len({each[key] for each in records}) == 1 else None
+    return group

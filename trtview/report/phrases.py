@@ -1,0 +1,101 @@
+"""Phrases about a run that the report and the screen share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
+from trtview.model.layer import shape_text
+from trtview.model.run import Run
+from trtview.wording.quantities import counted, duration_text, gap_text
+
+LATENCY_ROWS = {
+    "wall_ms": "wall",
+    "latency_ms": "latency",
+    "h2d_ms": "h2d",
+    "enqueue_ms": "enqueue",
+    "compute_ms": "compute",
+    "d2h_ms": "d2h",
+}
+NO_LATENCY = (
+    "No end-to-end times. Add trtexec's --exportTimes=times.json, or its log from a run with --separateProfileRun."
+)
+NO_SAMPLES = "No per-iteration times. Add trtexec's --exportTimes=times.json (with --warmUp=0 to keep the first runs)."
+NO_LAYERS = "No layers. Add trtexec's --exportProfile=profile.json and --exportLayerInfo=layers.json."
+NO_LAYER_TIMES = "No layer times. Add trtexec's --exportProfile=profile.json."
+NO_LAYER_INFO = "No types, precisions or tactics. Add --exportLayerInfo from a --profilingVerbosity=detailed build."
+_METHOD_WORDS = {
+    "pinned": ("pageable", "pinned"),
+    "cuda_graph": ("no graph", "CUDA graph"),
+    "spin_wait": ("", "spin wait"),
+    "transfers": ("no transfers", ""),
+}
+
+
+def platform_text(run: Run) -> str:
+    version, gpu = run.environment.tensorrt, run.environment.gpu
+    runtime = version and (f"TensorRT-{version}" if version.startswith("RTX") else f"TensorRT {version}")
+    return "  ".join(filter(None, (runtime, gpu and gpu.removeprefix("NVIDIA "))))
+
+
+def method_text(run: Run) -> str:
+    method: dict[str, Any] = dict(run.environment.method)
+    words = [pair[bool(method[key])] for key, pair in _METHOD_WORDS.items() if key in method]
+    for key, pattern in (
+        ("inputs", "{} inputs"),
+        ("in_flight", "{} in flight"),
+        ("idle_ms", "{} ms idle"),
+        ("rate_hz", "{}/s"),
+    ):
+        if method.get(key):
+            words.append(pattern.format(f"{method[key]:g}" if isinstance(method[key], float) else method[key]))
+    words += [f"{key} {method[key]}" for key in ("batch", "streams") if method.get(key, 1) != 1]
+    return ", ".join(filter(None, words))
+
+
+def shapes_text(shapes: dict[str, list[int]] | None) -> str:
+    return ", ".join(f"{name}:{shape_text(shape)}" for name, shape in (shapes or {}).items())
+
+
+def layer_hint(run: Run) -> str | None:
+    """What the layer view lacks, and how to get it."""
+    if run.has_unplaced_trace:
+        return f"The engine emits no layer ranges, so its kernels stand alone. {HOW_TO_PLACE_KERNELS}"
+    if not run.layers:
+        return "No layers yet." if run.measured_by_trtview else NO_LAYERS
+    if not run.bases:
+        return "No layer times: no layer or kernel pass has run." if run.measured_by_trtview else NO_LAYER_TIMES
+    if run.trace_problem and not run.trace:
+        return f"Profiler times only, which inflate small layers. {run.trace_problem}"
+    if run.was_timed_under_profiler:
+        return "These means include the cold first inference, as trtexec ran without --separateProfileRun."
+    return NO_LAYER_INFO if run.layer_info is None and not any(layer.info for layer in run.layers[:50]) else None
+
+
+def accounting_text(analysis: RunAnalysis) -> str | None:
+    kernels_ms, gaps_ms, copies_ms, profiler_ms = analysis.accounting
+    compute_ms = analysis.run.median_ms("compute_ms")
+    if kernels_ms is not None:
+        parts = (
+            f"kernels {duration_text(kernels_ms)} + gaps {duration_text(gaps_ms)} + copies {duration_text(copies_ms)}"
+        )
+        return f"compute {duration_text(compute_ms)}: {parts}"
+    if profiler_ms is None:
+        return "rows are missing, and shares are the table's own" if analysis.run.times.is_partial else None
+    against = (
+        f", {(profiler_ms - compute_ms) / compute_ms:+.0%} against compute {duration_text(compute_ms)}"
+        if compute_ms
+        else ""
+    )
+    return f"layers sum to {duration_text(profiler_ms)}{against}"
+
+
+def spikes_text(analysis: RunAnalysis) -> str:
+    spikes = analysis.spikes
+    period = f", one every {gap_text(spikes.period_s)}" if spikes.period_s else ""
+    text = f"{counted(spikes.total, 'spike')} among the warm runs{period}"
+    if modes := spikes.modes:
+        fast, slow = duration_text(modes.fast_ms), duration_text(modes.slow_ms)
+        return f"two modes, {1 - modes.slow_share:.0%} at {fast} and {modes.slow_share:.0%} at {slow}; {text}"
+    return text

@@ -1,0 +1,32 @@
+"""A document's records as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+from typing import Any
+
+from trtview.report.document import Document, Format, Output
+from trtview.wording.escaping import printable
+
+
+def _inert(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, list):
+        value = " | ".join(map(str, value))
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠")) else text
+
+
+def render(document: Document, _output: Output) -> str:
+    columns, records = document.records()
+    out = io.StringIO()
+    # Quoted throughout, as some spreadsheets split at a semicolon and would start a new cell there.
+    writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([columns, *([_inert(record[column]) for column in columns] for record in records)])
+    return out.getvalue()
+
+
+FORMAT = Format("csv", render, [".csv"], holds_warnings=False)

@@ -1,0 +1,49 @@
+"""Which run this is, how it was measured, and its warnings."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.report.document import (
+    Block,
+    Json,
+    Paragraph,
+    Section,
+    Title,
+    warnings_of,
+)
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.report.phrases import (
+    method_text,
+    platform_text,
+    shapes_text,
+)
+
+
+def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
+    run = analysis.run
+    method = "; ".join(filter(None, (shapes_text(run.environment.shapes), method_text(run))))
+    return [Title(run.name, platform_text(run)), *[Paragraph(method)] * bool(method), *warnings_of(run.warnings)]
+
+
+def data(analysis: RunAnalysis) -> Json:
+    run, environment = analysis.run, analysis.run.environment
+    return {
+        "name": run.name,
+        "labels": run.labels,
+        "paths": run.paths,
+        "environment": {
+            "gpu": environment.gpu,
+            "tensorrt": environment.tensorrt,
+            "shapes": environment.shapes,
+            "method": environment.method or None,
+            "memory_bytes": environment.memory_bytes,
+            "details": environment.details,
+            "device": dataclasses.asdict(environment.device),
+        },
+        "warnings": run.warnings,
+    }
+
+
+SECTION = Section(0, blocks, data)
