@@ -80,6 +80,8 @@ def test_a_failed_capture_does_not_stop_the_gate(engine, tmp_path):
 
 
 def test_a_q_dq_model_builds_with_no_flag(engine, tmp_path):
+    if workshop.IS_RTX:
+        pytest.skip("TensorRT-RTX builds no INT8 convolution for data-centre GPUs")
     assert report(workshop.model("quantised"), *CLEAN, "--memPoolSize=workspace:1024")["iterations"] >= 10
 
 

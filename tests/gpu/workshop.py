@@ -49,7 +49,10 @@ def engine(name):
     path = ENGINES / f"{name}.engine"
     ENGINES.mkdir(parents=True, exist_ok=True)
     if name in BUILDS and not path.exists():
-        _build_from_onnx(name, path)
+        source, ranges = BUILDS[name]
+        path.with_suffix(".onnx").unlink(missing_ok=True)
+        path.with_suffix(".onnx").symlink_to(model(source))
+        build_engine(model(source), ranges, path)
     elif not path.exists() and not path.with_suffix(".unsupported").exists():
         done = subprocess.run([sys.executable, "-m", "tests.gpu.small_engines", name, path])
         if done.returncode == small_engines.UNSUPPORTED:
@@ -59,17 +62,14 @@ def engine(name):
     return path if path.exists() else None
 
 
-def _build_from_onnx(name, path):
-    source, ranges = BUILDS[name]
-    settings = Settings(str(model(source)), workspace_mib=2048, shape_ranges=ranges, cache_folder=str(WORK / "cache"))
+def build_engine(onnx_path, ranges, path):
+    settings = Settings(str(onnx_path), workspace_mib=2048, shape_ranges=ranges, cache_folder=str(WORK / "cache"))
     with contextlib.closing(WorkerProcess(Role.BUILD, settings)) as worker:
         while (envelopes := worker.read(1)) is not None:
             for message, *_ in envelopes:
                 if isinstance(message, Failed):
                     raise RuntimeError(message.message)
                 if isinstance(message, Built):
-                    path.with_suffix(".onnx").unlink(missing_ok=True)
-                    path.with_suffix(".onnx").symlink_to(settings.path)
                     shutil.copy(message.path, path)
                     return
         raise RuntimeError(worker.cause_of_death())

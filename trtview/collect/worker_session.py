@@ -10,6 +10,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from trtview import __version__
 from trtview.collect.feed import Feed
 from trtview.collect.recorder import Recorder
@@ -58,7 +60,7 @@ class WorkerSession(Feed):
         self._publish(messages.RunStarted(job.name, __version__, started, job.labels))
         if job.graph:
             nodes = [(name, kind, list(inputs), list(outputs)) for name, kind, inputs, outputs in job.graph.nodes]
-            self._publish(messages.ModelGraph(nodes, job.graph.outputs))
+            self._publish(messages.ModelGraph(nodes, job.graph.outputs, np.frombuffer(job.graph.skeleton, np.uint8)))
         for warning in job.warnings:
             self.warn(warning)
         self._reader = threading.Thread(target=self._read_worker, daemon=True)

@@ -1,4 +1,4 @@
-"""The node list of an ONNX model.
+"""The node list of an ONNX model, and a copy of it without weights.
 
 This reads the protobuf wire format directly. The `onnx` package would load every weight to get at the names, and
 would keep a plain install from opening a graph.
@@ -22,6 +22,18 @@ _NODE_INPUT, _NODE_OUTPUT, _NODE_NAME, _NODE_TYPE, _NODE_ATTRIBUTE = 1, 2, 3, 4,
 _ATTRIBUTE_GRAPH = 6
 _TENSOR_EXTERNAL_DATA = 13
 _MAX_SUBGRAPH_DEPTH = 32
+_MOST_KEPT_DATA_BYTES = 96  # enough for shapes, pads and scales
+_MOST_SKELETON_BYTES = 64 << 20
+# For each kind of message, the fields that hold other messages, and those that shape inference does without.
+_NESTED = {
+    "model": {_MODEL_GRAPH: "graph"},
+    "graph": {_GRAPH_NODE: "node", _GRAPH_INITIALIZER: "tensor"},
+    "node": {_NODE_ATTRIBUTE: "attribute"},
+    "attribute": {5: "tensor", _ATTRIBUTE_GRAPH: "graph"},
+    "tensor": {},
+}
+_NOTES = {"model": (6, 14), "graph": (10, 15, 16), "node": (6, 9), "attribute": (13,), "tensor": (12, 13, 16)}
+_TENSOR_DATA = (4, 5, 6, 7, 9, 10, 11)
 
 
 class OnnxModel(NamedTuple):
@@ -38,8 +50,12 @@ def read_onnx(path: str) -> OnnxModel:
     try:
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             return _Reader(data).model(os.path.dirname(path))
-    except (IndexError, ValueError) as error:
+    except (IndexError, ValueError, RecursionError) as error:
         raise InputError("it starts like an ONNX model, but is damaged or cut short") from error
+
+
+def _varint_bytes(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint_bytes(value >> 7)
 
 
 class _Reader:
@@ -55,7 +71,24 @@ class _Reader:
                 key, *value = (self._text(span) for _, span in self._fields(entry))
                 if key == "location":
                     locations.update(value)
-        return OnnxModel(Graph(self._nodes(graph, 0), outputs), [os.path.join(folder, n) for n in sorted(locations)])
+        nodes, skeleton = self._nodes(graph, 0), self._stripped((0, len(self._data)), "model")
+        weight_files = [os.path.join(folder, name) for name in sorted(locations)]
+        return OnnxModel(
+            Graph(nodes, outputs, skeleton if len(skeleton) <= _MOST_SKELETON_BYTES else b""), weight_files
+        )
+
+    def _stripped(self, message: Span, kind: str) -> bytes:
+        pieces, copied_to = [], message[0]
+        for field, tag_at, (start, end) in self._delimited(message):
+            is_bulk = kind == "tensor" and field in _TENSOR_DATA and end - start > _MOST_KEPT_DATA_BYTES
+            inner = _NESTED[kind].get(field) if end - start > _MOST_KEPT_DATA_BYTES else None
+            if is_bulk or inner or field in _NOTES[kind]:
+                pieces.append(self._data[copied_to:tag_at])
+                copied_to = end
+            if inner:
+                content = self._stripped((start, end), inner)
+                pieces += [_varint_bytes(field << 3 | _BYTES), _varint_bytes(len(content)), content]
+        return b"".join([*pieces, self._data[copied_to : message[1]]])
 
     def _nodes(self, graph: Span, depth: int) -> list[GraphNode]:
         if depth > _MAX_SUBGRAPH_DEPTH:
@@ -94,16 +127,20 @@ class _Reader:
         raise ValueError("endless number")
 
     def _fields(self, message: Span) -> Iterator[tuple[int, Span]]:
-        """The strings and messages in a message. Numbers are skipped."""
+        return ((field, span) for field, _, span in self._delimited(message))
+
+    def _delimited(self, message: Span) -> Iterator[tuple[int, int, Span]]:
+        """The strings and messages in a message, each with where its tag starts. Numbers are skipped."""
         position, end = message
         while position < end:
+            tag_at = position
             tag, position = self._varint(position)
             wire_type = tag & 7
             if wire_type == _BYTES:
                 size, position = self._varint(position)
                 if position + size > end:
                     raise ValueError("field runs past its message")
-                yield tag >> 3, (position, position + size)
+                yield tag >> 3, tag_at, (position, position + size)
                 position += size
             elif wire_type == _VARINT:
                 position = self._varint(position)[1]

@@ -28,6 +28,7 @@ class GraphNode(NamedTuple):
 class Graph(NamedTuple):
     nodes: list[GraphNode]
     outputs: list[str]
+    skeleton: bytes = b""  # the model without its weights, from which shapes can be inferred
 
 
 class Launch(NamedTuple):

@@ -39,11 +39,12 @@ class RunStarted(Message):
 
 @dataclass(frozen=True)
 class ModelGraph(Message):
-    """The ONNX graph, as each node's name, operator, inputs and outputs."""
+    """The ONNX graph, as each node's name, operator, inputs and outputs, and as a model without weights."""
 
     KIND = "graph"
     nodes: List[Tuple[str, str, List[str], List[str]]]
     outputs: List[str]
+    skeleton: Array = field(default_factory=lambda: np.empty(0, np.uint8))
 
 
 @dataclass(frozen=True)

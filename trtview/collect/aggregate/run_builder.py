@@ -108,7 +108,7 @@ class RunBuilder:
     @_take.register
     def _graph(self, message: messages.ModelGraph) -> None:
         nodes = [GraphNode(name, kind, tuple(inputs), tuple(outputs)) for name, kind, inputs, outputs in message.nodes]
-        self._run.origins = Origins(Graph(nodes, message.outputs))
+        self._run.origins = Origins(Graph(nodes, message.outputs, message.skeleton.tobytes()))
 
     @_take.register
     def _layer_info(self, message: messages.LayerInfo) -> None:

@@ -18,6 +18,7 @@ MAX_GZIP_RATIO = 400  # timing data compresses 5 to 50 times, and a bomb about 1
 GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_RATIO_FROM_BYTES = 64 << 20
 _CHUNK_BYTES = 1 << 16
+_BINARY = re.compile(r"\0|\A[\x01-\x08]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;:]*[mK]")
 
 
@@ -54,7 +55,7 @@ def gunzip(packed: bytes, notices: list[Notice]) -> bytes:
 
 
 def is_binary(head: bytes) -> bool:
-    return "\0" in decode(head[:512])
+    return bool(_BINARY.search(decode(head[:512])))
 
 
 def decode(data: bytes) -> str:
