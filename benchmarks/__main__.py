@@ -24,6 +24,7 @@ ON_A_GPU = {
     "kernel-time": "gpu_accuracy.kernel_time",
     "pass-switches": "gpu_accuracy.pass_switches",
     "telemetry": "gpu_accuracy.telemetry",
+    "advice": "gpu_advice.measure",
     "verdicts": "gpu_accuracy.diff_verdicts",
 }
 

@@ -7,6 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from trtview.analysis.compare.intervals import TrialResult, judge_trial
+from trtview.analysis.cost.convolutions import Convolution
+from trtview.analysis.cost.floors import Floors
+from trtview.analysis.cost.time_shares import TimeShares
+from trtview.analysis.cost.workload import Workload
+from trtview.analysis.structure.kinds import HEAVY_KINDS, Kind
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.timing.accounting import Accounting, account
 from trtview.analysis.timing.idle import IdleCurve, idle_curves
@@ -24,7 +29,30 @@ class RunAnalysis:
         self.contents: LayerContents = (
             earlier.contents if earlier and earlier.contents.describes(run) else LayerContents(run)
         )
+        is_same_work = (
+            earlier and earlier.contents is self.contents and earlier.run.environment.shapes == run.environment.shapes
+        )
+        self.workload: Workload = earlier.workload if earlier and is_same_work else Workload(run, self.contents)
         self.basis = next(iter(run.bases), None)
+
+    @cached_property
+    def floors(self) -> Floors:
+        return Floors(self.run, self.contents, self.workload, self.basis)
+
+    @cached_property
+    def shares(self) -> TimeShares:
+        return TimeShares(self.run, self.contents, self.basis)
+
+    @cached_property
+    def timed_convolutions(self) -> dict[int, Convolution]:
+        rows = self.shares.of_kind(Kind.CONVOLUTION)
+        return {row: found for row in rows if (found := self.workload.convolution(row))}
+
+    @cached_property
+    def product_precisions(self) -> dict[int, str]:
+        """Of each timed convolution, matrix product and attention whose precision is known."""
+        cells = sorted(self.shares.of_kind(*HEAVY_KINDS))
+        return {cell: name for cell in cells if (name := self.contents.traits.precision(cell))}
 
     @cached_property
     def accounting(self) -> Accounting:

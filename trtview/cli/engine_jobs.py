@@ -81,6 +81,8 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
         runtime=options.runtime,
         cuda=options.cuda,
         device=options.device,
+        stated_tflops=getattr(options, "peak_tflops", None),
+        stated_gbps=getattr(options, "peak_gbps", None),
         dla_core=options.useDLACore,
         static_plugins=options.staticPlugins,
         dynamic_plugins=options.dynamicPlugins,

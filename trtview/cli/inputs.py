@@ -9,6 +9,7 @@ from trtview.cli.console import say
 from trtview.cli.outputs import check_outputs, emit
 from trtview.formats.merge.model_fit import model_beside
 from trtview.formats.onnx_graph import read_onnx
+from trtview.model.device import DeviceFacts
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.opening.paths import Opened, open_paths
@@ -33,6 +34,9 @@ def open_named(options: argparse.Namespace, *outputs: str | None) -> Opened:
     check_outputs([*outputs, *exports], inputs_of([opened], options), options.force)
     if opened.runs:
         warn_of_live_flags(options)
+    stated = DeviceFacts(stated_tflops=options.peak_tflops, stated_gbps=options.peak_gbps)
+    for run in opened.runs:
+        run.environment.device = stated.completed_by(run.environment.device)
     if opened.runs and options.run:
         opened.runs = [pick_run(opened.runs, options.run)]
     return opened

@@ -17,6 +17,9 @@ class DeviceFacts:
     highest_sm_clock_mhz: Optional[float] = None
     power_limit_w: Optional[float] = None
     power_mode: Optional[int] = None  # a Jetson's nvpmodel
+    # From --peak-tflops and --peak-gbps.
+    stated_tflops: Optional[float] = None
+    stated_gbps: Optional[float] = None
 
     def completed_by(self, other: "DeviceFacts") -> "DeviceFacts":
         known = {name: value for name, value in dataclasses.asdict(self).items() if value is not None}

@@ -20,6 +20,20 @@ _PRECISIONS = (
     ("INT64", r"int64"),
     ("BOOL", r"bool"),
 )
+BITS = {
+    "FP32": 32,
+    "TF32": 32,
+    "FP16": 16,
+    "BF16": 16,
+    "FP8": 8,
+    "FP4": 4,
+    "INT8": 8,
+    "UINT8": 8,
+    "INT4": 4,
+    "INT32": 32,
+    "INT64": 64,
+    "BOOL": 8,
+}
 _INDEX_PRECISIONS = ("INT32", "INT64", "BOOL", None)
 _MYELIN_ROW = re.compile(r"_myl(\d+)_\d+$")
 _PLACEHOLDER_TACTIC = "__myelin_CASK_STUB"
@@ -32,8 +46,8 @@ def precision_in(description: str) -> str | None:
 
 def onnx_names_in(metadata: str) -> list[str]:
     """The node names in a run of `[ONNX Layer: name]` items, each once."""
-    items = (item.rstrip() for item in metadata.split("[ONNX Layer: ")[1:])  # rstrip takes both separators too
-    return list(dict.fromkeys([item[:-1] for item in items if item.endswith("]")]))
+    items = metadata.split("[ONNX Layer: ")[1:]  # after each comes a separator, or a remark of Myelin's
+    return list(dict.fromkeys([item[: item.rindex("]")] for item in items if "]" in item]))
 
 
 def shape_text(dimensions: Any) -> str:
@@ -104,6 +118,15 @@ class Layer:
                     return precision
                 fallback = fallback or precision
         return fallback
+
+    @property
+    def output_precision(self) -> str | None:
+        stated = [precision_in(_format_of(record)) for record in self._records("Outputs")]
+        return next((each for each in stated if each not in _INDEX_PRECISIONS), next(iter(stated), None))
+
+    @property
+    def constants(self) -> list[Tensor]:
+        return self._tensors("Constants")
 
     @property
     def onnx_names(self) -> list[str]:

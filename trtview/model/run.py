@@ -95,6 +95,7 @@ class Environment:
     details: dict[str, str] = field(default_factory=dict)  # shown as they are in the engine view
     device: DeviceFacts = field(default_factory=DeviceFacts)
     uses_dla: bool | None = None
+    allows_fp16: bool | None = None  # the builder was free to choose it
 
 
 class ColdStart(NamedTuple):
@@ -110,6 +111,12 @@ class Origins:
     region_members: dict[str, list[str]] = field(default_factory=dict)  # from a verbose build log
     op_types: dict[str, str] = field(default_factory=dict)
     built_layers: list[str] = field(default_factory=list)  # the top-level layers, with regions unopened
+
+
+def batch_of(shapes: dict[str, list[int]]) -> int | None:
+    """The first dimension, where all inputs of several dimensions agree on it."""
+    firsts = {shape[0] for shape in shapes.values() if len(shape) > 1}
+    return firsts.pop() if len(firsts) == 1 and min(firsts) > 0 else None
 
 
 @dataclass(eq=False)
@@ -154,6 +161,12 @@ class Run:
     @property
     def has_failed(self) -> bool:
         return any(notice.kind is NoticeKind.FAILED for notice in self.notices)
+
+    @property
+    def batch(self) -> int | None:
+        return (
+            self.environment.method.get("batch") if not self.environment.shapes else batch_of(self.environment.shapes)
+        )
 
     @cached_property
     def warm(self) -> Array:

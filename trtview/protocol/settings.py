@@ -18,6 +18,8 @@ class Settings:
     runtime: Optional[str] = None  # a module name
     cuda: Optional[str] = None  # "pycuda" or "cuda-bindings"
     device: int = 0
+    stated_tflops: Optional[float] = None
+    stated_gbps: Optional[float] = None
     dla_core: Optional[int] = None
     static_plugins: List[str] = field(default_factory=list)
     dynamic_plugins: List[str] = field(default_factory=list)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from trtview.analysis.compare.comparison import Comparison, Group
+from trtview.analysis.compare.explanation import Explanation, Split
 from trtview.analysis.compare.verdict import LAYER_SUM, Noise
 from trtview.report.document import (
     Block,
@@ -30,7 +31,7 @@ def metric_text(metric: str) -> str:
     return "the layer sum" if metric == LAYER_SUM else " ".join(metric.split("_")[::-1]) + " time"
 
 
-def _signed(ms: float) -> str:
+def signed_text(ms: float) -> str:
     return ("+" if ms > 0 else "") + duration_text(ms)
 
 
@@ -56,24 +57,32 @@ def verdict_sentence(comparison: Comparison) -> str:
     return f"B is the same as A, and {seen}: {figures} ({noise})."
 
 
-def layers_sentence(comparison: Comparison) -> str:
+def layers_sentence(comparison: Comparison, split: Split | None) -> str:
     delta_ms = comparison.layers_delta_ms
+    if split and not comparison.has_partial_layers:
+        kernels, gaps, copies = map(signed_text, split)
+        return (
+            f"In B's compute time, kernels account for {kernels}, launch gaps for {gaps} and the engine's copies for "
+            f"{copies}."
+        )
     if delta_ms is None:
         return "The sides have no layer times in common. Add trtexec's --exportProfile to each."
     if comparison.has_partial_layers:
         return "A side's layers are incomplete, so the sums say nothing, and a layer may only seem added or removed."
     totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
-    sentence = f"B's {comparison.basis} times sum to {totals} ({_signed(delta_ms)})."
+    sentence = f"B's {comparison.basis} times sum to {totals} ({signed_text(delta_ms)})."
     judged_ms, rest_ms = comparison.judgement.delta_ms, comparison.unexplained_ms
     if comparison.judgement.metric == LAYER_SUM or judged_ms is None or rest_ms is None or abs(rest_ms) < 5e-5:
         return sentence
     opposite = " They point the other way, and" if judged_ms * delta_ms < 0 else " They"
     return (
-        f"{sentence}{opposite} leave {_signed(rest_ms)} unexplained: launch gaps, overlap or the profiler's overhead."
+        f"{sentence}{opposite} leave {signed_text(rest_ms)} unexplained: launch gaps, overlap or the profiler's "
+        "overhead."
     )
 
 
-def summary_blocks(comparison: Comparison, most_warnings: int | None = None) -> list[Block]:
+def summary_blocks(explanation: Explanation, most_warnings: int | None = None) -> list[Block]:
+    comparison = explanation.comparison
     return [
         Paragraph(verdict_sentence(comparison), VERDICT_STYLES.get(comparison.judgement.verdict, "bold")),
         *(
@@ -86,7 +95,8 @@ def summary_blocks(comparison: Comparison, most_warnings: int | None = None) -> 
             )
             for side, run in (("A", comparison.a), ("B", comparison.b))
         ),
-        Paragraph(layers_sentence(comparison)),
+        Paragraph(layers_sentence(comparison, explanation.split)),
+        *(Paragraph(f"{each.message} {each.advice}", lead=Styled("! ", "warn")) for each in explanation.reasons),
         *warnings_of(comparison.warnings[:most_warnings]),
     ]
 

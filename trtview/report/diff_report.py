@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
 from typing import Any
 
 from trtview.analysis.compare.comparison import Comparison, Group
+from trtview.analysis.compare.explanation import Explanation, Split
 from trtview.analysis.compare.gate import GateResult
+from trtview.analysis.findings.rule import Finding
 from trtview.report.diff_phrases import (
     change_details,
     change_words,
     diff_unit,
     group_figures,
     group_title,
+    signed_text,
     summary_blocks,
     verdict_sentence,
 )
@@ -20,6 +24,7 @@ from trtview.report.document import (
     SCHEMA,
     Aside,
     Block,
+    Cell,
     Document,
     Heading,
     Json,
@@ -31,7 +36,10 @@ from trtview.report.document import (
     Table,
 )
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
+from trtview.report.sections.findings import finding_json
 from trtview.wording.quantities import counted
+
+_MOST_ROLLED_UP = 5
 
 
 class DiffReport(Document):
@@ -39,8 +47,12 @@ class DiffReport(Document):
         self._comparison, self._top, self._gate = comparison, top, gate
 
     def pages(self) -> list[list[Block]]:
-        comparison = self._comparison
-        blocks = [*([Aside(self._gate.message)] if self._gate else []), *summary_blocks(comparison)]
+        comparison, explanation = self._comparison, Explanation(self._comparison)
+        blocks = [
+            *([Aside(self._gate.message)] if self._gate else []),
+            *summary_blocks(explanation),
+            *_roll_ups(explanation),
+        ]
         if comparison.groups:
             header = [f"delta {diff_unit(comparison).name}", "A", "B", "matched by", "changes", "layer"]
             rows = _rows(comparison, DEFAULT_TOP if self._top is None else self._top)
@@ -54,6 +66,19 @@ class DiffReport(Document):
     def records(self) -> Records:
         groups = [_group_json(self._comparison, group) for group in self._comparison.groups[: self._top or None]]
         return Records(("a", "b", "a_ms", "b_ms", "delta_ms", "matched_by", "changes"), groups)
+
+
+def _roll_ups(explanation: Explanation) -> list[Block]:
+    kinds, modules = (
+        [(name, ms) for name, ms in deltas.items() if ms][:_MOST_ROLLED_UP]
+        for deltas in (explanation.by_kind, explanation.by_module)
+    )
+    rows: list[list[Cell]] = [
+        [kind, signed_text(kind_ms) if kind else "", "", Name(module, 50), signed_text(module_ms) if module else ""]
+        for (kind, kind_ms), (module, module_ms) in zip_longest(kinds, modules, fillvalue=("", 0.0))
+    ]
+    table = Table(["kind", "delta", "", "module", "delta"], rows, (0, 3))
+    return [Heading("Rolled up", f"{explanation.comparison.basis} times"), table] if len(rows) > 1 else []
 
 
 def _shown_groups(comparison: Comparison, top: int) -> tuple[list[Group], list[Group]]:
@@ -92,7 +117,7 @@ def _largest_changes(comparison: Comparison) -> list[Block]:
 
 
 def diff_json(comparison: Comparison) -> dict[str, Any]:
-    judged = comparison.judgement
+    judged, explanation = comparison.judgement, Explanation(comparison)
     interval_ms = judged.interval_ms if judged.is_noise_known else None
     return {
         "schema": SCHEMA,
@@ -117,6 +142,13 @@ def diff_json(comparison: Comparison) -> dict[str, Any]:
             "delta_ms": comparison.layers_delta_ms,
             "unexplained_ms": comparison.unexplained_ms,
         },
+        "explained": explanation.split._asdict() if explanation.split else dict.fromkeys(Split._fields),
+        "by_kind": explanation.by_kind,
+        "by_module": explanation.by_module,
+        "findings": [
+            finding_json(Finding(each.id, each.message, each.advice, each.cost_ms, title=each.title), [])
+            for each in explanation.reasons
+        ],
         "groups": [_group_json(comparison, group) for group in comparison.groups],
     }
 

@@ -114,6 +114,8 @@ class Advice:
     evidence: str
     layers: Sequence[str]
     change: str
+    code: str = ""
+    name: str = ""  # the finding's id
 
 
 Block = Title | Heading | Paragraph | Aside | Row | Legend | Table | Advice

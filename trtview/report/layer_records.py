@@ -35,15 +35,23 @@ def layers_json(analysis: RunAnalysis) -> list[Json]:
         "after_idle_ms": times.after_idle_ms,
     }
     numbers = zip(*(_column(values, len(run.layers)) for values in columns.values()))
-    layers = []
+    layers, traits = [], contents.traits
     for row, (layer, figures) in enumerate(zip(run.layers, numbers)):
         region, members = contents.region_of.get(row), contents.members(row)
+        work, floor = analysis.workload.of(row), analysis.floors.of(row)
         layers.append(
             {
                 "name": layer.name,
                 **dict(zip(columns, figures)),
                 "type": layer.type,
-                "precision": layer.precision,
+                "kind": traits.kinds[row].value,
+                "module": ".".join(traits.module(row)) or None,
+                "precision": traits.precision(row),
+                "output_precision": layer.output_precision,
+                "flops": work.flops,
+                "bytes": work.bytes,
+                "floor_ms": floor and floor.ms,
+                "bound": floor and floor.bound.value,
                 "tactic": layer.tactic,
                 "region": region.name if region else None,
                 "ops": [{"name": name, "type": kind, "inferred": inferred} for name, kind, inferred in members.ops],
@@ -56,7 +64,7 @@ def layers_json(analysis: RunAnalysis) -> list[Json]:
 
 def kernels_json(analysis: RunAnalysis, row: int) -> list[Json]:
     """By name. `mean_ms` is the time per inference of all its calls together."""
-    trace = analysis.run.trace
+    trace, traits = analysis.run.trace, analysis.contents.traits
     if trace is None:
         return []
     by_name: dict[str, list[int]] = {}
@@ -68,6 +76,8 @@ def kernels_json(analysis: RunAnalysis, row: int) -> list[Json]:
             "calls": len(indices),
             "mean_ms": float(np.sum(trace.mean_ms[indices])),
             "label": readable(name).text,
+            "kind": traits.kinds[traits.layer_count + indices[0]].value,
+            "inferred_ops": [traits.product_of_launch[index] for index in indices if index in traits.product_of_launch],
         }
         for name, indices in by_name.items()
     ]
@@ -88,18 +98,33 @@ def chosen_records(analysis: RunAnalysis, options: TreeOptions) -> list[Json]:
         view.sort(np.zeros(0))
     chosen = []
     for node in view.shown_children(view.tree.root, bool(options.filter)):
-        rows = [cell for cell in node.cells if cell < len(records) and (view.matching is None or view.matching[cell])]
-        if rows:
-            chosen.append(_summed(node.label, [records[row] for row in rows]) if is_grouped else records[rows[0]])
+        members = [
+            records[cell] if cell < len(records) else _launch_record(analysis, cell, records[0])
+            for cell in node.cells
+            if view.matching is None or view.matching[max(analysis.contents.traits.row_of(cell), 0)]
+        ]
+        if members and (is_grouped or node.kind == "layer"):
+            chosen.append(_summed(node.label, members) if is_grouped else members[0])
     return chosen[: options.top or None]
+
+
+def _launch_record(analysis: RunAnalysis, cell: int, like: Json) -> Json:
+    """For a region that a grouping splits among its kernels."""
+    precision = analysis.contents.traits.precision(cell)
+    return {
+        **dict.fromkeys(like),
+        "ops": [],
+        "kernel_ms": float(analysis.shares.measured_ms[cell]),
+        "precision": precision,
+    }
 
 
 def _summed(name: str, records: list[Json]) -> Json:
     """Medians and percentiles do not add up, so a group has none."""
     group: Json = {**dict.fromkeys(records[0]), "name": name, "ops": [op for each in records for op in each["ops"]]}
     for key in ("mean_ms", "percent", "kernel_ms"):
-        known = [each[key] for each in records if each[key] is not None]
-        group[key] = sum(known) if known else None
+        values = [each[key] for each in records]
+        group[key] = None if None in values else sum(values)
     for key in ("type", "precision", "region"):
         group[key] = records[0][key] if len({each[key] for each in records}) == 1 else None
     return group

@@ -62,12 +62,14 @@ def _lines(block: Block, width: int, terminal_cells: int | None) -> list[Line]:
 
 
 def _advice(advice: Advice, width: int) -> list[Line]:
-    lines = [[("! ", "warn"), (advice.title, "bold"), (advice.stake and f"  {advice.stake}", "dim")]]
+    lines = wrap(advice.title, width, "bold", ("! ", "warn"))
+    lines += wrap(", ".join(filter(None, (advice.stake, advice.name))), width, "dim", ("  ", ""))
     lines += wrap(advice.evidence, width, lead=("  ", ""))
     lines += [[("    " + shorten(name, width - 4), "dim")] for name in advice.layers[:_MOST_NAMED_LAYERS]]
     if more := advice.layers[_MOST_NAMED_LAYERS:]:
         lines.append([(f"    and {counted(len(more), 'more layer')}", "dim")])
-    return lines + wrap(advice.change, width, lead=("  Next: ", "good"))
+    lines += wrap(advice.change, width, lead=("  Next: ", "good"))
+    return lines + [[(f"    {line}", "accent")] for line in advice.code.split("\n") if line]
 
 
 def _span(cell: Cell, width: int) -> Span:

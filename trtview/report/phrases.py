@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
-from trtview.wording.quantities import counted, duration_text, gap_text
+from trtview.wording.quantities import counted, duration_text, gap_text, rough_duration_text
 
 LATENCY_ROWS = {
     "wall_ms": "wall",
@@ -99,3 +100,13 @@ def spikes_text(analysis: RunAnalysis) -> str:
         fast, slow = duration_text(modes.fast_ms), duration_text(modes.slow_ms)
         return f"two modes, {1 - modes.slow_share:.0%} at {fast} and {modes.slow_share:.0%} at {slow}; {text}"
     return text
+
+
+def gain_text(finding: Finding) -> str:
+    if finding.gain_ms is None:
+        return ""
+    return (
+        f"saves {duration_text(finding.gain_ms)}, measured"
+        if finding.is_measured
+        else f"saves about {rough_duration_text(finding.gain_ms)}, estimated"
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from trtview.analysis.compare.comparison import Comparison, Group
+from trtview.analysis.compare.explanation import Explanation
 from trtview.analysis.compare.spread import Spread
 from trtview.report import diff_phrases
 from trtview.report.layer_tree.text_filter import TextFilter
@@ -141,6 +142,7 @@ class DiffViewer(TerminalApp):
     def __init__(self, look: Look, comparison: Comparison) -> None:
         super().__init__(look)
         self._comparison = comparison
+        self._explanation = Explanation(comparison)
         self._groups = GroupsPane(comparison)
 
     @property
@@ -151,7 +153,7 @@ class DiffViewer(TerminalApp):
         return help_pane(("quit", "back", *MOVES, "detail", "filter", "sort_next", "copy"))
 
     def lines_above(self, width: int, height: int) -> list[Line]:
-        lines = lay_out(diff_phrases.summary_blocks(self._comparison, most_warnings=0), width - 2)
+        lines = lay_out(diff_phrases.summary_blocks(self._explanation, most_warnings=0), width - 2)
         return [] if self.overlay else [[(" ", ""), *line] for line in lines][: height // 2 - 1]
 
     def line_below(self, width: int) -> Line:
@@ -176,7 +178,7 @@ class DiffViewer(TerminalApp):
                 return [
                     *(self._groups.detail(group, width) if group else []),
                     [],
-                    *lay_out(diff_phrases.summary_blocks(self._comparison), width),
+                    *lay_out(diff_phrases.summary_blocks(self._explanation), width),
                 ]
 
             self.overlay = TextPane("Detail", lines, ("back",))

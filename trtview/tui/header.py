@@ -67,6 +67,15 @@ def latency_line(scene: Scene, width: int) -> Line:
     return line
 
 
+def answer_lines(scene: Scene, width: int) -> list[Line]:
+    """With the latency line above them, these are the report's three opening lines."""
+    where, change = scene.answers
+    return [
+        [(" time goes to ", "dim"), (where, "")],
+        spread_apart([(" change first ", "dim"), (change, "bold")], [(" 4 for more ", "dim")] * (width >= 110), width),
+    ]
+
+
 def method_line(scene: Scene, width: int) -> Line:
     analysis, line = scene.analysis, []
     warm_ms = total_of(analysis.warm)

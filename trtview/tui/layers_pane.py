@@ -12,7 +12,15 @@ from trtview.analysis.structure.tree_node import Node
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.report import phrases
-from trtview.report.layer_tree.cells import BASIS_TITLES, Unit, label_and_suffix, node_ms, percent_text, unit_for
+from trtview.report.layer_tree.cells import (
+    BASIS_TITLES,
+    Unit,
+    floor_texts,
+    label_and_suffix,
+    node_ms,
+    percent_text,
+    unit_for,
+)
 from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions, TreeRows
 from trtview.report.lines import Line, bar, fit, pad, shorten, spread_apart, width_of, wrap
 from trtview.tui.pane import Cursor, Pane, TextPane, highlighted
@@ -122,7 +130,7 @@ class LayersPane(Pane):
 
         def lines(width: int) -> list[Line]:
             node = self.node
-            return self._detail.lines(self._scene.run, self._view.tree, node, width) if node else []
+            return self._detail.lines(self._scene.latest, self._view.tree, node, width) if node else []
 
         return TextPane("Detail", lines, ("back",)) if self.node else None
 
@@ -175,9 +183,13 @@ class LayersPane(Pane):
         if width < _SIDE_DETAIL_FROM_WIDTH:
             return self._table(width, height)
         table_width = width - _SIDE_DETAIL_WIDTH
-        detail = self._detail.lines(run, self._view.tree, node, _SIDE_DETAIL_WIDTH - 3) if node else []
+        detail = self._detail.lines(self._scene.latest, self._view.tree, node, _SIDE_DETAIL_WIDTH - 3) if node else []
         padded = zip([*self._table(table_width, height), *[[]] * height], [*detail, *[[]] * height][:height])
         return [[*fit(left, table_width), ("│ ", "dim"), *right] for left, right in padded]
+
+    @property
+    def _is_quantised(self) -> bool:
+        return any(layer.precision in ("INT8", "FP8") for layer in self._scene.run.layers[:50])
 
     def _columns(self, width: int, unit: Unit) -> list[Column]:
         run = self._scene.run
@@ -186,7 +198,9 @@ class LayersPane(Pane):
         has_info = any(layer.info for layer in run.layers[:50])
         optional = [  # most wanted first
             (self._basis == "kernel" and run.times.mean_ms is not None, Column("profiler", "profiler", 8)),
-            (has_info, Column("precision", "prec", 5, False)),
+            (has_info, Column("precision", "prec", 9 if self._is_quantised else 5, False)),
+            (has_info and bool(self._scene.analysis.floors.peaks.bytes_per_ms), Column("peak", "of peak", 7)),
+            (has_info, Column("kind", "kind", 13, False)),
             (
                 run.times.p99_ms is not None,
                 Column("p99", "p99" if self._basis == "profiler" else "prof p99", 9 if self._basis == "kernel" else 7),
@@ -200,7 +214,7 @@ class LayersPane(Pane):
                 and sum(each.width + 1 for each in (*columns, column)) + max(_NARROWEST_NAME, 0.45 * width) <= width
             ):
                 columns.append(column)
-        order = ("time", "share", "bar", "profiler", "p99", "trend", "precision", "type")
+        order = ("time", "share", "bar", "profiler", "p99", "trend", "peak", "precision", "kind", "type")
         columns.sort(key=lambda column: order.index(column.key))
         title = "layer" + ("" if self._grouping == "structure" else f", by {self._grouping}")
         title += ", in execution order" if self._view.sort_key == "order" else ""
@@ -255,7 +269,9 @@ class LayersPane(Pane):
                 text = unit.text(times.p99_ms[node.cells[0]])
             elif column.key == "trend" and is_layers and times.trend_ms is not None:
                 text = sparkline(times.trend_ms[-column.width :, node.cell_array].sum(axis=1))
-            elif column.key in ("type", "precision"):
+            elif column.key == "peak" and self._scene.analysis.contents is tree.contents:
+                text = floor_texts(self._scene.analysis, node)[0]
+            elif column.key in ("kind", "type", "precision"):
                 text = tree.attribute(node, column.key) or ""
             line.append((" " + pad(text, column.width, column.is_number), style))
         return line

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from functools import cached_property
 
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.demangling import demangled
 from trtview.analysis.structure.kernel_names import mnemonic_operations, readable
 from trtview.analysis.structure.layer_contents import LayerContents, Op, Region
@@ -16,7 +17,7 @@ from trtview.model.run import Run
 from trtview.model.stats import Array
 from trtview.report.lines import Line, shorten, wrap
 from trtview.report.phrases import NO_LAYER_INFO
-from trtview.wording.quantities import counted, duration_text
+from trtview.wording.quantities import bytes_text, counted, duration_text, number_text
 
 _MOST_LISTED = 8
 _SHOWN_ELSEWHERE = ("Name", "LayerType", "Inputs", "Outputs", "Constants", "Metadata", "TacticName", "TacticValue")
@@ -29,6 +30,13 @@ def full_name(tree: Tree, node: Node) -> str:
     if isinstance(node.source, Region):
         return node.source.foreign_node or node.source.name
     return tree.contents.layers[node.cells[0]].name if node.kind == "layer" else node.label
+
+
+def _work_text(analysis: RunAnalysis, row: int) -> str:
+    work, floor = analysis.workload.of(row), analysis.floors.of(row)
+    parts = [work.flops and f"{number_text(work.flops / 1e9)} GFLOP", work.bytes and bytes_text(work.bytes)]
+    parts.append(floor and f"floor {duration_text(floor.ms)}, {floor.bound.value}-bound")
+    return ", ".join(part for part in parts if part)
 
 
 class RowDetail:
@@ -49,12 +57,13 @@ class RowDetail:
         """Does the slow part ahead of the first key press."""
         self._users  # noqa: B018
 
-    def lines(self, run: Run, tree: Tree, node: Node, width: int) -> list[Line]:
+    def lines(self, analysis: RunAnalysis, tree: Tree, node: Node, width: int) -> list[Line]:
+        run = analysis.run
         facts: list[tuple[str, str | None]]
         if node.kind == "kernel":
             facts = self._kernel_facts(run, [cell - tree.layer_count for cell in node.cells])
         elif node.kind == "layer" or (isinstance(node.source, Region) and node.source.is_opaque):
-            facts = self._layer_facts(run, node.cells[0])
+            facts = self._layer_facts(analysis, node.cells[0])
         elif node.cells:
             facts = self._group_facts(run, [cell for cell in node.cells if cell < tree.layer_count])
         else:
@@ -89,8 +98,9 @@ class RowDetail:
             facts.append((basis, None if values is None else duration_text(float(values[rows].sum()))))
         return facts + [("layer", run.layers[row].name) for row in (rows if len(rows) <= _MOST_LISTED else [])]
 
-    def _layer_facts(self, run: Run, row: int) -> list[tuple[str, str | None]]:
-        layer, times = run.layers[row], run.times
+    def _layer_facts(self, analysis: RunAnalysis, row: int) -> list[tuple[str, str | None]]:
+        run, traits = analysis.run, self.contents.traits
+        layer, times, module = run.layers[row], run.times, ".".join(traits.module(row))
 
         def figures(**columns: Array | None) -> str:
             return ", ".join(
@@ -107,7 +117,9 @@ class RowDetail:
             ),
             ("profiler", figures(mean=times.mean_ms, median=times.median_ms, p99=times.p99_ms)),
             ("cold", figures(first=times.first_ms, woken=times.after_idle_ms)),
-            ("type", ", ".join(filter(None, (layer.type, layer.precision)))),
+            ("kind", f"{traits.kinds[row].value}, in {module}" if module else traits.kinds[row].value),
+            ("type", ", ".join(filter(None, (layer.type, traits.precision_text(row))))),
+            ("work", _work_text(analysis, row) if analysis.contents is self.contents else None),
             (
                 "tactic",
                 " ".join(dict.fromkeys(filter(None, (layer.tactic, layer.tactic and layer.text("TacticValue"))))),

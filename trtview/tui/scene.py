@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 
-from trtview.analysis.findings.ranking import find_all
+from trtview.analysis.findings.ranking import findings_of
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import Run
+from trtview.report.sections.answer import change_text, where_text
 
 _ANALYSIS_SHARE = 0.03  # of one core
 _SHORTEST_RENEWAL_S = 0.9
@@ -17,8 +18,9 @@ class Scene:
     def __init__(self, run: Run) -> None:
         self.latest = RunAnalysis(run)  # for what is cheap however long the run: layers, kernels and the newest samples
         self.analysis = self.latest
-        self._findings: list[Finding] | None = None
         self._renew_at = 0.0
+        self._answered: RunAnalysis | None = None
+        self._answers = ("", "")
 
     @property
     def run(self) -> Run:
@@ -26,9 +28,14 @@ class Scene:
 
     @property
     def findings(self) -> list[Finding]:
-        if self._findings is None:
-            self._findings = find_all(self.analysis)
-        return self._findings
+        return findings_of(self.analysis)
+
+    @property
+    def answers(self) -> tuple[str, str]:
+        """Where the time goes, and what to change first."""
+        if self._answered is not self.analysis:
+            self._answered, self._answers = self.analysis, (where_text(self.analysis), change_text(self.analysis))
+        return self._answers
 
     def update(self, run: Run, at_once: bool = False) -> None:
         if run is not self.run:
@@ -37,5 +44,5 @@ class Scene:
         has_new_layers = self.analysis.contents is not self.latest.contents
         if self.analysis is not self.latest and (at_once or has_new_layers or started >= self._renew_at):
             self.analysis = self.latest
-            self._findings = find_all(self.analysis)
+            findings_of(self.analysis)
             self._renew_at = started + max(_SHORTEST_RENEWAL_S, (time.perf_counter() - started) / _ANALYSIS_SHARE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from trtview.analysis.findings.ranking import ONE_OFF_IDS
+from trtview.analysis.findings.rule import Scope
 from trtview.analysis.structure.tree import tree_bases
 from trtview.model.errors import InputError
 from trtview.model.run import Run
@@ -140,6 +140,8 @@ class Viewer(TerminalApp):
         if self._is_loading:
             return lines
         lines.append(header.latency_line(scene, width))
+        if self._tab == _LAYERS and height >= 16 and scene.analysis.basis:
+            lines += header.answer_lines(scene, width)
         if scene.run.environment.method or scene.analysis.startup:
             lines.append(header.method_line(scene, width))
         if self._tab == _LAYERS and height >= 22:
@@ -178,7 +180,7 @@ class Viewer(TerminalApp):
             return [(f" {hint}", "dim")]
         if not findings or self.pane is self._findings:
             return []
-        lasting = [finding for finding in findings if (finding.id in ONE_OFF_IDS) == (self._tab == _COLD)]
+        lasting = [finding for finding in findings if (finding.scope is Scope.TAIL) == (self._tab == _COLD)]
         return spread_apart([(" ! ", "warn"), ((lasting or findings)[0].message, "")], [("  press 4 ", "dim")], width)
 
     def footer_actions(self) -> tuple[str, ...]:
@@ -262,7 +264,11 @@ class Viewer(TerminalApp):
                 self._reveal(finding.layers[0])
             else:
                 self._show_tab(
-                    1 if finding.id in ("unstable", "throttled") else _COLD if finding.id in ONE_OFF_IDS else self._tab
+                    1
+                    if finding.id in ("unstable", "throttled")
+                    else _COLD
+                    if finding.scope is Scope.TAIL
+                    else self._tab
                 )
 
     def _reveal(self, row: int) -> None:

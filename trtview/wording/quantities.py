@@ -16,6 +16,11 @@ def duration_text(ms: float | None) -> str:
     return f"{number_text(value)} {unit}"
 
 
+def rough_duration_text(ms: float) -> str:
+    """Two significant digits, for an estimate."""
+    return f"{float(f'{ms * 1000:.2g}'):g} us" if ms < 0.0995 else f"{float(f'{ms:.2g}'):g} ms"
+
+
 def number_text(value: float) -> str:
     size = abs(value)
     if size == 0:

@@ -47,6 +47,7 @@ def align(a: LayerContents, b: LayerContents) -> list[Match]:
     aligner.match_in_gaps(_kind_and_stem, BY_POSITION)
     aligner.match_in_gaps(_kind, BY_POSITION, needs_equal_counts=True)
     aligner.match_reformats()
+    aligner.match_namesakes()
     return aligner.finish()
 
 
@@ -217,6 +218,16 @@ class _Aligner:
             if layer.region_number is not None:
                 return None if layer.name.startswith(("_", "entry^")) else layer_names.stem(layer.name)
             return layer.name
+
+        for rows in self._keyed(self._free(), key):
+            self._pair_in_order(rows, BY_NAME)
+
+    def match_namesakes(self) -> None:
+        """Last, as an exporter's number is weaker evidence than a layer's shapes and place."""
+
+        def key(side: int, row: int) -> Hashable:
+            layer = self._sides[side].layers[row]
+            return None if layer.region_number is not None else (layer.name, _family(layer))
 
         for rows in self._keyed(self._free(), key):
             self._pair_in_order(rows, BY_NAME)

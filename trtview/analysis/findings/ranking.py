@@ -1,15 +1,58 @@
-"""Runs every rule, and ranks what they find by the time at stake."""
+"""Runs every rule, and ranks what they find so that no millisecond is saved twice."""
 
 from __future__ import annotations
 
-from trtview.analysis.findings.rule import Finding
+from weakref import WeakKeyDictionary
+
+from trtview.analysis.findings.rule import Finding, Outside, Part, Scope
 from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.timing.launch_limit import seems_launch_bound
 from trtview.discovery import declared_in
 
-ONE_OFF_IDS = ("first-run-spike", "idle-wakeup")
+_LEAST_OWN_SHARE = 0.5
+_LEAST_GAIN_MS = 0.01
+_AFTER_THE_GAPS = "It pays only once the launches are no longer the limit."
+_FOUND: WeakKeyDictionary[RunAnalysis, list[Finding]] = WeakKeyDictionary()
 
 
-def find_all(analysis: RunAnalysis) -> list[Finding]:
-    rules = [rule for declared in reversed(declared_in("trtview.analysis.findings", "RULES")) for rule in declared]
+def findings_of(analysis: RunAnalysis) -> list[Finding]:
+    if analysis not in _FOUND:
+        _FOUND[analysis] = _find_all(analysis)
+    return _FOUND[analysis]
+
+
+def _find_all(analysis: RunAnalysis) -> list[Finding]:
+    rules = [rule for declared in declared_in("trtview.analysis.findings", "RULES") for rule in declared]
     found = [finding for rule in rules if (finding := rule(analysis))]
-    return sorted(found, key=lambda finding: 1 if finding.cost_ms is None else -finding.cost_ms)
+    steady = _without_overlaps(analysis, [finding for finding in found if finding.scope is Scope.STEADY])
+    if seems_launch_bound(analysis.run) and any(Outside.GAPS in finding.saved_ms for finding in steady):
+        steady = [
+            each._replace(advice=f"{each.advice} {_AFTER_THE_GAPS}") if each.layers and each.gain_ms else each
+            for each in steady
+        ]
+    steady.sort(key=lambda finding: (-(finding.gain_ms or 0), -(finding.cost_ms or 0)))
+    others = sorted(found, key=lambda finding: -(finding.cost_ms or 0))
+    return steady + [finding for scope in (Scope.TAIL, Scope.NOTE) for finding in others if finding.scope is scope]
+
+
+def _without_overlaps(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:
+    """Each part of an inference goes to one finding: a measured one first, and then the one that gains most."""
+    taken: set[Part] = set()
+    kept = []
+    for finding in sorted(findings, key=lambda each: (not each.is_measured, -(each.gain_ms or 0))):
+        own_ms = {part: ms for part, ms in finding.saved_ms.items() if part not in taken}
+        if finding.gives_way and own_ms and sum(own_ms.values()) < _LEAST_GAIN_MS:
+            continue
+        if len(own_ms) < len(finding.saved_ms):
+            if finding.gives_way and sum(own_ms.values()) < _LEAST_OWN_SHARE * (finding.gain_ms or 0):
+                continue
+            rows = {analysis.contents.traits.row_of(part) for part in own_ms if isinstance(part, int)}
+            counted_elsewhere = f"{'Part' if own_ms else 'All'} of this time is counted in another finding's gain."
+            finding = finding._replace(
+                message=f"{finding.message} {counted_elsewhere}",
+                saved_ms=own_ms,
+                layers=[row for row in finding.layers if row in rows] or finding.layers,
+            )
+        taken.update(own_ms)
+        kept.append(finding)
+    return kept

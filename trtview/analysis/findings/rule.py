@@ -2,8 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from types import MappingProxyType
 from typing import NamedTuple
+
+
+class Scope(str, Enum):
+    """In the order in which they are listed."""
+
+    STEADY = "steady"  # every warm inference
+    TAIL = "tail"  # the first run, wake-ups and spikes
+    NOTE = "note"  # asks for no change
+
+
+class Outside(Enum):
+    """The parts of an inference that are in no layer."""
+
+    GAPS = "gaps"
+    H2D = "h2d"
+    D2H = "d2h"
+    WAIT = "wait"
+
+
+Part = int | Outside  # an int is a cell
 
 
 class Finding(NamedTuple):
@@ -12,3 +34,13 @@ class Finding(NamedTuple):
     advice: str
     cost_ms: float | None  # the time at stake, per inference that it strikes
     layers: Sequence[int] = ()  # costliest first
+    title: str = ""
+    scope: Scope = Scope.NOTE
+    saved_ms: Mapping[Part, float] = MappingProxyType({})  # what the change is likely to save, by where
+    is_measured: bool = False
+    code: str = ""  # a few lines of PyTorch, or flags
+    gives_way: bool = False  # left out where other findings save most of the same time
+
+    @property
+    def gain_ms(self) -> float | None:
+        return sum(self.saved_ms.values()) or None

@@ -52,6 +52,14 @@ _FAMILIES = (
     ("softmax", r"softmax"),
     ("pointwise", r"generatednativepointwise"),
 )
+_MATH_TYPES = (
+    ("INT8", r"_i8|_s8|int8|_i\d{4,5}(gemm|cudnn)"),
+    ("FP8", r"e4m3|e5m2"),
+    ("BF16", r"bf16"),
+    ("FP16", r"_f16|fp16|hmma|_h\d{3,5}(gemm|cudnn|fprop)|hgemm"),
+    ("TF32", r"tf32|_s1688(gemm|fprop|cudnn)"),
+    ("FP32", r"f32f32_f32|sgemm|scudnn"),
+)
 _TILE = re.compile(r"(?:tilesize|_)(\d+x\d+(?:x\d+)?)(?=_|$)")
 _DATA_TYPE = re.compile(r"_(bf16|f16|tf32|f32|i8|e4m3)")
 
@@ -66,14 +74,29 @@ def mnemonic_operations(name: str) -> list[str]:
     return [_SPELLED.get(token, token) for token in re.findall(r"[A-Z][a-z]+", match[1])] if match else []
 
 
+def _plain(name: str) -> str:
+    return re.sub(r"_0x[0-9a-f]{8,}", "", demangled(name))
+
+
+def family_of(name: str) -> str | None:
+    lowered = _plain(name).lower()
+    return next((family for family, pattern in _FAMILIES if re.search(pattern, lowered)), None)
+
+
+@lru_cache(maxsize=8192)
+def precision_of_kernel(name: str) -> str | None:
+    """The type that its products are made in, where its name says."""
+    lowered = _plain(name).lower() if not name.startswith("__myl") else ""
+    return next((precision for precision, pattern in _MATH_TYPES if re.search(pattern, lowered)), None)
+
+
 @lru_cache(maxsize=8192)
 def readable(name: str) -> Readable:
     operations = mnemonic_operations(name)
     if operations:
         return _spelled_out(operations)
-    plain = re.sub(r"_0x[0-9a-f]{8,}", "", demangled(name))
+    plain, family = _plain(name), family_of(name)
     lowered = plain.lower()
-    family = next((family for family, pattern in _FAMILIES if re.search(pattern, lowered)), None)
     if family is None:
         return Readable(plain.removesuffix("_execute_kernel_trt"), False)
     if family == ATTENTION:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from trtview.analysis.structure import layer_names
 from trtview.analysis.structure.graph_walk import walk_regions
 from trtview.analysis.structure.kernel_names import Readable, mnemonic_operations, readable
+from trtview.analysis.structure.traits import Traits
 from trtview.model.run import Launch, Run
 
 METADATA, BUILD_LOG, GRAPH, NAME, MNEMONICS = "layer metadata", "build log", "ONNX graph", "layer name", "kernel name"
@@ -81,6 +82,21 @@ class LayerContents:
     @cached_property
     def region_of(self) -> dict[int, Region]:
         return {row: region for region in self.regions for row in region.rows}
+
+    def is_generated(self, row: int) -> bool:
+        """A row of an open Myelin region."""
+        region = self.region_of.get(row)
+        return region is not None and not region.is_opaque
+
+    @cached_property
+    def traits(self) -> Traits:
+        return Traits(self)
+
+    @cached_property
+    def weight_of(self) -> dict[str, str]:
+        """By node. Some exporters number their nodes, and then only a weight's name says where one sits."""
+        nodes = self._origins.graph.nodes if self._origins.graph else ()
+        return {node.name: name for node in nodes for name in node.inputs if name.endswith((".weight", ".bias"))}
 
     @cached_property
     def constant_tensors(self) -> set[str]:
@@ -189,24 +205,3 @@ class LayerContents:
         """The names of a layer's operations of the heaviest kind, or of all where none stands out."""
         ops = self.model_ops(row)
         return [op.name for op in [op for op in ops if op.type in _HEAVY_OPS] or ops]
-
-    def module(self, row: int) -> tuple[str, ...]:
-        """Where in the model a layer sits."""
-        layer = self.layers[row]
-        reformat = layer_names.reformat_of(layer.name)
-        names = layer_names.node_names(reformat.target) if reformat else self.main_ops(row)
-        paths = [path for path in map(layer_names.module_path, names) if path]
-        if not paths and not reformat and not layer.name.startswith(("{", *layer_names.GENERATED_PREFIXES)):
-            paths = [layer_names.module_path(layer_names.split_members(layer.name)[0])] if layer.name else []
-        if not paths or layer.is_opaque_region:
-            return _common_start(paths)
-        return _common_start(paths) or paths[0]
-
-
-def _common_start(paths: list[tuple[str, ...]]) -> tuple[str, ...]:
-    shared = []
-    for steps in zip(*paths):
-        if len(set(steps)) > 1:
-            break
-        shared.append(steps[0])
-    return tuple(shared)

@@ -26,6 +26,8 @@ _NOT_A_NODE = re.compile(
 _TORCH_NAME = re.compile(r"\[[A-Z_\d]+\]-\[\w+\.(\w+)[\w.]*\]-\[(.*)\]", re.S)
 _TYPE_IN_NAME = re.compile(r"(?:node_([a-z]\w*?)|([A-Z][A-Za-z]*(?:\dd)?))(?:[_-]+\d+)*")
 _INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
+_TRAILING_INDICES = re.compile(r"(\.\d+)+$")
+_HELPER_PREFIX = re.compile(r"^(copied_|un)?(squeeze|reshape|shuffle)(_node)?_(after|before|between)_")
 DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
@@ -113,10 +115,12 @@ def type_in_name(name: str) -> str | None:
     return _type_in(name.rpartition("/")[2])
 
 
+@lru_cache(maxsize=16384)
 def module_path(node: str) -> tuple[str, ...]:
     """`/blocks/blocks.0/qkv/MatMul` and `blocks.0.qkv.weight` both give ("blocks.0", "qkv")."""
     if node.startswith("[") and (match := _TORCH_NAME.match(node)):
         node = match[2]
+    node = _HELPER_PREFIX.sub("", node) if node[:1] != "/" else node
     if "/" in node:
         steps = [step for step in node.split("/")[:-1] if step]
         steps = [step for step, after in zip(steps, [*steps[1:], ""]) if not after.startswith(f"{step}.")]
@@ -127,3 +131,8 @@ def module_path(node: str) -> tuple[str, ...]:
 
 def without_indices(text: str) -> str:
     return _INDEX.sub("*", text)
+
+
+def container_of(step: str) -> str:
+    """`blocks.3.1` gives `blocks`."""
+    return _TRAILING_INDICES.sub("", step)

@@ -11,6 +11,7 @@ import numpy as np
 
 from trtview.analysis.structure import layer_names
 from trtview.analysis.structure.kernel_names import mnemonic_operations, readable
+from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.layer_contents import MNEMONICS, LayerContents, Members, Op, Region
 from trtview.analysis.structure.repeats import find_loops, fold_by_role
 from trtview.analysis.structure.tree_node import Node
@@ -18,7 +19,7 @@ from trtview.model.run import Run
 from trtview.model.stats import Array
 from trtview.wording.quantities import counted
 
-GROUPINGS = ("structure", "module", "type", "precision")
+GROUPINGS = ("structure", "module", "type", "precision", "kind")
 UNGROUPED = "ungrouped"
 UNATTRIBUTED = "unattributed"
 HOW_TO_OPEN = (
@@ -56,7 +57,7 @@ def tree_bases(run: Run) -> list[str]:
 class Tree:
     def __init__(self, contents: LayerContents, grouping: str = "structure", basis: str | None = "kernel") -> None:
         self.contents = contents
-        self.grouping = grouping
+        self.grouping, self._basis = grouping, basis
         self.layer_count = len(contents.layers)
         self._unplaced = contents.launches_of.get(-1, []) if basis == "kernel" or contents.has_placed_launches else []
         cells = [self.layer_count + launch for launch in self._unplaced]
@@ -84,18 +85,32 @@ class Tree:
             places = [next(iter(self.contents.main_ops(row)), "") for row in node.cells[:_MOST_PLACES]]
             if len({layer_names.DIGITS.sub("", place) for place in places}) == 1 and places[0]:
                 return _merged_label(places)
+        if node.kind == "kernel":
+            tied = self.contents.traits.product_of_launch
+            places = [tied.get(cell - self.layer_count, "") for cell in node.cells[:_MOST_PLACES]]
+            if len({layer_names.DIGITS.sub("", place) for place in places}) == 1 and places[0]:
+                return f"{_merged_label(places)} (inferred)"
         return node.remark
 
     def attribute(self, node: Node, name: str) -> str | None:
-        """A row's "type" or "precision"."""
+        """A row's "kind", "type" or "precision"."""
         if isinstance(node.source, Op):
             return node.source.type if name == "type" else None
-        if node.kind == "kernel":
-            return self.contents.launches[node.cells[0] - self.layer_count].kind if name == "type" else None
-        if node.kind in ("layer", "repeat") or (isinstance(node.source, Region) and node.source.is_opaque):
-            value: str | None = getattr(self.contents.layers[node.cells[0]], name)
-            return value
-        return None
+        is_one_thing = node.kind in ("layer", "repeat", "kernel") or (
+            isinstance(node.source, Region) and node.source.is_opaque
+        )
+        if not is_one_thing:
+            return None
+        cell, traits = node.cells[0], self.contents.traits
+        if name == "type":
+            return (
+                self.contents.launches[cell - self.layer_count].kind
+                if node.kind == "kernel"
+                else self.contents.layers[cell].type
+            )
+        if name == "kind":
+            return None if traits.kinds[cell] is Kind.OTHER else traits.kinds[cell].value
+        return traits.precision_text(cell)
 
     def _region_label(self, region: Region) -> str:
         contents = self.contents
@@ -110,7 +125,7 @@ class Tree:
         return f"{kind} region{f': {held}' if held else ''}"
 
     def _top_level(self) -> list[Node]:
-        layers = self.contents.layers
+        layers, traits = self.contents.layers, self.contents.traits
         if self.grouping == "structure":
             nodes = []
             for row in range(self.layer_count):
@@ -122,39 +137,63 @@ class Tree:
         elif self.grouping == UNGROUPED:
             nodes = [Node("layer", "", (row,), partial(self._inside_layer, row)) for row in range(self.layer_count)]
         elif self.grouping == "module":
-            nodes = self._modules([(self.contents.module(row), row) for row in range(self.layer_count)], is_top=True)
+            nodes = self._modules(
+                [(traits.module(cell), cell) for cell in traits.finest_cells(self._basis)], is_top=True
+            )
         else:
             groups: dict[str, list[int]] = {}
-            for row, layer in enumerate(layers):
-                groups.setdefault(
-                    (layer.type if self.grouping == "type" else layer.precision) or UNATTRIBUTED, []
-                ).append(row)
+            for cell in range(self.layer_count) if self.grouping == "type" else traits.finest_cells(self._basis):
+                if self.grouping == "kind":
+                    name: str | None = traits.kinds[cell].value
+                else:
+                    name = layers[cell].type if self.grouping == "type" else traits.precision_text(cell)
+                groups.setdefault(name or UNATTRIBUTED, []).append(cell)
             nodes = [self._group(name, rows) for name, rows in groups.items()]
         if self._unplaced:
             cells = [self.layer_count + launch for launch in self._unplaced]
             nodes.append(Node("group", f"{UNATTRIBUTED} kernels", cells, partial(self._kernels, self._unplaced)))
         return nodes
 
-    def _group(self, label: str, rows: list[int], kind: str = "group") -> Node:
-        return Node(kind, label, rows, lambda: [self._layer(row) for row in rows], count=len(rows))
+    def _group(self, label: str, cells: list[int], kind: str = "group") -> Node:
+        return Node(kind, label, self._launches_first(cells), partial(self._leaves, cells), count=len(cells))
+
+    def _launches_first(self, cells: list[int]) -> list[int]:
+        """A node's first cell says whether it is made of whole layers."""
+        return sorted(cells, key=lambda cell: cell < self.layer_count) if max(cells) >= self.layer_count else cells
+
+    def _leaves(self, cells: list[int]) -> list[Node]:
+        launches = [cell - self.layer_count for cell in cells if cell >= self.layer_count]
+        return [self._layer(cell) for cell in cells if cell < self.layer_count] + self._fold_kernels(launches)
 
     def _modules(self, placed: list[tuple[tuple[str, ...], int]], is_top: bool = False) -> list[Node]:
         inside: dict[str, list[tuple[tuple[str, ...], int]]] = {}
         for path, row in placed:
             if path:
-                inside.setdefault(layer_names.without_indices(path[0]), []).append((path, row))
+                inside.setdefault(layer_names.without_indices(layer_names.container_of(path[0])), []).append(
+                    (path, row)
+                )
         nodes = []
         for label, members in inside.items():
             instances = {path[0] for path, _ in members}
             deeper = [(path[1:], row) for path, row in members]
-            name = label if len(instances) > 1 else members[0][0][0]
+            name = (
+                label + ".*" * any(layer_names.container_of(each) != each for each in instances)
+                if len(instances) > 1
+                else members[0][0][0]
+            )
             nodes.append(
-                Node("group", name, [row for _, row in members], partial(self._modules, deeper), count=len(instances))
+                Node(
+                    "group",
+                    name,
+                    self._launches_first([row for _, row in members]),
+                    partial(self._modules, deeper),
+                    count=len(instances),
+                )
             )
         here = [row for path, row in placed if not path]
         if is_top and here:
             return [*nodes, self._group(UNATTRIBUTED, here)]
-        return nodes + [self._layer(row) for row in here]
+        return nodes + self._leaves(here)
 
     def _layer(self, row: int) -> Node:
         region = self.contents.region_of.get(row)
@@ -242,7 +281,9 @@ class Tree:
 
     def _kernel(self, launches: list[int], ops: list[Op] | None = None) -> Node:
         name = self.contents.launches[launches[0]].name
-        inside = ops or [Op(operation, operation, True) for operation in mnemonic_operations(name)]
+        tied = self.contents.traits.product_of_launch
+        products = [Op(tied[launch], "MatMul", True) for launch in launches if launch in tied]
+        inside = ops or products or [Op(operation, operation, True) for operation in mnemonic_operations(name)]
         text, is_inferred = readable(name)
         cells = [self.layer_count + launch for launch in launches]
         make = partial(_op_nodes, inside, by_type=False)

@@ -55,6 +55,8 @@ def apply_setting(fragment: Fragment, key: str, value: str) -> None:
     elif key in _DEVICE_FIGURES and number:
         name, scale = _DEVICE_FIGURES[key]
         _set_device(fragment, **{name: round(number * scale)})
+    elif key == "Precision":
+        environment.allows_fp16 = "FP16" in value or None  # it prints FP32 for any engine that it only loads
     elif key == "DLACore":
         environment.uses_dla = number is not None
     elif key == "Separate profiling":
@@ -100,6 +102,7 @@ def read_sidecar(document: dict[str, Any]) -> Fragment:
     for key, name in (("build_options", "Precision"), ("model_options", "Model")):
         if name in sections.get(key, {}):
             fragment.environment.details[name] = str(sections[key][name])
+            apply_setting(fragment, name, str(sections[key][name]))
     summary = sections.get("performance_summary", {})
     fragment.throughput_qps = finite(time_value(summary.get("Throughput"), "its throughput"))
     for title, metric in SUMMARY_METRICS.items():

@@ -103,6 +103,7 @@ def _environment(fragments: list[Fragment]) -> Environment:
         _first(fragment.environment.tensorrt for fragment in fragments),
         _first(fragment.environment.shapes for fragment in fragments),
         uses_dla=_first(fragment.environment.uses_dla for fragment in fragments),
+        allows_fp16=any(fragment.environment.allows_fp16 for fragment in fragments) or None,
     )
     for fragment in reversed(fragments):
         environment.details.update(fragment.environment.details)

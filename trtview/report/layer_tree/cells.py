@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import Tree
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.stats import Array
@@ -46,3 +47,14 @@ def percent_text(percent: float | None) -> str:
 def label_and_suffix(tree: Tree, node: Node) -> tuple[str, str]:
     text, is_inferred = tree.label(node)
     return text, (f"  x{node.count}" if node.count > 1 else "") + (INFERRED_MARK if is_inferred else "")
+
+
+def floor_texts(analysis: RunAnalysis, node: Node) -> tuple[str, str]:
+    """A row's share of the peak, and what bounds it. Only for a row that is one thing, or repeats of one."""
+    floors = [analysis.floors.of(cell) for cell in node.cells] if node.kind in ("layer", "repeat", "kernel") else []
+    if node.kind == "kernel" and node.parent and node.parent.kind == "layer":
+        return "", ""
+    ms = float(analysis.shares.measured_ms[node.cell_array].sum()) if floors and analysis.basis != "total" else 0
+    if not ms or not floors[0] or not all(floors):
+        return "", ""
+    return f"{sum(floor.ms for floor in floors if floor) / ms:.0%}", floors[0].bound.value

@@ -51,8 +51,11 @@ def _markdown(block: Block) -> str:
             return (words := " ".join(filter(None, map(_cell, cells)))) and f"- {words}"
         case Table():
             return _table(block)
-        case Advice(title, stake, evidence, _, change):
-            return f"- **{escaped(title)}**{stake and f' ({escaped(stake)})'}: {escaped(evidence)} {escaped(change)}"
+        case Advice(title, stake, evidence, _, change, code, name):
+            about = escaped(", ".join(filter(None, (stake, name))))
+            # Indented, as nothing in the code can end such a block.
+            shown = "".join(f"\n      {printable(line)}" for line in code.split("\n")) if code else ""
+            return f"- **{escaped(title)}** ({about}): {escaped(evidence)} {escaped(change)}" + (shown and f"\n{shown}")
         case Legend():
             return ""  # bars are left out
 

@@ -1,4 +1,4 @@
-"""Which run this is, how it was measured, and its warnings."""
+"""Which run this is, and how it was measured."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from trtview.report.document import (
     Paragraph,
     Section,
     Title,
-    warnings_of,
 )
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import (
@@ -24,7 +23,7 @@ from trtview.report.phrases import (
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     run = analysis.run
     method = "; ".join(filter(None, (shapes_text(run.environment.shapes), method_text(run))))
-    return [Title(run.name, platform_text(run)), *[Paragraph(method)] * bool(method), *warnings_of(run.warnings)]
+    return [Title(run.name, platform_text(run)), *[Paragraph(method)] * bool(method)]
 
 
 def data(analysis: RunAnalysis) -> Json:
@@ -42,7 +41,6 @@ def data(analysis: RunAnalysis) -> Json:
             "details": environment.details,
             "device": dataclasses.asdict(environment.device),
         },
-        "warnings": run.warnings,
     }
 
 

@@ -19,7 +19,7 @@ from trtview.report.document import (
     Table,
 )
 from trtview.report.layer_records import kernels_json, layers_json
-from trtview.report.layer_tree.cells import BASIS_TITLES, label_and_suffix, node_ms, percent_text, unit_for
+from trtview.report.layer_tree.cells import BASIS_TITLES, floor_texts, label_and_suffix, node_ms, percent_text, unit_for
 from trtview.report.layer_tree.chosen_rows import chosen_rows
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP, TreeOptions
 from trtview.report.phrases import (
@@ -56,8 +56,9 @@ def _tree_table(analysis: RunAnalysis, options: TreeOptions) -> Table:
                 unit.text(node_ms(node, beside)) if is_layers and beside is not None else "",
                 *(
                     text and Name(text, 1000, 18)
-                    for text in (tree.attribute(node, key) or "" for key in ("type", "precision"))
+                    for text in (tree.attribute(node, key) or "" for key in ("kind", "precision"))
                 ),
+                *floor_texts(analysis, node),
                 Label(label, depth, remark),
             ]
         )
@@ -86,9 +87,19 @@ def _tree_table(analysis: RunAnalysis, options: TreeOptions) -> Table:
             add_children(child, is_filtered and not view.matches_itself(child))
 
     add_children(tree.root, bool(options.filter))
-    header = [f"{BASIS_TITLES[basis]} {unit.name}", "%", "", "profiler", "type", "precision", "layer"]
-    kept = [0, 1, 2, *(column for column in (3, 4, 5) if any(row[column] for row in rows)), 6]
-    left = [place for place, column in enumerate(kept) if header[column] in ("", "type", "precision")]
+    header = [
+        f"{BASIS_TITLES[basis]} {unit.name}",
+        "%",
+        "",
+        "profiler",
+        "kind",
+        "precision",
+        "of peak",
+        "bound",
+        "layer",
+    ]
+    kept = [0, 1, 2, *(column for column in range(3, 8) if any(row[column] for row in rows)), 8]
+    left = [place for place, column in enumerate(kept) if header[column] in ("", "kind", "precision", "bound")]
     shown = [[row[column] for column in kept] for row in rows]
     return Table([header[column] for column in kept], shown, left, range(3, len(kept) - 1))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import gc
 import os
 
@@ -91,7 +92,11 @@ class LoadedEngine:
             tensors=[buffer.describe() for buffer in self._buffers[0].all],
             details=details,
             method=dict(method),
-            device=device.facts.completed_by(monitor.facts()) if monitor else device.facts,
+            device=dataclasses.replace(
+                device.facts.completed_by(monitor.facts()) if monitor else device.facts,
+                stated_tflops=self._loader.settings.stated_tflops,
+                stated_gbps=self._loader.settings.stated_gbps,
+            ),
         )
 
     def unload(self) -> None:

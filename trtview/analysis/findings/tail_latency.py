@@ -1,63 +1,25 @@
-"""Findings about whole inferences."""
+"""Findings about the inferences that are slower than the rest."""
 
 from __future__ import annotations
 
-import numpy as np
-
-from trtview.analysis.findings.rule import Finding
+from trtview.analysis.compare.intervals import TrialResult
+from trtview.analysis.findings.rule import Finding, Outside, Scope
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import WakeCause, busy_readings
 from trtview.analysis.timing.modes import Modes
 from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
-from trtview.model.samples import is_throttled, throttle_names
 from trtview.model.stats import median
 from trtview.wording.quantities import counted, duration_text, gap_text, ratio_text
 
-# Beyond this an enqueue as long as the compute is a blocking call, and not a crowd of launches.
-_LONGEST_LAUNCH_BOUND_MS = 50.0
+
+def _tail(name: str, title: str, message: str, advice: str, cost_ms: float) -> Finding:
+    return Finding(name, message, advice, cost_ms, (), title, Scope.TAIL)
 
 
-def launch_bound(analysis: RunAnalysis) -> Finding | None:
-    run = analysis.run
-    enqueue_ms, compute_ms = run.median_ms("enqueue_ms"), run.median_ms("compute_ms")
-    if not enqueue_ms or not compute_ms or enqueue_ms <= 0.8 * compute_ms or run.environment.method.get("cuda_graph"):
-        return None
-    ratio = f"The enqueue takes {duration_text(enqueue_ms)} and the compute {duration_text(compute_ms)}"
-    tried = analysis.trials.get("graph")
-    if tried and tried.before_ms and tried.after_ms:
-        if tried.verdict != "faster":
-            return None
-        saved_ms = tried.before_ms - tried.after_ms
-        message = (
-            f"Launch-bound: a CUDA graph measured {duration_text(tried.after_ms)} against "
-            f"{duration_text(tried.before_ms)}, {saved_ms / tried.before_ms:.0%} faster. {ratio}."
-        )
-        return Finding("launch-bound", message, "Capture the enqueue in a CUDA graph (--useCudaGraph).", saved_ms)
-    if compute_ms > _LONGEST_LAUNCH_BOUND_MS or run.may_be_timed_under_profiler:
-        return None
-    advice = "Measure it with --useCudaGraph: the ratio alone can mislead."
-    if tried and tried.trial.problem:
-        advice = (
-            f"A graph is no cure, as {tried.trial.problem}. Use larger batches, or remove loops and "
-            "data-dependent shapes."
-        )
-    message = f"Probably launch-bound. {ratio}, so the GPU may be waiting for the host."
-    return Finding("launch-bound", message, advice, analysis.accounting.gaps_ms)
-
-
-def transfer_bound(analysis: RunAnalysis) -> Finding | None:
-    h2d_ms, d2h_ms, compute_ms = (
-        analysis.run.median_ms(metric) or 0.0 for metric in ("h2d_ms", "d2h_ms", "compute_ms")
-    )
-    if not compute_ms or h2d_ms + d2h_ms < compute_ms:
-        return None
-    message = (
-        f"Copies take longer than the compute: H2D {duration_text(h2d_ms)} and D2H {duration_text(d2h_ms)}, "
-        f"against {duration_text(compute_ms)}."
-    )
-    pin = "Use pinned memory. " if analysis.run.environment.method.get("pinned") is False else ""
-    advice = f"{pin}Send smaller types such as UINT8 or FP16, keep data on the GPU, or overlap copies with compute."
-    return Finding("transfer-bound", message, advice, h2d_ms + d2h_ms)
+def _with_cure(found: Finding, tried: TrialResult | None) -> Finding:
+    if not tried or tried.verdict != "faster" or not tried.before_ms or not tried.after_ms:
+        return found
+    return found._replace(saved_ms={Outside.WAIT: tried.before_ms - tried.after_ms}, is_measured=True)
 
 
 def unstable(analysis: RunAnalysis) -> Finding | None:
@@ -81,12 +43,18 @@ def unstable(analysis: RunAnalysis) -> Finding | None:
         advice = (
             "Look for something that runs at that period: nvidia-smi or another monitor, or another process on the GPU."
         )
-        return Finding("unstable", message, advice, max(0.0, typical_ms - total_of(analysis.warm)))
+        return _tail(
+            "unstable",
+            "Find what causes the periodic spikes",
+            message,
+            advice,
+            max(0.0, typical_ms - total_of(analysis.warm)),
+        )
     advice = (
         "The timeline shows each spike's phase. Try --useSpinWait and --useCudaGraph, and lock clocks with `sudo "
         "nvidia-smi -lgc`."
     )
-    return Finding("unstable", message, advice, stats.p99 - stats.median)
+    return _tail("unstable", "Steady the compute time", message, advice, stats.p99 - stats.median)
 
 
 def _two_modes(modes: Modes) -> Finding | None:
@@ -100,38 +68,7 @@ def _two_modes(modes: Modes) -> Finding | None:
     advice = (
         "The timeline shows when each occurs. Look for a clock that switches, or other work on the GPU or the host."
     )
-    return Finding("unstable", message, advice, extra_ms)
-
-
-def throttled(analysis: RunAnalysis) -> Finding | None:
-    telemetry = analysis.run.telemetry
-    held = telemetry[is_throttled(telemetry)]
-    held_mhz = median(held["sm_mhz"])
-    if len(held) < max(2, 0.1 * len(telemetry)) or not held_mhz:
-        return None
-    free_mhz = max(float(np.nanmax(telemetry["sm_mhz"])), analysis.run.environment.device.highest_sm_clock_mhz or 0)
-    if held_mhz > 0.97 * free_mhz:
-        return None
-    reasons = ", ".join(sorted({name for bits in np.unique(held["throttle_bits"]) for name in throttle_names(bits)}))
-    message = (
-        f"The GPU was throttled ({reasons}) in {len(held) / len(telemetry):.0%} of readings, at {held_mhz:.0f} of "
-        f"{free_mhz:.0f} MHz."
-    )
-    advice = (
-        "Check cooling and the power limit (`nvidia-smi -q -d POWER,TEMPERATURE`). Random inputs can draw more "
-        "power than real ones."
-    )
-    compute_ms = analysis.run.median_ms("compute_ms")
-    return Finding("throttled", message, advice, compute_ms and compute_ms * (1 - held_mhz / free_mhz))
-
-
-def shared_gpu(analysis: RunAnalysis) -> Finding | None:
-    others = analysis.run.telemetry["other_processes"]
-    shared = others[others > 0]
-    if not len(shared):
-        return None
-    message = f"Up to {shared.max():.0f} other process(es) held the GPU in {len(shared) / len(others):.0%} of readings."
-    return Finding("shared-gpu", message, "See who with nvidia-smi, and measure again on a quiet GPU.", None)
+    return _tail("unstable", "Find why latency has two modes", message, advice, extra_ms)
 
 
 def first_run_spike(analysis: RunAnalysis) -> Finding | None:
@@ -152,7 +89,7 @@ def first_run_spike(analysis: RunAnalysis) -> Finding | None:
         advice += (
             f" CUDA_MODULE_LOADING=EAGER brought it to {duration_text(eager.after_ms)}, at the cost of a longer load."
         )
-    return Finding("first-run-spike", message, advice, first_ms - warm_ms)
+    return _with_cure(_tail("first-run-spike", "Warm up before serving", message, advice, first_ms - warm_ms), eager)
 
 
 def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
@@ -186,7 +123,33 @@ def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
         )
     if not curve.onset_s:
         advice += " --idle-sweep finds the gap at which it sets in."
-    return Finding("idle-wakeup", message, advice, worst.penalty_ms)
+    return _with_cure(
+        _tail("idle-wakeup", "Keep the GPU warm between requests", message, advice, worst.penalty_ms), tried
+    )
 
 
-RULES = (launch_bound, transfer_bound, unstable, throttled, shared_gpu, first_run_spike, idle_wakeup)
+def _cure_alone(analysis: RunAnalysis, cure: str, name: str, title: str, advice: str) -> Finding | None:
+    """For a cure that helped though no spike was found for it to cure."""
+    tried = analysis.trials.get(cure)
+    if not tried or tried.verdict != "faster":
+        return None
+    message = (
+        f"With {tried.trial.after}, {tried.trial.measured} measured {duration_text(tried.after_ms)} against "
+        f"{duration_text(tried.before_ms)}."
+    )
+    return _with_cure(_tail(name, title, message, advice, (tried.before_ms or 0) - (tried.after_ms or 0)), tried)
+
+
+def first_run(analysis: RunAnalysis) -> Finding | None:
+    advice = "Set CUDA_MODULE_LOADING=EAGER, at the cost of a longer load."
+    return first_run_spike(analysis) or _cure_alone(
+        analysis, "eager", "eager-loading", "Load CUDA's modules eagerly", advice
+    )
+
+
+def after_idle(analysis: RunAnalysis) -> Finding | None:
+    title, advice = "Keep the GPU warm between requests", "Run a keep-warm inference during idle time."
+    return idle_wakeup(analysis) or _cure_alone(analysis, "keep-warm", "keep-warm", title, advice)
+
+
+RULES = (unstable, first_run, after_idle)

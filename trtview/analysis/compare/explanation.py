@@ -1,0 +1,126 @@
+"""Why B differs from A: the change split into kernels, gaps and copies, and rolled up by kind and by module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.cost.time_shares import TimeShares
+from trtview.analysis.structure.kinds import Kind
+from trtview.analysis.timing.accounting import account
+from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_bound
+from trtview.wording.quantities import duration_text
+
+_NOTABLE_SHARE = 0.05  # of A's time
+
+
+class Split(NamedTuple):
+    """B less A."""
+
+    kernels_ms: float
+    gaps_ms: float
+    copies_ms: float
+
+
+class Reason(NamedTuple):
+    id: str
+    title: str
+    message: str
+    advice: str
+    cost_ms: float | None
+
+
+def _deltas_ms(a_ms: Mapping[str, float], b_ms: Mapping[str, float]) -> dict[str, float]:
+    deltas = ((name, b_ms.get(name, 0) - a_ms.get(name, 0)) for name in {**a_ms, **b_ms})
+    return dict(sorted(deltas, key=lambda pair: -abs(pair[1])))
+
+
+def _faster_or_slower(ms: float) -> str:
+    return f"{duration_text(abs(ms))} {'slower' if ms > 0 else 'faster'}"
+
+
+class Explanation:
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        is_whole = comparison.basis and not comparison.has_partial_layers
+        sides = zip((comparison.a, comparison.b), comparison.contents) if is_whole else ()
+        self._shares = [TimeShares(run, contents, comparison.basis) for run, contents in sides]
+
+    @cached_property
+    def split(self) -> Split | None:
+        """Where both sides have kernel times and a compute time."""
+        a, b = (account(run)[:3] for run in (self.comparison.a, self.comparison.b))
+        deltas = [theirs - ours for ours, theirs in zip(a, b) if ours is not None and theirs is not None]
+        return Split(*deltas) if len(deltas) == 3 else None
+
+    @cached_property
+    def by_kind(self) -> dict[str, float]:
+        sides = [{kind.value: ms for kind, ms in shares.ms_by_kind.items()} for shares in self._shares]
+        return _deltas_ms(*sides) if sides else {}
+
+    @cached_property
+    def by_module(self) -> dict[str, float]:
+        return _deltas_ms(*(shares.ms_by_module for shares in self._shares)) if self._shares else {}
+
+    @cached_property
+    def reasons(self) -> list[Reason]:
+        return list(filter(None, (self._host_limit(), self._gaps(), self._largest_kind())))
+
+    def _host_limit(self) -> Reason | None:
+        comparison, split = self.comparison, self.split
+        if comparison.judgement.verdict != "same" or not all(
+            seems_launch_bound(run) and has_long_enqueue(run) for run in (comparison.a, comparison.b)
+        ):
+            return None
+        message = (
+            "Both wait for the host's launches, so the host sets their speed, and a difference on the GPU would not "
+            "show."
+        )
+        if split and abs(split.kernels_ms) > _NOTABLE_SHARE * (account(comparison.a).kernels_ms or 0):
+            message = (
+                "They are the same only because both wait for the host's launches. B's kernels are "
+                f"{_faster_or_slower(split.kernels_ms)}."
+            )
+        advice = "Compare them as CUDA graphs (--useCudaGraph)."
+        return Reason("both-launch-bound", "Both are launch-bound", message, advice, split and abs(split.kernels_ms))
+
+    def _gaps(self) -> Reason | None:
+        split, comparison = self.split, self.comparison
+        if (
+            not split
+            or comparison.judgement.verdict == "same"
+            or abs(split.gaps_ms) < _NOTABLE_SHARE * (comparison.a.median_ms("compute_ms") or 0)
+        ):
+            return None
+        has_grown = split.gaps_ms > 0
+        message = (
+            f"B's kernels are {_faster_or_slower(split.kernels_ms)}, "
+            f"{'but' if split.kernels_ms * split.gaps_ms < 0 else 'and'} its launch gaps "
+            f"{'grew' if has_grown else 'shrank'} by {duration_text(abs(split.gaps_ms))}."
+        )
+        advice = (
+            "Gaps follow the host's speed and the way of launching. To compare the engines alone, run both as CUDA "
+            "graphs (--useCudaGraph)."
+        )
+        return Reason(
+            "launch-gaps", f"Launching got {'slower' if has_grown else 'faster'}", message, advice, abs(split.gaps_ms)
+        )
+
+    def _largest_kind(self) -> Reason | None:
+        comparison = self.comparison
+        delta_ms, whole_ms = comparison.layers_delta_ms or 0, comparison.a_total_ms or 0
+        if comparison.judgement.verdict not in ("slower", "faster") or abs(delta_ms) <= _NOTABLE_SHARE * whole_ms:
+            return None
+        # A closed region on one side would read as a gain or loss in every kind.
+        if not self.by_kind or abs(self.by_kind.get(Kind.OTHER.value, 0)) > 0.25 * abs(delta_ms):
+            return None
+        kind, ms = max(self.by_kind.items(), key=lambda pair: pair[1] * delta_ms)
+        message = (
+            f"By {comparison.basis} time B's layers are {_faster_or_slower(delta_ms)}, and its {kind} layers "
+            f"{_faster_or_slower(ms)}."
+        )
+        return Reason(
+            "kind-changed", f"{kind.capitalize()} got {'slower' if ms > 0 else 'faster'}", message, "", abs(ms)
+        )

@@ -1,0 +1,74 @@
+"""The device's highest dense rates."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from trtview.analysis.cost.known_gpus import data_sheet, has_shared_memory, integrated_gbps
+from trtview.model.run import Environment
+
+_PRECISIONS = ("FP32", "TF32", "FP16", "BF16", "INT8", "FP8", "FP4")
+# Operations per SM and clock, in the order above. 0 where the device has no such arithmetic.
+_PER_SM = {
+    "6.1": (256, 0, 0, 0, 1024, 0, 0),
+    "7.0": (128, 0, 1024, 0, 512, 0, 0),
+    "7.2": (128, 0, 1024, 0, 2048, 0, 0),
+    "7.5": (128, 0, 1024, 0, 2048, 0, 0),
+    "8.0": (128, 1024, 2048, 2048, 4096, 0, 0),
+    "8.6": (256, 512, 1024, 1024, 2048, 0, 0),
+    "8.7": (256, 1024, 2048, 2048, 4096, 0, 0),
+    "8.9": (256, 512, 1024, 1024, 2048, 2048, 0),
+    "9.0": (256, 2048, 4096, 4096, 8192, 8192, 0),
+    "10.0": (256, 4096, 8192, 8192, 16384, 16384, 32768),
+    "11.0": (256, 4096, 8192, 8192, 16384, 16384, 32768),
+    "12.0": (256, 512, 1024, 1024, 2048, 2048, 4096),
+    "12.1": (256, 512, 1024, 1024, 2048, 2048, 4096),
+}
+# Parts whose tensor cores are missing or slowed.
+_PER_SM_BY_NAME = {
+    r"GTX 16\d\d|\bT(400|600|1000|1200|2000)\b": (128, 0, 256, 0, 512, 0, 0),
+    r"\bA10G\b": (256, 256, 512, 512, 1024, 0, 0),
+    r"\bL(40|20)\b": (256, 256, 512, 512, 1024, 1024, 0),
+    r"\bH20\b": (256, 512, 1024, 1024, 2048, 2048, 0),
+}
+_HALVED_ON_GEFORCE = ("TF32", "BF16")  # as they accumulate in FP32
+
+
+class Peaks(NamedTuple):
+    flops_per_ms: dict[str, float]  # by precision
+    bytes_per_ms: float | None
+
+    @property
+    def lacks_fast_fp16(self) -> bool:
+        return bool(self.flops_per_ms) and "FP16" not in self.flops_per_ms
+
+
+def peaks_of(environment: Environment) -> Peaks:
+    device, name, sheet = environment.device, environment.gpu or "", data_sheet(environment.gpu)
+    capability = device.compute_capability or (sheet and sheet.compute_capability) or ""
+    sm_count = device.sm_count or (sheet and sheet.sm_count) or 0
+    # NVML's highest clock on a GeForce is one that the card never holds.
+    clock_mhz = device.sm_clock_mhz or (sheet and sheet.boost_mhz) or 0
+    per_sm = next(
+        (rates for pattern, rates in _PER_SM_BY_NAME.items() if re.search(pattern, name)), _PER_SM.get(capability, ())
+    )
+    flops_per_ms = {
+        precision: rate
+        * sm_count
+        * clock_mhz
+        * 1e3
+        / (2 if "GeForce" in name and precision in _HALVED_ON_GEFORCE else 1)
+        for precision, rate in zip(_PRECISIONS, per_sm)
+        if rate * sm_count * clock_mhz > 0
+    }
+    if device.stated_tflops:
+        flops_per_ms = dict.fromkeys(_PRECISIONS, device.stated_tflops * 1e9)
+    if device.is_integrated or has_shared_memory(capability):
+        gbps = integrated_gbps(capability, sm_count)
+    elif device.memory_clock_mhz and device.bus_width_bits:
+        gbps = 2 * device.memory_clock_mhz * device.bus_width_bits / 8e3
+    else:
+        gbps = sheet.memory_gbps if sheet else None
+    gbps = device.stated_gbps or gbps
+    return Peaks(flops_per_ms, gbps * 1e6 if gbps and gbps > 0 else None)

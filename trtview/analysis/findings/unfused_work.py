@@ -1,0 +1,167 @@
+"""Findings about small layers that a fusion would absorb, and about data that is only moved."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from trtview.analysis.findings.rule import Finding
+from trtview.analysis.findings.stake import Stake
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.structure.attention import unfused_attention_in_kernels, unfused_attention_in_layers
+from trtview.analysis.structure.kinds import Kind
+from trtview.analysis.structure.layer_names import is_reformat
+from trtview.model.dla import dla_wait_rows
+from trtview.wording.quantities import counted
+
+_LEAST_SHARE = 0.1
+_MOST_ROWS_TO_AN_ACTIVATION = 4
+
+
+def unfused_norms(analysis: RunAnalysis) -> Finding | None:
+    traits, measured_ms = analysis.contents.traits, analysis.shares.measured_ms
+    saved: dict[int, float] = {}
+    count = 0
+    for chain in traits.norm_chains:
+        rows = [row for row in _with_its_activation(analysis, chain) if measured_ms[row] > 0]
+        if len(rows) > 1:
+            count += 1
+            # One fused kernel takes about as long as the slowest step.
+            saved |= dict.fromkeys(rows, 1 - measured_ms[rows].max() / measured_ms[rows].sum())
+    stake = Stake(analysis, saved)
+    if not stake.is_worth_a_change:
+        return None
+    is_group_norm = any(
+        op.type == "InstanceNormalization" for row in stake.cells[:20] for op in analysis.contents.members(row).ops
+    )
+    name, opset = ("GroupNorm", "21") if is_group_norm else ("LayerNorm", "17")
+    plugin = (
+        " On older versions, put a GroupNorm plugin with its activation in the chain's place." if is_group_norm else ""
+    )
+    return stake.finding(
+        "unfused-normalization",
+        f"Fuse the {name} chains",
+        f"In {counted(count, 'place')} a normalization runs as a chain of small layers. With the activations and "
+        f"copies around them, those {len(stake.cells)} layers take {stake.share:.0%} of the layer time.",
+        f"Export each nn.{name} as one operator, with no casts around it, for TensorRT "
+        f"{'10' if is_group_norm else '8.6'} or later to fuse.{plugin}",
+        f'torch.onnx.export(model, inputs, "model.onnx", opset_version={opset}{", dynamo=True" * is_group_norm})',
+    )
+
+
+def _with_its_activation(analysis: RunAnalysis, chain: range) -> range:
+    kinds, layer_count = analysis.contents.traits.kinds, len(analysis.run.layers)
+    start, stop = chain.start, chain.stop
+    while start > 0 and chain.start - start < _MOST_ROWS_TO_AN_ACTIVATION and kinds[start - 1] is Kind.DATA_MOVEMENT:
+        start -= 1
+    while stop < min(layer_count, chain.stop + _MOST_ROWS_TO_AN_ACTIVATION) and kinds[stop] is Kind.DATA_MOVEMENT:
+        stop += 1
+    return range(start, stop + 1 if stop < layer_count and kinds[stop] is Kind.ELEMENTWISE else chain.stop)
+
+
+def unfused_elementwise(analysis: RunAnalysis) -> Finding | None:
+    """Myelin has fused whatever it can, so its rows are left alone."""
+    layers, contents, measured_ms = analysis.run.layers, analysis.contents, analysis.shares.measured_ms
+    rows = [
+        row for row in analysis.shares.of_kind(Kind.ELEMENTWISE) if row < len(layers) and not contents.is_generated(row)
+    ]
+    saved: dict[int, float] = {}
+    for first, second in pairwise(rows):
+        written = set(layers[first].tensor_names("Outputs"))
+        if written & set(layers[second].tensor_names("Inputs")):
+            saved.setdefault(first, 0.0)
+            saved[second] = min(1.0, measured_ms[first] / measured_ms[second]) * 0.8
+    stake = Stake(analysis, saved)
+    if not stake.is_worth_a_change:
+        return None
+    return stake.finding(
+        "unfused-elementwise",
+        "Fuse the chains of elementwise layers",
+        f"{len(stake.cells)} elementwise layers feed one another directly, and each writes its tensor out for the "
+        f"next to read. They take {stake.share:.0%} of the layer time.",
+        "Fold constant scales and shifts into the weights before them, and keep each chain in one type, with no "
+        "other reader of its intermediate tensors.",
+        "conv = torch.nn.utils.fuse_conv_bn_eval(conv, batch_norm)",
+    )
+
+
+def unfused_attention(analysis: RunAnalysis) -> Finding | None:
+    contents = analysis.contents
+    if analysis.basis == "kernel":
+        count, launches = unfused_attention_in_kernels(contents)
+        finest, first = set(analysis.shares.cells), contents.traits.layer_count
+        cells = {
+            first + each
+            if first + each in finest or contents.launches[each].layer < 0
+            else contents.launches[each].layer
+            for each in launches
+        }
+    else:
+        count, cells = unfused_attention_in_layers(contents)
+    stake = Stake.evenly(analysis, sorted(cells), 0.5)
+    if stake.share < 0.05:
+        return None
+    return stake.finding(
+        "unfused-attention",
+        "Let attention fuse into one kernel",
+        f"In {counted(count, 'place')} a softmax runs on its own between two matrix products, with no fused "
+        f"attention kernel. Those steps take {stake.share:.0%} of the layer time.",
+        "Write it as plain MatMul, scale, mask, Softmax, MatMul in FP16 or BF16, with a head size that is a "
+        "multiple of 8.",
+        "out = F.scaled_dot_product_attention(q, k, v, attn_mask=mask)",
+        gives_way=False,
+    )
+
+
+def _reformats(analysis: RunAnalysis) -> Stake:
+    layers, waits = analysis.run.layers, set(dla_wait_rows(analysis.run))
+    rows = analysis.shares.of_kind(Kind.DATA_MOVEMENT, Kind.QUANTIZE)
+    return Stake.evenly(
+        analysis, [row for row in rows if row < len(layers) and is_reformat(layers[row]) and row not in waits], 0.5
+    )
+
+
+def reformat_cost(analysis: RunAnalysis) -> Finding | None:
+    stake = _reformats(analysis)
+    if stake.share < _LEAST_SHARE:
+        return None
+    change = analysis.contents.reformat_change(stake.cells[0])
+    message = (
+        f"Reformats take {stake.share:.0%} of the layer time, in {counted(len(stake.cells), 'copy', 'copies')} "
+        "between precisions or layouts."
+    )
+    if any(analysis.contents.traits.kinds[row] is Kind.QUANTIZE for row in stake.cells[:3]):
+        advice = (
+            "The costliest are Q/DQ nodes that did not fuse. Feed INT8 inputs, and quantise around adds and pools, "
+            "so that INT8 runs unbroken."
+        )
+    else:
+        advice = (
+            "Give inputs and outputs the format that the engine uses inside (--inputIOFormats), and keep "
+            "neighbouring layers in one precision."
+        )
+    message += f" The costliest is {change}." if change else ""
+    return stake.finding(
+        "reformat-cost", "Remove conversions between types and layouts", message, advice, gives_way=False
+    )
+
+
+def data_movement(analysis: RunAnalysis) -> Finding | None:
+    reformats = _reformats(analysis)
+    elsewhere = {*dla_wait_rows(analysis.run), *(reformats.cells if reformats.share >= _LEAST_SHARE else ())}
+    stake = Stake.evenly(
+        analysis, [cell for cell in analysis.shares.of_kind(Kind.DATA_MOVEMENT) if cell not in elsewhere], 0.4
+    )
+    if stake.share < _LEAST_SHARE:
+        return None
+    return stake.finding(
+        "data-movement",
+        "Move less data between layers",
+        f"Shuffles, slices and copies compute nothing, and take {stake.share:.0%} of the layer time in "
+        f"{counted(len(stake.cells), 'step')}.",
+        "Start with those listed. Keep one layout across each block, fold fixed permutations into the next weights, "
+        "and split the weights rather than their result.",
+        "weight = weight[:, order.argsort()]  # in place of x = x[:, order]",
+    )
+
+
+RULES = (unfused_norms, unfused_elementwise, unfused_attention, reformat_cost, data_movement)

@@ -1,0 +1,36 @@
+"""Whether the GPU waits for the host's launches, and for how long."""
+
+from __future__ import annotations
+
+import math
+
+from trtview.analysis.timing.accounting import account
+from trtview.model.run import Run
+
+# Beyond this an enqueue as long as the compute is a blocking call, and not a crowd of launches.
+_LONGEST_LAUNCH_BOUND_MS = 50.0
+_TYPICAL_WAITING_SHARE = 0.4
+_WIDE_GAPS_SHARE = 0.2
+
+
+def has_long_enqueue(run: Run) -> bool:
+    enqueue_ms, compute_ms = run.median_ms("enqueue_ms"), run.median_ms("compute_ms")
+    return bool(
+        enqueue_ms and compute_ms and enqueue_ms > 0.8 * compute_ms and not run.environment.method.get("cuda_graph")
+    )
+
+
+def seems_launch_bound(run: Run) -> bool:
+    is_short = (run.median_ms("compute_ms") or 0) <= _LONGEST_LAUNCH_BOUND_MS
+    has_wide_gaps = (account(run).gaps_ms or 0) > _WIDE_GAPS_SHARE * (run.median_ms("compute_ms") or math.inf)
+    is_waiting = has_long_enqueue(run) or (has_wide_gaps and not run.environment.method.get("cuda_graph"))
+    return is_waiting and is_short and not run.may_be_timed_under_profiler
+
+
+def waiting_ms(run: Run) -> float | None:
+    """The gaps between kernels where those are traced, and otherwise an estimate for a launch-bound run."""
+    gaps_ms = account(run).gaps_ms
+    # A closed region hides how many launches there are, and then the share can be anything.
+    if gaps_ms is None and seems_launch_bound(run) and not any(layer.is_opaque_region for layer in run.layers):
+        return _TYPICAL_WAITING_SHARE * (run.median_ms("compute_ms") or 0)
+    return gaps_ms

@@ -1,0 +1,85 @@
+"""The three lines that a report opens with: how fast, where the time goes, and what to change first."""
+
+from __future__ import annotations
+
+from trtview.analysis.findings.ranking import findings_of
+from trtview.analysis.findings.rule import Scope
+from trtview.analysis.findings.stake import are_layer_times_sound
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.structure.kinds import Kind
+from trtview.report.document import Block, Paragraph, Section, Styled
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.report.phrases import gain_text
+from trtview.wording.quantities import duration_text, number_text
+
+_MOST_NAMED = 3
+_SMALL_GAIN_SHARE = 0.05
+
+
+def speed_text(analysis: RunAnalysis) -> str:
+    run, summed_ms = analysis.run, analysis.accounting.profiler_sum_ms
+    names = {"compute_ms": "compute", "wall_ms" if run.median_ms("wall_ms") else "latency_ms": "end to end"}
+    figures = [f"{duration_text(ms)} {name}" for metric, name in names.items() if (ms := run.median_ms(metric))]
+    if not figures:
+        return (
+            f"the layers sum to {duration_text(summed_ms)}; the end-to-end time is unknown" if summed_ms else "unknown"
+        )
+    if run.throughput_qps:
+        batch = run.batch if len(run.shape_sets) < 2 else None
+        figures.append(
+            f"{number_text(run.throughput_qps * (batch or 1))} {'samples' if batch else 'inferences'} per second"
+        )
+    return ", ".join(figures)
+
+
+def where_text(analysis: RunAnalysis) -> str:
+    shares, compute_ms, gaps_ms = analysis.shares, analysis.run.median_ms("compute_ms"), analysis.accounting.gaps_ms
+    waiting = gaps_ms / compute_ms if gaps_ms and compute_ms else 0.0
+    parts = {kind.value: (1 - waiting) * shares.share(shares.of_kind(kind)) for kind in shares.ms_by_kind}
+    closed = [region.rows[0] for region in analysis.contents.regions if region.is_opaque]
+    if unopened := shares.share(set(closed) & set(shares.of_kind(Kind.OTHER))):
+        parts["fused regions"] = (1 - waiting) * unopened
+        parts[Kind.OTHER.value] -= parts["fused regions"]
+    parts["launch gaps"] = waiting
+    largest = sorted(parts.items(), key=lambda pair: -pair[1])[:_MOST_NAMED]
+    text = ", ".join(f"{name} {share:.0%}" for name, share in largest if share >= 0.005)
+    if not text:
+        return "unknown, as there are no layer times"
+    if parts.get(Kind.OTHER.value, 0) > 0.8:
+        return "in layers whose kinds are unknown without their layer information"
+    return (
+        text if are_layer_times_sound(analysis) or analysis.basis == "total" else f"{text}, by inflated profiler times"
+    )
+
+
+def _floor_text(analysis: RunAnalysis) -> str:
+    floor_ms, ms = analysis.floors.total_ms, analysis.run.median_ms("compute_ms")
+    if not floor_ms or not ms:
+        return ""
+    return (
+        f" The floor on this GPU is {duration_text(min(floor_ms, ms))}, {min(floor_ms / ms, 1):.0%} of the compute "
+        "time."
+    )
+
+
+def change_text(analysis: RunAnalysis) -> str:
+    steady = [finding for finding in findings_of(analysis) if finding.scope is Scope.STEADY]
+    if not steady:
+        is_informed = analysis.basis and any(layer.info for layer in analysis.run.layers[:50])
+        verdict = (
+            "nothing stands out."
+            if is_informed
+            else "nothing stands out, but most advice needs layer times and layer information."
+        )
+        return verdict + _floor_text(analysis)
+    gain, gain_ms = gain_text(steady[0]), steady[0].gain_ms
+    is_little_left = (gain_ms or 0) < _SMALL_GAIN_SHARE * (analysis.run.median_ms("compute_ms") or 0)
+    return f"{steady[0].title}{gain and f' ({gain})'}.{_floor_text(analysis) if is_little_left else ''}"
+
+
+def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
+    lines = {"Speed": speed_text(analysis), "Time goes to": where_text(analysis), "Change first": change_text(analysis)}
+    return [Paragraph(text, lead=Styled(f"{title}: ".ljust(14), "title")) for title, text in lines.items()]
+
+
+SECTION = Section(10, blocks, lambda _analysis: {})
