@@ -24,6 +24,7 @@ def main(arguments: list[str] | None = None) -> int:
         console.say("trtview: standard output cannot be written.")
         status = TrtviewError.exit_status
     console.flush_or_drop(sys.stderr)
+    gc.freeze()  # or Python walks and frees all those objects on its way out
     return status
 
 

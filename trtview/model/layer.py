@@ -47,7 +47,8 @@ def precision_in(description: str) -> str | None:
 def onnx_names_in(metadata: str) -> list[str]:
     """The node names in a run of `[ONNX Layer: name]` items, each once."""
     items = metadata.split("[ONNX Layer: ")[1:]  # after each comes a separator, or a remark of Myelin's
-    return list(dict.fromkeys([item[: item.rindex("]")] for item in items if "]" in item]))
+    names = [item.rpartition("]")[0] for item in items if "]" in item]
+    return list(dict.fromkeys(names)) if len(names) > 1 else names
 
 
 def shape_text(dimensions: Any) -> str:
@@ -59,6 +60,15 @@ def _format_of(record: dict[str, Any]) -> str:
     if combined is not None:
         return str(combined)
     return f"{record.get('Datatype') or record.get('DataType') or ''} {record.get('Format') or ''}".strip()
+
+
+def _sizes_in(dimensions: Any) -> tuple[int, ...]:
+    if not isinstance(dimensions, list):
+        return ()
+    for size in dimensions:  # checking is several times quicker than filtering
+        if not isinstance(size, int):
+            return tuple(each for each in dimensions if isinstance(each, int))
+    return tuple(dimensions)
 
 
 class Tensor(NamedTuple):
@@ -74,11 +84,13 @@ class Tensor(NamedTuple):
 class Layer:
     """One row of a profile. `info` is the inspector's record, and is empty for a names-only build."""
 
-    __slots__ = ("info", "name")
+    __slots__ = ("_onnx_names", "info", "name", "type")
 
     def __init__(self, name: str, info: dict[str, Any] | None = None) -> None:
         self.name = name
         self.info = info or {}
+        self.type = self.text("LayerType")  # nearly every pass over the layers asks for it
+        self._onnx_names: list[str] | None = None
 
     def __repr__(self) -> str:
         return f"Layer({self.name!r})"
@@ -86,10 +98,6 @@ class Layer:
     def text(self, key: str) -> str | None:
         value = self.info.get(key)
         return None if value is None or value == "" else str(value)
-
-    @property
-    def type(self) -> str | None:
-        return self.text("LayerType")
 
     @property
     def tactic(self) -> str | None:
@@ -121,8 +129,11 @@ class Layer:
 
     @property
     def output_precision(self) -> str | None:
-        stated = [precision_in(_format_of(record)) for record in self._records("Outputs")]
-        return next((each for each in stated if each not in _INDEX_PRECISIONS), next(iter(stated), None))
+        records = self._records("Outputs")
+        for record in records:
+            if (precision := precision_in(_format_of(record))) not in _INDEX_PRECISIONS:
+                return precision
+        return precision_in(_format_of(records[0])) if records else None
 
     @property
     def constants(self) -> list[Tensor]:
@@ -130,8 +141,10 @@ class Layer:
 
     @property
     def onnx_names(self) -> list[str]:
-        metadata = self.text("Metadata")
-        return onnx_names_in(metadata) if metadata else []
+        if self._onnx_names is None:
+            metadata = self.text("Metadata")
+            self._onnx_names = onnx_names_in(metadata) if metadata else []
+        return self._onnx_names
 
     @property
     def is_opaque_region(self) -> bool:
@@ -150,14 +163,18 @@ class Layer:
 
     def _records(self, key: str) -> list[dict[str, Any]]:
         records = self.info.get(key)
-        return [record for record in records if isinstance(record, dict)] if isinstance(records, list) else []
+        if not isinstance(records, list):
+            return []
+        for record in records:  # a sound list, as nearly all are, needs no copy
+            if not isinstance(record, dict):
+                return [each for each in records if isinstance(each, dict)]
+        return records
 
     def _tensors(self, key: str) -> list[Tensor]:
         tensors = []
         for record in self._records(key):
-            dimensions = record.get("Dimensions")
-            sizes = tuple(size for size in dimensions if isinstance(size, int)) if isinstance(dimensions, list) else ()
-            tensors.append(Tensor(str(record.get("Name", "")), sizes, _format_of(record)))
+            fields = (str(record.get("Name", "")), _sizes_in(record.get("Dimensions")), _format_of(record))
+            tensors.append(tuple.__new__(Tensor, fields))  # in half the time of a named tuple's own constructor
         return tensors
 
 

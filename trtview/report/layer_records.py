@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kernel_names import readable
+from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.tree import UNGROUPED
 from trtview.model.stats import Array
-from trtview.report.cell_values import finite_or_none
 from trtview.report.document import (
     Json,
 )
@@ -19,12 +20,19 @@ from trtview.report.layer_tree.sorted_rows import TreeOptions
 
 
 def _column(values: Array | None, count: int) -> list[float | None]:
-    return [None] * count if values is None else [finite_or_none(value) for value in values.tolist()]
+    if values is None:
+        return [None] * count
+    column: list[float | None] = values.tolist()
+    for row in np.flatnonzero(~np.isfinite(values)).tolist():
+        column[row] = None
+    return column
 
 
 def layers_json(analysis: RunAnalysis) -> list[Json]:
+    """Built by column, which for a large engine is much quicker than a layer at a time."""
     run, contents, times = analysis.run, analysis.contents, analysis.run.times
-    columns = {
+    layers, traits, rows = run.layers, contents.traits, range(len(run.layers))
+    figures = {
         "mean_ms": times.mean_ms,
         "median_ms": times.median_ms,
         "percent": run.layer_percent(run.profiler_basis),
@@ -34,32 +42,31 @@ def layers_json(analysis: RunAnalysis) -> list[Json]:
         "first_run_ms": times.first_ms,
         "after_idle_ms": times.after_idle_ms,
     }
-    numbers = zip(*(_column(values, len(run.layers)) for values in columns.values()))
-    layers, traits = [], contents.traits
-    for row, (layer, figures) in enumerate(zip(run.layers, numbers)):
-        region, members = contents.region_of.get(row), contents.members(row)
-        work, floor = analysis.workload.of(row), analysis.floors.of(row)
-        layers.append(
-            {
-                "name": layer.name,
-                **dict(zip(columns, figures)),
-                "type": layer.type,
-                "kind": traits.kinds[row].value,
-                "module": ".".join(traits.module(row)) or None,
-                "precision": traits.precision(row),
-                "output_precision": layer.output_precision,
-                "flops": work.flops,
-                "bytes": work.bytes,
-                "floor_ms": floor and floor.ms,
-                "bound": floor and floor.bound.value,
-                "tactic": layer.tactic,
-                "region": region.name if region else None,
-                "ops": [{"name": name, "type": kind, "inferred": inferred} for name, kind, inferred in members.ops],
-                "ops_evidence": members.evidence,
-                "kernels": kernels_json(analysis, row),
-            }
-        )
-    return layers
+    members = list(map(contents.members, rows))
+    work, floors = list(map(analysis.workload.of, rows)), list(map(analysis.floors.of, rows))
+    kind_names = {kind: kind.value for kind in Kind}
+    columns: dict[str, Sequence[object]] = {
+        "name": [layer.name for layer in layers],
+        **{key: _column(values, len(layers)) for key, values in figures.items()},
+        "type": [layer.type for layer in layers],
+        "kind": [kind_names[traits.kinds[row]] for row in rows],
+        "module": [".".join(traits.module(row)) or None for row in rows],
+        "precision": [traits.precision(row) for row in rows],
+        "output_precision": [layer.output_precision for layer in layers],
+        "flops": [each.flops for each in work],
+        "bytes": [each.bytes for each in work],
+        "floor_ms": [floor and floor.ms for floor in floors],
+        "bound": [floor and floor.bound.value for floor in floors],
+        "tactic": [layer.tactic for layer in layers],
+        "region": [region and region.name for region in map(contents.region_of.get, rows)],
+        "ops": [
+            [{"name": name, "type": kind, "inferred": inferred} for name, kind, inferred in each.ops]
+            for each in members
+        ],
+        "ops_evidence": [each.evidence for each in members],
+        "kernels": [kernels_json(analysis, row) if row in contents.launches_of else [] for row in rows],
+    }
+    return [dict(zip(columns, values)) for values in zip(*columns.values())]
 
 
 def kernels_json(analysis: RunAnalysis, row: int) -> list[Json]:

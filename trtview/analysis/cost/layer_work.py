@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import permutations
 from math import prod
 
 from trtview.analysis.cost.convolutions import Shape
 from trtview.model.layer import BITS, Layer, precision_in
 
-_WEIGHT_KEYS = ("Weights", "Bias", "ConvWeights", "ConvBias", "Scale", "Shift")
+_WEIGHT_KEYS = frozenset({"Weights", "Bias", "ConvWeights", "ConvBias", "Scale", "Shift"})
 
 
-def product_flops(inputs: list[Shape], constants: list[Shape], result: Shape, is_convolution: bool) -> int | None:
+@lru_cache(maxsize=4096)  # the blocks of a model repeat their shapes
+def product_flops(
+    inputs: tuple[Shape, ...], constants: tuple[Shape, ...], result: Shape, is_convolution: bool
+) -> int | None:
     """A 1x1 convolution that runs as a product has its weights on the left."""
     if len(result) < 2:
         return None
@@ -41,8 +45,8 @@ def attention_flops(inputs: list[Shape], result: Shape) -> int | None:
 def stated_weight_bytes(layer: Layer) -> int:
     """Outside Myelin, weights are given as a count and a type."""
     bits = 0
-    for key in _WEIGHT_KEYS:
-        record = layer.info.get(key)
+    for key in _WEIGHT_KEYS.intersection(layer.info):
+        record = layer.info[key]
         if isinstance(record, dict) and type(count := record.get("Count")) is int and 0 < count < 1 << 48:
             bits += count * BITS.get(precision_in(str(record.get("Type"))) or "", 0)
     return bits // 8

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -33,7 +34,14 @@ class TimeShares:
         return float(self._shares[list(cells)].sum())
 
     def of_kind(self, *kinds: Kind) -> list[int]:
-        return [cell for kind in kinds for cell in self._cells_by_kind.get(kind, ()) if self.measured_ms[cell] > 0]
+        return [cell for kind in kinds for cell in self._timed_by_kind.get(kind, ())]
+
+    def _timed(self, cells: list[int]) -> list[int]:
+        return list(compress(cells, (self.measured_ms[cells] > 0).tolist()))
+
+    @cached_property
+    def _timed_by_kind(self) -> dict[Kind, list[int]]:
+        return {kind: self._timed(cells) for kind, cells in self._cells_by_kind.items()}
 
     @cached_property
     def _cells_by_kind(self) -> dict[Kind, list[int]]:
@@ -51,16 +59,13 @@ class TimeShares:
     @cached_property
     def ms_by_module(self) -> dict[str, float]:
         """Below any module that only wraps the model."""
-        timed = [
-            (self._traits.module(cell), float(self.measured_ms[cell]))
-            for cell in self.cells
-            if self.measured_ms[cell] > 0
-        ]
+        cells = self._timed(self.cells)
+        timed = list(zip(map(self._traits.module, cells), self.measured_ms[cells].tolist()))
         depth = 0
         while True:
             summed: dict[str, float] = {}
             for path, ms in timed:
-                name = ".".join([*path[:depth], *map(container_of, path[depth : depth + 1])]) or UNATTRIBUTED
+                name = _module_name(path[: depth + 1], depth)
                 summed[name] = summed.get(name, 0.0) + ms
             summed = _largest_first(summed)
             wrapper = next(iter(summed), "")
@@ -96,6 +101,12 @@ class TimeShares:
         if compute_ms and whole_ms:
             own_ms *= min(1.0, max(compute_ms - (waiting_ms(self._run) or 0), 0) / whole_ms)
         return own_ms
+
+
+@lru_cache(maxsize=4096)
+def _module_name(path: tuple[str, ...], depth: int) -> str:
+    """The step at `depth` loses its indices, so that the blocks of a list are summed."""
+    return ".".join([*path[:depth], *map(container_of, path[depth:])]) or UNATTRIBUTED
 
 
 def _largest_first(ms_by_name: dict[Name, float]) -> dict[Name, float]:

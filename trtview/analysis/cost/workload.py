@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from trtview.analysis.cost.onnx_work import COUNTED, NodeWork, work_by_node
 from trtview.analysis.structure.kinds import HEAVY_KINDS, Kind
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.layer_names import is_bookkeeping
-from trtview.model.layer import BITS, Tensor
+from trtview.model.layer import BITS, Tensor, precision_in
 from trtview.model.run import Run
 
 _MOST_ELEMENTS = 1 << 48
@@ -82,10 +82,7 @@ class Workload:
         return [self.nodes.get(name, NodeWork(None)) for name in names]
 
     def _shape(self, tensor: Tensor) -> Shape | None:
-        shape = tensor.dimensions
-        if shape and shape[0] < 0 and self._batch_and_rank and self._batch_and_rank[1] == len(shape) > 3:
-            shape = (self._batch_and_rank[0], *shape[1:])  # an image's only open dimension is the batch
-        return shape if min(shape, default=0) >= 0 and prod(shape) < _MOST_ELEMENTS else None
+        return _known_shape(tensor.dimensions, self._batch_and_rank)
 
     def _of_layer(self, row: int) -> Work:
         layer, kind = self._contents.layers[row], self._traits.kinds[row]
@@ -113,11 +110,11 @@ class Workload:
 
     def _bytes(self, tensors: list[Tensor]) -> int | None:
         bits = 0
-        for tensor in tensors:
-            shape, width = self._shape(tensor), BITS.get(tensor.precision or "")
-            if shape is None or width is None:
+        for _, dimensions, tensor_format in tensors:
+            tensor_bits = _size_bits(dimensions, tensor_format, self._batch_and_rank)
+            if tensor_bits is None:
                 return None
-            bits += prod(shape) * width
+            bits += tensor_bits
         return bits // 8
 
     def _of_products(self, row: int, inputs: list[Tensor], constants: list[Tensor], output: Tensor) -> Work:
@@ -131,8 +128,8 @@ class Workload:
             "__myl_Fc"
         )
         if is_product or (kind is Kind.MATMUL and "Kernel" not in layer.info):
-            weights = [each.dimensions for each in constants]
-            return Work(product_flops(sources, weights, result, kind is Kind.CONVOLUTION))
+            weights = tuple([each.dimensions for each in constants])
+            return Work(product_flops(tuple(sources), weights, result, kind is Kind.CONVOLUTION))
         # A residual can come first among the inputs.
         found = next(filter(None, (convolution_of(layer, source, result) for source in sources[:2])), None)
         if found and (channels := self._channels_before_padding(row, inputs[0])):
@@ -170,6 +167,20 @@ class Workload:
         name = self._traits.product_of_launch.get(cell - self._traits.layer_count)
         node, bits = name and self.nodes.get(name), BITS.get(self._traits.precision(cell) or "")
         return Work(node.flops, bits and node.elements * bits // 8) if node and node.flops else Work()
+
+
+# An engine has many tensors but few shapes, so these two are cached.
+@lru_cache(maxsize=4096)
+def _known_shape(shape: Shape, batch_and_rank: tuple[int, int] | None) -> Shape | None:
+    if shape and shape[0] < 0 and batch_and_rank and batch_and_rank[1] == len(shape) > 3:
+        shape = (batch_and_rank[0], *shape[1:])  # an image's only open dimension is the batch
+    return shape if min(shape, default=0) >= 0 and prod(shape) < _MOST_ELEMENTS else None
+
+
+@lru_cache(maxsize=4096)
+def _size_bits(dimensions: Shape, tensor_format: str, batch_and_rank: tuple[int, int] | None) -> int | None:
+    shape, width_bits = _known_shape(dimensions, batch_and_rank), BITS.get(precision_in(tensor_format) or "")
+    return None if shape is None or width_bits is None else prod(shape) * width_bits
 
 
 def _sum_known(values: list[int | None]) -> int | None:

@@ -12,7 +12,7 @@ from trtview.analysis.findings.stake import LEAST_GAIN_SHARE, are_layer_times_so
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_bound, waiting_ms
-from trtview.model.layer import BITS
+from trtview.model.layer import BITS, Layer, Tensor
 from trtview.model.run import Run
 from trtview.model.samples import is_throttled, throttle_names
 from trtview.model.stats import median
@@ -157,6 +157,13 @@ def host_memory(analysis: RunAnalysis) -> Finding | None:
     return found._replace(is_measured=bool(measured), code="host = torch.empty(shape, dtype=dtype, pin_memory=True)")
 
 
+def _named_tensors(layers: list[Layer], side: str, names: set[str]) -> dict[str, Tensor]:
+    """Few layers touch the engine's edge, so only theirs are parsed."""
+    touching = [layer for layer in layers if not names.isdisjoint(layer.tensor_names(side))] if names else []
+    tensors = (tensor for layer in touching for tensor in (layer.inputs if side == "Inputs" else layer.outputs))
+    return {tensor.name: tensor for tensor in tensors if tensor.name in names}
+
+
 def _edge_tensors(analysis: RunAnalysis, is_input: bool) -> list[tuple[str, str | None, int]]:
     """The engine's inputs or outputs, each with its type and bytes."""
     run, side = analysis.run, "input" if is_input else "output"
@@ -167,11 +174,9 @@ def _edge_tensors(analysis: RunAnalysis, is_input: bool) -> list[tuple[str, str 
         ]
     bindings = (run.layer_info or {}).get("Bindings")
     names = {name for name in bindings if isinstance(name, str)} if isinstance(bindings, list) else set()
-    written = {tensor.name: tensor for layer in run.layers for tensor in layer.outputs if tensor.name in names}
-    read = {
-        tensor.name: tensor for layer in run.layers for tensor in layer.inputs if tensor.name in names - set(written)
-    }
-    tensors = [each for each in (read if is_input else written).values() if min(each.dimensions, default=0) > 0]
+    written = _named_tensors(run.layers, "Outputs", names)
+    found = _named_tensors(run.layers, "Inputs", names - set(written)) if is_input else written
+    tensors = [each for each in found.values() if min(each.dimensions, default=0) > 0]
     return [
         (each.name, each.precision, prod(each.dimensions) * BITS.get(each.precision or "", 0) // 8) for each in tensors
     ]

@@ -109,7 +109,8 @@ def kind_of_generated(layer: Layer) -> Kind:
     name, layer_type, metadata = layer.name, layer.type, layer.text("Metadata") or ""
     kind = kind_of_operation(layer_type)
     if name.startswith(("__myl_", "_gemm_mha")) and kind is not Kind.CONVOLUTION:
-        kind = heaviest((kind, kind_of_kernel(name[: name.rindex("_myl")])))
+        of_kernel = kind_of_kernel(name[: name.rindex("_myl")])
+        kind = of_kernel if _RANK[of_kernel] < _RANK[kind] else kind
     if kind is Kind.MATMUL and _CONVOLUTION_NODE.search(metadata) and "MatMul" not in metadata:
         return Kind.CONVOLUTION
     if kind is Kind.REDUCTION and ("Pool" in metadata or "_pool" in metadata):

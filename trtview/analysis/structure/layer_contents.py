@@ -203,5 +203,11 @@ class LayerContents:
 
     def main_ops(self, row: int) -> list[str]:
         """The names of a layer's operations of the heaviest kind, or of all where none stands out."""
+        # Building a layer's members costs more than all the rest, and its metadata usually makes that needless.
+        if row not in self._members and (names := self.layers[row].onnx_names):
+            types = self._op_types
+            return [
+                name for name in names if (types.get(name) or layer_names.type_in_name(name)) in _HEAVY_OPS
+            ] or names
         ops = self.model_ops(row)
         return [op.name for op in [op for op in ops if op.type in _HEAVY_OPS] or ops]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from trtview.model.layer import Layer
@@ -28,6 +29,7 @@ _TYPE_IN_NAME = re.compile(r"(?:node_([a-z]\w*?)|([A-Z][A-Za-z]*(?:\dd)?))(?:[_-
 _INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
 _TRAILING_INDICES = re.compile(r"(\.\d+)+$")
 _HELPER_PREFIX = re.compile(r"^(copied_|un)?(squeeze|reshape|shuffle)(_node)?_(after|before|between)_")
+_DOTTED_STEP = re.compile(r"[^.]+(?:\.\d+(?=\.|$))*")
 DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
@@ -110,22 +112,35 @@ def _type_in(last_segment: str) -> str | None:
 
 
 def type_in_name(name: str) -> str | None:
-    if name.startswith("[") and (match := _TORCH_NAME.match(name)):
+    if name[:1] == "[" and (match := _TORCH_NAME.match(name)):
         return match[1]
     return _type_in(name.rpartition("/")[2])
 
 
-@lru_cache(maxsize=16384)
 def module_path(node: str) -> tuple[str, ...]:
     """`/blocks/blocks.0/qkv/MatMul` and `blocks.0.qkv.weight` both give ("blocks.0", "qkv")."""
-    if node.startswith("[") and (match := _TORCH_NAME.match(node)):
-        node = match[2]
-    node = _HELPER_PREFIX.sub("", node) if node[:1] != "/" else node
-    if "/" in node:
-        steps = [step for step in node.split("/")[:-1] if step]
-        steps = [step for step, after in zip(steps, [*steps[1:], ""]) if not after.startswith(f"{step}.")]
-    else:
-        steps = re.findall(r"[^.]+(?:\.\d+(?=\.|$))*", node.rpartition(".")[0])
+    if node[:1] != "/":
+        if node.startswith("[") and (match := _TORCH_NAME.match(node)):
+            node = match[2]
+        node = _HELPER_PREFIX.sub("", node)
+    scope, slash, _ = node.rpartition("/")
+    if slash:
+        return _steps_in_scope(scope)
+    return tuple(_DOTTED_STEP.findall(node.rpartition(".")[0])[:_DEEPEST_MODULE])
+
+
+@lru_cache(maxsize=4096)
+def _is_own_step(step: str, after: str) -> bool:
+    """In `blocks/blocks.0`, the second step says all that the first does."""
+    return not after.startswith(f"{step}.")
+
+
+@lru_cache(maxsize=16384)
+def _steps_in_scope(scope: str) -> tuple[str, ...]:
+    """Cached by scope, which all the nodes of a module share."""
+    steps = list(filter(None, scope.split("/")))
+    if "." in scope:
+        steps = list(compress(steps, map(_is_own_step, steps, [*steps[1:], ""])))
     return tuple(steps[:_DEEPEST_MODULE])
 
 
@@ -133,6 +148,7 @@ def without_indices(text: str) -> str:
     return _INDEX.sub("*", text)
 
 
+@lru_cache(maxsize=4096)
 def container_of(step: str) -> str:
     """`blocks.3.1` gives `blocks`."""
     return _TRAILING_INDICES.sub("", step)

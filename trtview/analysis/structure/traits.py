@@ -31,7 +31,8 @@ class Traits:
     def __init__(self, contents: LayerContents) -> None:
         self._contents = contents
         self.layer_count = len(contents.layers)
-        self._region_modules: dict[int, tuple[str, ...]] = {}
+        self._precisions: dict[int, str | None] = {}
+        self._modules: dict[int, tuple[str, ...]] = {}
 
     def row_of(self, cell: int) -> int:
         return cell if cell < self.layer_count else self._contents.launches[cell - self.layer_count].layer
@@ -99,6 +100,11 @@ class Traits:
 
     def precision(self, cell: int) -> str | None:
         """What its arithmetic is done in. TensorRT calls a tensor FP32 even where its products are TF32."""
+        if cell not in self._precisions:
+            self._precisions[cell] = self._find_precision(cell)
+        return self._precisions[cell]
+
+    def _find_precision(self, cell: int) -> str | None:
         contents = self._contents
         if cell >= self.layer_count:
             return precision_of_kernel(contents.launches[cell - self.layer_count].name)
@@ -122,25 +128,26 @@ class Traits:
         """Where in the model it sits."""
         if cell >= self.layer_count:
             return self._module_of_launch(cell - self.layer_count)
-        contents, layer = self._contents, self._contents.layers[cell]
+        if cell not in self._modules:
+            self._modules[cell] = self._module_of_layer(cell)
+        return self._modules[cell]
+
+    def _module_of_layer(self, row: int) -> tuple[str, ...]:
+        contents, layer = self._contents, self._contents.layers[row]
         if layer.is_opaque_region:
-            return self._module_of_region(cell)
+            return self._module_of_region(row)
         reformat = layer_names.reformat_of(layer.name)
         if reformat and reformat.target.startswith("{ForeignNode["):
             return self._between_ends(reformat.target)
-        names = layer_names.split_members(reformat.target) if reformat else contents.main_ops(cell)
-        paths = [path for path in map(self._path, names) if path]
+        names = layer_names.split_members(reformat.target) if reformat else contents.main_ops(row)
+        paths = list(filter(None, map(self._path, names)))
         if not paths and not reformat and not layer.name.startswith(("{", *layer_names.GENERATED_PREFIXES)):
             paths = [path for path in map(self._path, layer_names.split_members(layer.name)) if path][:1]
         return _common_start(paths) or next(iter(paths), ())
 
     def _module_of_region(self, row: int) -> tuple[str, ...]:
-        if row not in self._region_modules:
-            paths = [path for path in map(self._path, self._contents.node_names(row)) if path]
-            self._region_modules[row] = (
-                _common_start(paths) if paths else self._between_ends(self._contents.layers[row].name)
-            )
-        return self._region_modules[row]
+        paths = [path for path in map(self._path, self._contents.node_names(row)) if path]
+        return _common_start(paths) if paths else self._between_ends(self._contents.layers[row].name)
 
     def _between_ends(self, region_name: str) -> tuple[str, ...]:
         ends = [path for path in map(self._path, layer_names.region_ends(region_name)) if path]
@@ -172,7 +179,7 @@ def _common_start(paths: list[tuple[str, ...]]) -> tuple[str, ...]:
         return paths[0]
     shared: list[str] = []
     for steps in zip(*paths):
-        if len(set(steps)) > 1:
+        if steps.count(steps[0]) < len(steps):
             # `blocks.1` and `blocks.2` are both in `blocks`.
             stems = {layer_names.container_of(step) for step in steps}
             shared += stems if len(stems) == 1 else []

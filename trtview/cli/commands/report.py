@@ -7,6 +7,7 @@ import os
 
 from trtview.analysis.structure.tree import GROUPINGS
 from trtview.cli import console, inputs, options
+from trtview.cli.garbage import collector_paused
 from trtview.cli.outputs import check_outputs, emit, format_by_ending, formats, write_document
 from trtview.model.run import Profile, Run
 from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions
@@ -41,7 +42,8 @@ def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
     TextFilter(chosen.filter)
     chosen.format = chosen.format or format_by_ending(chosen.output)
     is_folder = chosen.format == "trtexec" and os.path.isdir(chosen.output or "")
-    opened = inputs.open_named(chosen, None if is_folder else chosen.output, record_path)
+    with collector_paused():
+        opened = inputs.open_named(chosen, None if is_folder else chosen.output, record_path)
     runs, failure = opened.runs, None
     if not runs:
         from trtview.cli.engine_jobs import make_job
@@ -54,7 +56,8 @@ def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
     if is_folder:
         _write_all_exports(runs, chosen, inputs.inputs_of([opened], chosen))
     else:
-        write_document(RunReport(Profile(runs), tree_options(chosen)), chosen)
+        with collector_paused():
+            write_document(RunReport(Profile(runs), tree_options(chosen)), chosen)
     if not formats()[chosen.format or "text"].holds_warnings:
         for warning in (warning for each in runs for warning in each.warnings):
             console.say(f"Warning: {warning}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,16 +36,17 @@ class Parsed(NamedTuple):
 
 
 def starts_like_json(text: str) -> bool:
-    head = without_colours(text[_skip_space(text, 0) :][:4096])
+    start = _skip_space(text, 0)
+    head = without_colours(text[start : start + 4096])
     return bool(re.match(r'\s*(\[\s*(?:[\[\]{"]|\Z)|\{\s*(?:["}]|\Z))', head))
 
 
 def parse(text: str, object_hook: ObjectHook | None = None) -> Parsed:
-    if _COMMA_FIRST_ROW.search(text):
+    if _has_comma_first_rows(text):
         text = _escape_rows(text)
     elif "\x1b" in text:
         text = without_colours(text)
-        if _COMMA_FIRST_ROW.search(text):
+        if _has_comma_first_rows(text):
             text = _escape_rows(text)
     check_nesting(text)
     decoder = json.JSONDecoder(strict=False, object_hook=object_hook)
@@ -63,6 +65,11 @@ def parse(text: str, object_hook: ObjectHook | None = None) -> Parsed:
     raise InputError(f"its JSON is invalid at line {first_error.lineno} ({first_error.msg.removesuffix(' at')})")
 
 
+def _has_comma_first_rows(text: str) -> bool:
+    # The pattern is tried at every character, so a plain search first rules out the large files that lack it.
+    return '{ "name" : "' in text and bool(_COMMA_FIRST_ROW.search(text))
+
+
 def _escape_rows(text: str) -> str:
     """In trtexec's own layout a name is raw text, even where the row happens to parse."""
     head, *pieces = _ROW_START.split(text)
@@ -70,7 +77,7 @@ def _escape_rows(text: str) -> str:
     for start, row in zip(pieces[::2], pieces[1::2]):
         name, found, numbers = row.rpartition(_NAME_END)
         if found:
-            out += [start, json.dumps(name), _NAME_END[1:], without_colours(numbers)]
+            out += [start, encode_basestring_ascii(name), _NAME_END[1:], without_colours(numbers)]
         elif row is pieces[-1] and "\n" not in row.strip():
             out.append(start)  # cut inside the name, whose quotes would read as damage
         else:

@@ -1,0 +1,18 @@
+"""Keeps Python's cycle collector away from work that makes many objects and no garbage."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For reading files or writing a report. What is made inside is never walked, so its cycles last until exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
