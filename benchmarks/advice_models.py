@@ -84,7 +84,6 @@ def quantise_residuals(model):
         if hasattr(block, "downsample"):
             shortcut = Quantised(nn.Identity())
             block.downsample = nn.Sequential(block.downsample, shortcut) if block.downsample else shortcut
-    model.maxpool, model.avgpool = Quantised(model.maxpool), Quantised(model.avgpool)
 
 
 def unet():
@@ -98,15 +97,11 @@ def unet():
     return nn.Sequential(*layers)
 
 
-def language_model(name, changes):
+def language_model(name):
     import transformers as hf
 
     if name == "bert":
-        config = hf.BertConfig(
-            num_hidden_layers=4,
-            num_attention_heads=64 if "head12" in changes else 48 if "head16" in changes else 12,
-            attn_implementation="eager",
-        )
+        config = hf.BertConfig(num_hidden_layers=4, attn_implementation="eager")
         model = hf.BertModel(config, add_pooling_layer=False)
         return Wrapped(model, lambda m, ids: m.encoder(m.embeddings(input_ids=ids, token_type_ids=ids * 0))[0][:, 0])
     config = hf.BertConfig(num_hidden_layers=2, attn_implementation="eager")
@@ -121,10 +116,13 @@ def base_model(name, changes):
     import torchvision
 
     if name.startswith("bert"):
-        return language_model(name, changes), torch.ones(8, 128, dtype=torch.int32)
+        return language_model(name), torch.ones(8, 128, dtype=torch.int32)
     if name == "deeplabv3":
         model = torchvision.models.segmentation.deeplabv3_resnet50(weights_backbone=None)
         return Wrapped(model, lambda m, x: m(x)["out"]), torch.zeros(4, 3, 512, 512)
+    if name == "blocks":  # all alike, so that the builder times few tactics
+        blocks = [torchvision.models.resnet.BasicBlock(64, 64) for _ in range(8)]
+        return nn.Sequential(*blocks), torch.zeros(32, 64, 56, 56)
     if name == "unet":
         return unet(), torch.zeros(4, 32, 128, 128)
     if name == "r3d_18":

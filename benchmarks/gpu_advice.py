@@ -38,7 +38,6 @@ RTX_CASES = [
     Case("wide-precision", f"{_VIT}+fp32", _VIT),
     Case("wide-precision", "bert+fp32", "bert"),
     Case("precision-fallback", "resnet50+island", "resnet50"),
-    Case("unfused-attention", "bert+head12", "bert+head16"),
     Case("data-movement", "shufflenet", "shufflenet+unshuffled"),
     Case("fp32-io", "resnet50+fp32io", "resnet50"),
     Case("large-output", "bertmlm", "bertmlm+argmax"),
@@ -48,7 +47,7 @@ RTX_CASES = [
     Case("launch-bound", "bert+batch1+nograph", "bert+batch1"),
 ]
 # TensorRT-RTX builds no INT8 convolution for data-centre GPUs.
-CLASSIC_CASES = [Case("broken-quantized-chain", "resnet18+int8", "resnet18+int8+residuals")]
+CLASSIC_CASES = [Case("broken-quantized-chain", "blocks+int8", "blocks+int8+residuals")]
 CASES = RTX_CASES if workshop.IS_RTX else CLASSIC_CASES
 _ONLY_COUNTED = ["unet", "swin_tiny_patch4_window7_224", "mobilenet_v2"] if workshop.IS_RTX else []
 

@@ -1,11 +1,12 @@
 """Synthetic runs and files, for situations that the real samples do not hold."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 
 from trtview.model.layer import Layer
-from trtview.model.run import LayerTimes, Run
+from trtview.model.run import Environment, LayerTimes, Run
 from trtview.model.samples import HOST_PHASES, TELEMETRY, State, blank_rows
 
 WARM_MS = {
@@ -64,6 +65,26 @@ def layer(name, kind="CaskConvolution", precision="Half", shapes=((1, 8), (1, 8)
         name,
         {"Name": name, "LayerType": kind, "Inputs": tensors[0], "Outputs": tensors[1], "Metadata": metadata, **info},
     )
+
+
+H200 = Environment("NVIDIA H200")
+
+
+def convolution(
+    name, inputs, outputs, size, stride=1, groups=1, batch=32, side=56, precision="Half", written=None, **info
+):
+    shapes = ((batch, inputs, side, side), (batch, outputs, side // stride, side // stride))
+    made = layer(name, precision=precision, shapes=shapes, Kernel=[size, size], Groups=groups, **info)
+    made.info["Outputs"][0]["Format/Datatype"] = written or precision
+    return made
+
+
+def chain(*kinds):
+    """Layers of 1 ms, each of which reads the one before."""
+    layers = [layer(f"step {number}", kind) for number, kind in enumerate(kinds)]
+    for before, after in pairwise(layers):
+        after.info["Inputs"] = before.info["Outputs"]
+    return [(each, 1) for each in layers]
 
 
 def layer_run(*timed_layers, **fields):

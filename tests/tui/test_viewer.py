@@ -128,7 +128,7 @@ async def test_each_view_names_what_an_export_lacks_and_offers_its_siblings():
 async def test_a_finding_leads_to_its_layer_and_several_runs_take_turns():
     app = viewer(*open_runs(TRTEXEC / "resnet18-fp16-a", TRTEXEC / "encoder-fp16"))
     async with app.run_test(size=(100, 30)) as pilot:
-        await pilot.press("right_square_bracket", "4", "enter")
+        await pilot.press("right_square_bracket", "4", "down", "enter")
         assert "run 2 of 2" in screen(app) and "Fused region" in selected(app)
 
 

@@ -34,8 +34,8 @@ def open_named(options: argparse.Namespace, *outputs: str | None) -> Opened:
     check_outputs([*outputs, *exports], inputs_of([opened], options), options.force)
     if opened.runs:
         warn_of_live_flags(options)
-    stated = DeviceFacts(stated_tflops=options.peak_tflops, stated_gbps=options.peak_gbps)
-    for run in opened.runs:
+    for run in opened.runs if "peak_gbps" in options else ():
+        stated = DeviceFacts(stated_tflops=options.peak_tflops, stated_gbps=options.peak_gbps)
         run.environment.device = stated.completed_by(run.environment.device)
     if opened.runs and options.run:
         opened.runs = [pick_run(opened.runs, options.run)]

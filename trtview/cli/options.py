@@ -140,11 +140,14 @@ def add_input_options(parser: Parser) -> None:
         "--loadEngine", "--onnx", action="append", default=[], metavar="FILE", help="the same as a PATH"
     )
     parser.add_argument("--run", metavar="N|NAME", help="which run, or which engine of an archive")
-    for flag, what in (("--peak-tflops", "dense TFLOP/s"), ("--peak-gbps", "memory's GB/s")):
-        parser.add_argument(flag, type=number(float, 0, False), metavar="N", help=f"the GPU's {what}, for floors")
     exports = parser.add_argument_group("trtexec's exports")
     for flag in ("--exportProfile", "--exportTimes", "--exportLayerInfo"):
         exports.add_argument(flag, metavar="FILE")
+
+
+def add_peak_options(parser: Parser) -> None:
+    for flag, what in (("--peak-tflops", "dense TFLOP/s"), ("--peak-gbps", "memory's GB/s")):
+        parser.add_argument(flag, type=number(float, 0, False), metavar="N", help=f"the GPU's {what}, for floors")
 
 
 def add_engine_options(parser: Parser, with_experiments: bool = True) -> None:

@@ -77,7 +77,7 @@ def _roll_ups(explanation: Explanation) -> list[Block]:
         [kind, signed_text(kind_ms) if kind else "", "", Name(module, 50), signed_text(module_ms) if module else ""]
         for (kind, kind_ms), (module, module_ms) in zip_longest(kinds, modules, fillvalue=("", 0.0))
     ]
-    table = Table(["kind", "delta", "", "module", "delta"], rows, (0, 3))
+    table = Table(["kind", "delta", "", *(["module", "delta"] if modules else ["", ""])], rows, (0, 3))
     return [Heading("Rolled up", f"{explanation.comparison.basis} times"), table] if len(rows) > 1 else []
 
 

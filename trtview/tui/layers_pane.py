@@ -199,12 +199,12 @@ class LayersPane(Pane):
         optional = [  # most wanted first
             (self._basis == "kernel" and run.times.mean_ms is not None, Column("profiler", "profiler", 8)),
             (has_info, Column("precision", "prec", 9 if self._is_quantised else 5, False)),
-            (has_info and bool(self._scene.analysis.floors.peaks.bytes_per_ms), Column("peak", "of peak", 7)),
-            (has_info, Column("kind", "kind", 13, False)),
             (
                 run.times.p99_ms is not None,
                 Column("p99", "p99" if self._basis == "profiler" else "prof p99", 9 if self._basis == "kernel" else 7),
             ),
+            (has_info and bool(self._scene.analysis.floors.peaks.bytes_per_ms), Column("peak", "of peak", 7)),
+            (has_info, Column("kind", "kind", 13, False)),
             (run.times.trend_ms is not None, Column("trend", "trend", 8, False)),
             (has_info, Column("type", "type", 13, False)),
         ]

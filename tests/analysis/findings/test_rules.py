@@ -1,12 +1,13 @@
 """Each rule has a run in which it fires, and a near miss in which it stays silent."""
 
+import re
+
 import pytest
 
-from tests.helpers import TRTEXEC
-from tests.synthetic import layer, layer_run, live_run, samples, telemetry, woken
+from tests.helpers import ROOT, TRTEXEC
+from tests.synthetic import H200, chain, convolution, layer, layer_run, live_run, samples, telemetry, woken
 from trtview import open_run, summarize
-from trtview.analysis.findings import layer_rules, timing_rules
-from trtview.model.run import ColdStart
+from trtview.model.run import ColdStart, Environment
 from trtview.model.stats import Stats
 from trtview.model.trial import Trial
 
@@ -17,6 +18,40 @@ def graph_trial(after_ms):
     return [
         Trial("graph", "plain", "graph", "a warm inference", [2, 2.01, 2.02], [after_ms] * 3, [2] * 3, [2] * 3, None)
     ]
+
+
+def trial(cure, after_ms, **method):
+    tried = Trial(cure, "before", "after", "a run", [2, 2.01, 2.02], [after_ms] * 3, [2] * 3, [2] * 3, None)
+    return live_run(trials=[tried], environment=Environment(method=method))
+
+
+def cure_cases(cure, **method):
+    return [trial(cure, after_ms, **method) for after_ms in (1.2, 2.01)]
+
+
+def slow_and_fast(*geometry, **options):
+    """One convolution at 20 times its floor, and at 1.5 times."""
+    each = convolution("c", *geometry, **options)
+    floor_ms = summarize(layer_run((each, 1e3), environment=H200))["layers"][0]["floor_ms"]
+    return [layer_run((each, times * floor_ms), environment=H200) for times in (20, 1.5)]
+
+
+def quantised(written):
+    pairs = [(convolution(f"c{n}", 64, 64, 3, precision="Int8", written=written), 1) for n in range(4)]
+    return layer_run(
+        *(timed for n, pair in enumerate(pairs) for timed in (pair, (layer(f"QuantizeLinear_{n}", "Scale"), 0.3)))
+    )
+
+
+def with_input(dtype):
+    run = live_run(samples(h2d_ms=0.5), tensors=[{"name": "x", "mode": "input", "dtype": dtype, "bytes": 1 << 20}])
+    run.layers, run.times = (timed := layer_run((layer("a"), 1))).layers, timed.times
+    return run
+
+
+def at_batch(batch):
+    environment = Environment("NVIDIA H200", shapes={"x": [batch, 64, 56, 56]})
+    return layer_run((convolution("c", 64, 64, 3, batch=batch), 0.02), environment=environment)
 
 
 def attention(middle):
@@ -43,18 +78,50 @@ CASES = {
     "shared-gpu": [live_run(telemetry=telemetry(other_processes=count)) for count in (1, 0)],
     "names-only-build": [layer_run(("a", 1), layer_info=info) for info in ({"Layers": ["a"]}, None)],
     "first-run-spike": [live_run(cold_starts=[ColdStart({}, samples(1, enqueue_ms=ms))]) for ms in (20, 0.6)],
+    "narrow-stem": slow_and_fast(3, 64, 7, 2),
+    "patch-convolution": slow_and_fast(3, 384, 8, 8, side=224),
+    "misaligned-channels": slow_and_fast(58, 116, 3),
+    "depthwise-convolution": slow_and_fast(96, 96, 7, groups=96),
+    "dilated-convolution": slow_and_fast(256, 256, 3, Dilation=[12, 12]),
+    "small-batch": [at_batch(1), at_batch(32)],
+    "wide-precision": [layer_run((layer("a", precision=each), 1)) for each in ("Float", "Half")],
+    "broken-quantized-chain": [quantised("Half"), quantised("Int8")],
+    "unfused-normalization": [
+        layer_run(
+            *((f"{op}_{n}", 1) for n, op in enumerate(f"ReduceMean Sub Pow ReduceMean Add {root} Div".split()))
+        )
+        for root in ("Sqrt", "Relu")
+    ],
+    "unfused-elementwise": [layer_run(*chain("ElementWise", kind)) for kind in ("Scale", "CaskPooling")],
+    "data-movement": [layer_run(("Transpose_1", ms), ("a", 1)) for ms in (0.3, 0.05)],
+    "fp32-io": [with_input("FLOAT"), with_input("HALF")],
+    "large-output": [live_run(samples(d2h_ms=ms)) for ms in (0.5, 0.05)],
+    "pageable-copies": cure_cases("memory", pinned=False),
+    "pinned-copies": cure_cases("memory", pinned=True),
+    "spin-wait": cure_cases("wait"),
+    "blocking-wait": cure_cases("wait", spin_wait=True),
+    "plain-launches": cure_cases("graph", cuda_graph=True),
+    "eager-loading": cure_cases("eager"),
+    "keep-warm": cure_cases("keep-warm"),
+    "overlapping-streams": [layer_run((layer("a"), 1), (layer("b", StreamId=stream), 1)) for stream in (1, 0)],
     "idle-wakeup": [live_run(samples(), woken(1, enqueue_ms=ms)) for ms in (2, 0.3)],
 }
 
 
 def test_every_rule_has_a_case():
-    assert {rule.__name__.replace("_", "-") for rule in (*layer_rules.RULES, *timing_rules.RULES)} == set(CASES)
+    source = "".join(path.read_text() for path in (ROOT / "trtview" / "analysis" / "findings").glob("*.py"))
+    named = re.findall(
+        r'(?:[Ff]inding\(|_steady\(|_tail\(|texts = \(|_cure_alone\(\s*analysis, "[\w-]+", )\s*"([a-z0-9-]+)"', source
+    )
+    assert set(named) == set(CASES)
 
 
 @pytest.mark.parametrize("finding_id", CASES)
 def test_a_rule_fires_alone_and_stays_silent(finding_id):
     fires, silent = (summarize(run)["findings"] for run in CASES[finding_id])
-    assert [finding["id"] for finding in fires] == [finding_id] and fires[0]["message"] and fires[0]["advice"]
+    assert [finding["id"] for finding in fires] == [finding_id] and all(
+        fires[0][key] for key in ("title", "message", "advice")
+    )
     assert silent == []
 
 
@@ -64,7 +131,7 @@ def test_a_classifiers_softmax_is_not_attention():
 
 def test_launch_bound_is_only_probable_without_a_graph_run():
     findings = summarize(open_run(TRTEXEC / "encoder-fp16"))["findings"]
-    assert [finding["id"] for finding in findings] == ["fused-region-dominates", "launch-bound"]
-    assert findings[1]["message"].startswith("Probably") and findings[0]["layers"] == [
+    assert [finding["id"] for finding in findings] == ["launch-bound", "fused-region-dominates"]
+    assert findings[0]["message"].startswith("Probably") and findings[1]["layers"] == [
         "{ForeignNode[blocks.0.ln1.bias.../head/Add]}"
     ]

@@ -148,7 +148,7 @@ def test_a_partial_table_warns_and_keeps_its_own_shares(tmp_path, missing):
         row for row in rows[:-1] if f"  {row[0]}" in "".join(lines)
     ]
     assert summary["warnings"] and summary["findings"] == [] and summary["accounting"]["profiler_sum_ms"] is None
-    assert " 3.0 " in trtview(path).stdout and "| 3\\.0 |" in trtview(path, "--format=markdown").stdout
+    assert " 3.0 " in trtview(path).stdout and "| 3.0 |" in trtview(path, "--format=markdown").stdout
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.cost.time_shares import TimeShares
 from trtview.analysis.structure.kinds import Kind
+from trtview.analysis.structure.tree import UNATTRIBUTED
 from trtview.analysis.timing.accounting import account
 from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_bound
 from trtview.wording.quantities import duration_text
@@ -62,7 +63,11 @@ class Explanation:
 
     @cached_property
     def by_module(self) -> dict[str, float]:
-        return _deltas_ms(*(shares.ms_by_module for shares in self._shares)) if self._shares else {}
+        """Empty where a side's time is mostly in no known module, as the deltas would then only say that."""
+        depth = min((shares.module_depth for shares in self._shares), default=0)
+        sides = [shares.ms_by_module_at(depth) for shares in self._shares]
+        is_known = sides and all(side.get(UNATTRIBUTED, 0) < 0.5 * sum(side.values()) for side in sides)
+        return _deltas_ms(*sides) if is_known else {}
 
     @cached_property
     def reasons(self) -> list[Reason]:

@@ -24,8 +24,13 @@ class Convolution(NamedTuple):
         return 2 * prod(wide) * (narrow[1] // self.groups) * prod(self.kernel)
 
     @property
-    def stride(self) -> int:
-        return round(self.source[-1] / self.result[-1])
+    def strides(self) -> Shape:
+        """In height and width, as the sizes imply them."""
+        return tuple(round(before / after) for before, after in zip(self.source[2:], self.result[2:]))[-2:]
+
+    @property
+    def cuts_patches(self) -> bool:
+        return all(before == after * size for before, after, size in zip(self.source[2:], self.result[2:], self.kernel))
 
     @property
     def is_depthwise(self) -> bool:
@@ -54,6 +59,15 @@ def convolution_of(layer: Layer, source: Shape, result: Shape) -> Convolution | 
         result = (*result[:2], *((size + low + high - k) // max(stride, 1) + 1 for size, k, stride, low, high in sides))
     if kernel := kernel or _sizes(info.get("Kernel")):
         groups = info.get("Groups", info.get("ConvGroups", 1))
+        weights = info.get("Weights")
+        count = weights.get("Count") if isinstance(weights, dict) else None
+        if (
+            count
+            and type(groups) is int
+            and count * groups != source[1] * result[1] * prod(kernel)
+            and len(layer.inputs) > 1
+        ):
+            return None  # this input is the residual
         dilation = max(_sizes(info.get("Dilation")), default=None)
         return checked(
             Convolution(source, result, kernel, groups if type(groups) is int else 0, is_transposed, dilation)

@@ -75,6 +75,8 @@ _BY_NAME = {
 }
 # CUDA does not report a Jetson's real memory clock. By compute capability and SMs: the fastest module that has them.
 _INTEGRATED_GBPS = {
+    "5.3": {1: 25.6, 2: 25.6},
+    "6.2": {2: 59.7},
     "7.2": {6: 59.7, 8: 136.5},
     "8.7": {4: 51.2, 8: 102.4, 14: 204.8, 16: 204.8},
     "11.0": {12: 273.0, 20: 273.0},

@@ -39,7 +39,17 @@ def attention_flops(inputs: list[Shape], result: Shape) -> int | None:
     for queries, keys, values in permutations(operands if len(result) > 2 else (), 3):
         if (queries[-1], keys[-1]) == (keys[-2], values[-2]) and (queries[-2], values[-1]) == result[-2:]:
             return 2 * prod(result[:-1]) * keys[-1] * (queries[-1] + values[-1])
+    if len(operands) == 3 and operands[0] == result and operands[1] == operands[2] and operands[1][-1] == result[-1]:
+        return 4 * prod(result) * operands[1][-2]  # the keys are not transposed
     return None
+
+
+def fully_connected_flops(layer: Layer, result: Shape) -> int | None:
+    """Its weights are stated as a count, and its features can stand before two dimensions of 1."""
+    weights = layer.info.get("Weights")
+    count = weights.get("Count") if isinstance(weights, dict) else None
+    features = result[-3] if len(result) > 3 and result[-2:] == (1, 1) else result[-1]
+    return 2 * (prod(result) // features) * count if type(count) is int and count > 0 and features > 0 else None
 
 
 def stated_weight_bytes(layer: Layer) -> int:

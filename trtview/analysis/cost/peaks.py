@@ -9,7 +9,7 @@ from trtview.analysis.cost.known_gpus import data_sheet, has_shared_memory, inte
 from trtview.model.run import Environment
 
 _PRECISIONS = ("FP32", "TF32", "FP16", "BF16", "INT8", "FP8", "FP4")
-# Operations per SM and clock, in the order above. 0 where the device has no such arithmetic.
+# Operations per SM and clock, in the order above. 0 where the device has no such arithmetic, or no stated rate.
 _PER_SM = {
     "6.1": (256, 0, 0, 0, 1024, 0, 0),
     "7.0": (128, 0, 1024, 0, 512, 0, 0),
@@ -21,6 +21,7 @@ _PER_SM = {
     "8.9": (256, 512, 1024, 1024, 2048, 2048, 0),
     "9.0": (256, 2048, 4096, 4096, 8192, 8192, 0),
     "10.0": (256, 4096, 8192, 8192, 16384, 16384, 32768),
+    "10.3": (256, 4096, 8192, 8192, 0, 16384, 49152),
     "11.0": (256, 4096, 8192, 8192, 16384, 16384, 32768),
     "12.0": (256, 512, 1024, 1024, 2048, 2048, 4096),
     "12.1": (256, 512, 1024, 1024, 2048, 2048, 4096),

@@ -57,24 +57,35 @@ class TimeShares:
         )
 
     @cached_property
-    def ms_by_module(self) -> dict[str, float]:
-        """Below any module that only wraps the model."""
-        cells = self._timed(self.cells)
-        timed = list(zip(map(self._traits.module, cells), self.measured_ms[cells].tolist()))
-        depth = 0
+    def _ms_by_path(self) -> dict[tuple[str, ...], float]:
+        cells, summed = self._timed(self.cells), dict[tuple[str, ...], float]()
+        for path, ms in zip(map(self._traits.module, cells), self.measured_ms[cells].tolist()):
+            summed[path] = summed.get(path, 0.0) + ms
+        return summed
+
+    @cached_property
+    def module_depth(self) -> int:
+        """How many modules only wrap the model."""
+        depth, timed = 0, self._ms_by_path
         while True:
-            summed: dict[str, float] = {}
-            for path, ms in timed:
-                name = _module_name(path[: depth + 1], depth)
-                summed[name] = summed.get(name, 0.0) + ms
-            summed = _largest_first(summed)
-            wrapper = next(iter(summed), "")
+            wrapper = next(iter(self.ms_by_module_at(depth)), "")
             inside_ms = sum(
-                ms for path, ms in timed if len(path) > depth + 1 and ".".join(path[: depth + 1]) == wrapper
+                ms for path, ms in timed.items() if len(path) > depth + 1 and ".".join(path[: depth + 1]) == wrapper
             )
-            if inside_ms <= _WRAPPER_SHARE * sum(summed.values()):
-                return summed
+            if inside_ms <= _WRAPPER_SHARE * sum(timed.values()):
+                return depth
             depth += 1
+
+    def ms_by_module_at(self, depth: int) -> dict[str, float]:
+        summed: dict[str, float] = {}
+        for path, ms in self._ms_by_path.items():
+            name = _module_name(path[: depth + 1], depth)
+            summed[name] = summed.get(name, 0.0) + ms
+        return _largest_first(summed)
+
+    @cached_property
+    def ms_by_module(self) -> dict[str, float]:
+        return self.ms_by_module_at(self.module_depth)
 
     @cached_property
     def exposed(self) -> Array:

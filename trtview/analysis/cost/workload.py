@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from trtview.analysis.cost.convolutions import Convolution, Shape, convolution_of
-from trtview.analysis.cost.layer_work import attention_flops, product_flops, stated_weight_bytes
+from trtview.analysis.cost.layer_work import attention_flops, fully_connected_flops, product_flops, stated_weight_bytes
 from trtview.analysis.cost.onnx_work import COUNTED, NodeWork, work_by_node
 from trtview.analysis.structure.kinds import HEAVY_KINDS, Kind
 from trtview.analysis.structure.layer_contents import LayerContents
@@ -32,8 +32,19 @@ class Workload:
         self._contents, self._traits = contents, contents.traits
         self._graph, self.input_shapes = run.origins.graph, run.environment.shapes or {}
         self._known: dict[int, Work] = {}
+
+    @cached_property
+    def _batch_and_rank(self) -> tuple[int, int] | None:
+        """What an image's open first dimension is, unless a reshape folds something else into it."""
         batches = {(shape[0], len(shape)) for shape in self.input_shapes.values() if shape}
-        self._batch_and_rank = batches.pop() if len(batches) == 1 else None
+        if len(batches) != 1:
+            return None
+        reshapes = (each for each in self._contents.layers if each.type in ("Shuffle", "NoOp") or "Resh" in each.name)
+        for layer in reshapes:
+            shapes = [tensor.dimensions for tensor in (*layer.inputs[:1], *layer.outputs[:1])]
+            if len({prod(shape[1:]) for shape in shapes if shape[:1] == (-1,)}) > 1:
+                return None
+        return batches.pop()
 
     @cached_property
     def nodes(self) -> dict[str, NodeWork]:
@@ -94,7 +105,11 @@ class Workload:
         if read is not None and written:
             # A gather or a slice reads only a part of its source.
             is_partial = "Gath" in layer.name or "Slic" in layer.name or layer.type in ("Gather", "Slice")
-            moved = (min(read, written) if is_partial else read) + written + stated_weight_bytes(layer)
+            moved = (
+                (min(read, written) if is_partial and kind not in HEAVY_KINDS else read)
+                + written
+                + stated_weight_bytes(layer)
+            )
         if layer.is_opaque_region:
             return self._of_region(row, moved)
         if kind not in HEAVY_KINDS:
@@ -128,6 +143,8 @@ class Workload:
             "__myl_Fc"
         )
         if is_product or (kind is Kind.MATMUL and "Kernel" not in layer.info):
+            if flops := fully_connected_flops(layer, result):
+                return Work(flops)
             weights = tuple([each.dimensions for each in constants])
             return Work(product_flops(tuple(sources), weights, result, kind is Kind.CONVOLUTION))
         # A residual can come first among the inputs.

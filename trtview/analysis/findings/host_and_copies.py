@@ -275,7 +275,7 @@ def small_batch(analysis: RunAnalysis) -> Finding | None:
         f"{name}:{'x'.join(map(str, [_LARGER_BATCH * batch, *shape[1:]]))}"
         for name, shape in (analysis.run.environment.shapes or {}).items()
     )
-    return found._replace(code=f"--optShapes={shapes}  # of a model exported with a dynamic batch")
+    return found._replace(code=shapes and f"--optShapes={shapes}  # of a model exported with a dynamic batch")
 
 
 def throttled(analysis: RunAnalysis) -> Finding | None:

@@ -46,8 +46,9 @@ def _without_overlaps(analysis: RunAnalysis, findings: list[Finding]) -> list[Fi
         if len(own_ms) < len(finding.saved_ms):
             if finding.gives_way and sum(own_ms.values()) < _LEAST_OWN_SHARE * (finding.gain_ms or 0):
                 continue
+            own_ms = own_ms if sum(own_ms.values()) >= _LEAST_GAIN_MS else {}
             rows = {analysis.contents.traits.row_of(part) for part in own_ms if isinstance(part, int)}
-            counted_elsewhere = f"{'Part' if own_ms else 'All'} of this time is counted in another finding's gain."
+            counted_elsewhere = f"{'Part' if own_ms else 'Most'} of this time is counted in another finding's gain."
             finding = finding._replace(
                 message=f"{finding.message} {counted_elsewhere}",
                 saved_ms=own_ms,

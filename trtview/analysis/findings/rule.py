@@ -43,4 +43,4 @@ class Finding(NamedTuple):
 
     @property
     def gain_ms(self) -> float | None:
-        return sum(self.saved_ms.values()) or None
+        return float(sum(self.saved_ms.values())) or None

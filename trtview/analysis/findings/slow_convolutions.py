@@ -24,6 +24,12 @@ def _slow(
         return {}
     every, measured_ms = analysis.timed_convolutions, analysis.shares.measured_ms
     meant = {row: each for row, each in every.items() if not each.is_transposed and is_meant(row, each)}
+    # Every cause here is about the tensor cores, which plain FP32 does not use.
+    meant = {
+        row: each
+        for row, each in meant.items()
+        if analysis.contents.traits.precision(row) != "FP32" or each.is_depthwise
+    }
     best_rate = max((each.flops / measured_ms[row] for row, each in every.items()), default=0) if meant else 0
 
     def of_peak(row: int) -> float:
@@ -55,7 +61,7 @@ def narrow_stem(analysis: RunAnalysis) -> Finding | None:
         analysis,
         0.12,
         lambda _, conv: (
-            conv.source[1] <= _FEW_CHANNELS and conv.stride == 2 and conv.kernel[-1] >= 5 and conv.groups == 1
+            conv.source[1] <= _FEW_CHANNELS and set(conv.strides) == {2} and conv.kernel[-1] >= 5 and conv.groups == 1
         ),
     )
     stake = Stake.evenly(analysis, slow, 0.7)
@@ -63,6 +69,7 @@ def narrow_stem(analysis: RunAnalysis) -> Finding | None:
         return None
     conv = slow[stake.cells[0]]
     channels, size = conv.source[1], conv.kernel[-1]
+    is_padded_by_half = conv.source[2:] == tuple(2 * side for side in conv.result[2:])
     lead, spare, reach = size // 2 % 2, -4 * channels % 8, size // 2
     code = f"""\
 w = F.pixel_unshuffle(F.pad(conv.weight, {(lead, 1 - lead) * 2}), 2)
@@ -76,7 +83,7 @@ y = F.conv2d(F.pad(x, {((reach + 1) // 2, reach // 2) * 2 + (0, spare)}), w, con
         f"{_evidence(analysis, stake)}. So few channels leave the tensor cores nearly empty.",
         f"Fold each 2x2 of pixels into channels, and use a stride-1 convolution on {4 * channels + spare} channels. "
         "The result is the same, so nothing is retrained. Padding the channels alone does not help.",
-        code if len(conv.kernel) == 2 and conv.kernel == (size, size) and size % 2 else "",
+        code if conv.kernel == (size, size) and size % 2 and is_padded_by_half else "",
     )
 
 
@@ -84,7 +91,9 @@ def patch_convolution(analysis: RunAnalysis) -> Finding | None:
     slow = _slow(
         analysis,
         0.2,
-        lambda _, conv: conv.source[1] <= _FEW_CHANNELS and conv.stride == conv.kernel[-1] >= 4 and conv.groups == 1,
+        lambda _, conv: (
+            conv.source[1] <= _FEW_CHANNELS and conv.cuts_patches and conv.kernel[-1] >= 4 and conv.groups == 1
+        ),
     )
     stake = Stake.evenly(analysis, slow, 0.85)
     if not stake.is_worth_a_change:
@@ -129,8 +138,8 @@ def misaligned_channels(analysis: RunAnalysis) -> Finding | None:
         f"Channel counts such as {', '.join(map(str, counts[:3]))} miss the tensor cores' multiple of {step} in "
         f"{counted(len(stake.cells), 'convolution')}, taking {_evidence(analysis, stake)}.",
         "Widen those layers and their neighbours. Filling the new weights with zeros keeps the result.",
-        "out_channels, in_channels = conv.weight.shape[:2]\nweight = F.pad(conv.weight, (0, 0, 0, 0, 0, "
-        f"-in_channels % {step}, 0, -out_channels % {step}))",
+        f"extra_in = -conv.in_channels % {step} if conv.groups == 1 else 0  # if depthwise, raise groups instead\n"
+        f"weight = F.pad(conv.weight, (0, 0, 0, 0, 0, extra_in, 0, -conv.out_channels % {step}))",
     )
 
 
@@ -155,7 +164,7 @@ def dilated(analysis: RunAnalysis) -> Finding | None:
     def is_dilated(row: int, conv: Convolution) -> bool:
         return (
             conv.kernel[-1] > 1
-            and conv.stride == 1
+            and set(conv.strides) == {1}
             and analysis.shares.share([row]) > 0.02
             and (analysis.workload.dilation(row) or 1) > 1
         )

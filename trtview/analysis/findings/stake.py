@@ -12,12 +12,16 @@ LEAST_GAIN_SHARE = 0.02  # of the layers' time: less is within the difference be
 _NOTABLE_OVERLAP = 0.1
 
 
+def _are_layer_times_swollen(analysis: RunAnalysis) -> bool:
+    summed_ms, compute_ms = analysis.accounting.profiler_sum_ms, analysis.run.median_ms("compute_ms")
+    return bool(analysis.basis == "profiler" and summed_ms and compute_ms and summed_ms > 1.5 * compute_ms)
+
+
 def are_layer_times_sound(analysis: RunAnalysis) -> bool:
     """Profiler times also hold the wait for each launch, and without a separate run the cold first inference."""
-    run, summed_ms, compute_ms = analysis.run, analysis.accounting.profiler_sum_ms, analysis.run.median_ms("compute_ms")
     if analysis.basis != "profiler":
         return analysis.basis == "kernel"
-    return not seems_launch_bound(run) and not (summed_ms and compute_ms and summed_ms > 1.5 * compute_ms)
+    return not seems_launch_bound(analysis.run) and not _are_layer_times_swollen(analysis)
 
 
 class Stake:
@@ -51,7 +55,9 @@ class Stake:
         self, name: str, title: str, message: str, advice: str, code: str = "", gives_way: bool = True
     ) -> Finding:
         shares, saved_ms = self._shares, dict[Part, float]()
-        if shares.cost_ms is not None:
+        if _are_layer_times_swollen(self._analysis):
+            message += " The layer times are too inflated to estimate a gain from."
+        elif shares.cost_ms is not None:
             saved_ms.update((cell, float(shares.cost_ms[cell]) * share) for cell, share in self._saved_share.items())
         own_ms = shares.measured_ms[self.cells]
         overlap = 1 - float(own_ms @ shares.exposed[self.cells]) / float(own_ms.sum())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import pairwise
 
 from trtview.analysis.findings.rule import Finding
@@ -15,36 +16,47 @@ from trtview.wording.quantities import counted
 
 _LEAST_SHARE = 0.1
 _MOST_ROWS_TO_AN_ACTIVATION = 4
+_NORM_CURES = {
+    "LayerNorm": (
+        "Export each nn.LayerNorm as one operator, which TensorRT 8.6 and later run as one kernel.",
+        "opset_version=17",
+    ),
+    "RMSNorm": (
+        "Use nn.RMSNorm, and export it as one operator for a TensorRT that reads opset 23. On older versions, put a "
+        "plugin in the chain's place.",
+        "opset_version=23, dynamo=True",
+    ),
+    "GroupNorm": (
+        "Export each nn.GroupNorm as one operator, with no casts around it, for TensorRT 10 or later to fuse. On "
+        "older versions, put a GroupNorm plugin with its activation in the chain's place.",
+        "opset_version=21, dynamo=True",
+    ),
+}
 
 
 def unfused_norms(analysis: RunAnalysis) -> Finding | None:
     traits, measured_ms = analysis.contents.traits, analysis.shares.measured_ms
     saved: dict[int, float] = {}
-    count = 0
+    names: Counter[str] = Counter()
     for chain in traits.norm_chains:
-        rows = [row for row in _with_its_activation(analysis, chain) if measured_ms[row] > 0]
+        rows = [row for row in _with_its_activation(analysis, chain.rows) if measured_ms[row] > 0]
         if len(rows) > 1:
-            count += 1
+            names[chain.name] += 1
             # One fused kernel takes about as long as the slowest step.
             saved |= dict.fromkeys(rows, 1 - measured_ms[rows].max() / measured_ms[rows].sum())
     stake = Stake(analysis, saved)
     if not stake.is_worth_a_change:
         return None
-    is_group_norm = any(
-        op.type == "InstanceNormalization" for row in stake.cells[:20] for op in analysis.contents.members(row).ops
-    )
-    name, opset = ("GroupNorm", "21") if is_group_norm else ("LayerNorm", "17")
-    plugin = (
-        " On older versions, put a GroupNorm plugin with its activation in the chain's place." if is_group_norm else ""
-    )
+    name = names.most_common(1)[0][0]
+    advice, export_options = _NORM_CURES[name]
     return stake.finding(
         "unfused-normalization",
         f"Fuse the {name} chains",
-        f"In {counted(count, 'place')} a normalization runs as a chain of small layers. With the activations and "
+        f"In {counted(names.total(), 'place')} a normalization runs as a chain of small layers. With the activations "
+        "and "
         f"copies around them, those {len(stake.cells)} layers take {stake.share:.0%} of the layer time.",
-        f"Export each nn.{name} as one operator, with no casts around it, for TensorRT "
-        f"{'10' if is_group_norm else '8.6'} or later to fuse.{plugin}",
-        f'torch.onnx.export(model, inputs, "model.onnx", opset_version={opset}{", dynamo=True" * is_group_norm})',
+        advice,
+        f'torch.onnx.export(model, inputs, "model.onnx", {export_options})',
     )
 
 
@@ -106,7 +118,7 @@ def unfused_attention(analysis: RunAnalysis) -> Finding | None:
         f"In {counted(count, 'place')} a softmax runs on its own between two matrix products, with no fused "
         f"attention kernel. Those steps take {stake.share:.0%} of the layer time.",
         "Write it as plain MatMul, scale, mask, Softmax, MatMul in FP16 or BF16, with a head size that is a "
-        "multiple of 8.",
+        "multiple of 8. TensorRT fuses few such patterns before 8.6.",
         "out = F.scaled_dot_product_attention(q, k, v, attn_mask=mask)",
         gives_way=False,
     )
@@ -129,6 +141,18 @@ def reformat_cost(analysis: RunAnalysis) -> Finding | None:
         f"Reformats take {stake.share:.0%} of the layer time, in {counted(len(stake.cells), 'copy', 'copies')} "
         "between precisions or layouts."
     )
+    constants, layers = analysis.contents.constant_tensors, analysis.run.layers
+    of_weights = [row for row in stake.cells if constants.intersection(layers[row].tensor_names("Inputs"))]
+    if analysis.shares.share(of_weights) > 0.5 * stake.share:
+        message = (
+            f"Reformats take {stake.share:.0%} of the layer time. {len(of_weights)} of the {len(stake.cells)} copy a "
+            "constant again in every inference."
+        )
+        advice = (
+            "Fold the model's constants before building. Exporters leave such Identity nodes where weights are equal."
+        )
+        code = "polygraphy surgeon sanitize model.onnx --fold-constants -o folded.onnx"
+        return stake.finding("reformat-cost", "Fold the copies of constants", message, advice, code, gives_way=False)
     if any(analysis.contents.traits.kinds[row] is Kind.QUANTIZE for row in stake.cells[:3]):
         advice = (
             "The costliest are Q/DQ nodes that did not fuse. Feed INT8 inputs, and quantise around adds and pools, "

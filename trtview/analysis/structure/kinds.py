@@ -36,7 +36,7 @@ _PATTERNS = (
     (Kind.CONVOLUTION, r"conv(?!ert)|correlation"),
     (Kind.MATMUL, r"matmul|gemm|matrixmultiply|fullyconnected|^(linear|addmm|b?mm|baddbmm|einsum)$"),
     (Kind.ELEMENTWISE, r"batch_?norm"),  # at inference it is a scale and a shift
-    (Kind.NORMALIZATION, r"norm|^(gnor|lrn)$"),
+    (Kind.NORMALIZATION, r"norm|^([gil]nor|lrn)$"),
     (Kind.POOLING, r"pool"),
     (Kind.REDUCTION, r"reduce|softmax|topk|^(arg(max|min)|mean|sum|a(max|min)|cumsum)$"),
     (Kind.QUANTIZE, r"quantize"),

@@ -17,7 +17,7 @@ from trtview.analysis.structure.kinds import (
     kind_of_generated,
     kind_of_kernel,
 )
-from trtview.analysis.structure.norm_chains import find_norm_chains
+from trtview.analysis.structure.norm_chains import NormChain, find_norm_chains
 
 if TYPE_CHECKING:
     from trtview.analysis.structure.layer_contents import LayerContents
@@ -70,7 +70,7 @@ class Traits:
         return kinds
 
     @cached_property
-    def norm_chains(self) -> list[range]:
+    def norm_chains(self) -> list[NormChain]:
         contents = self._contents
         rows = (row for row in range(self.layer_count) if not contents.is_generated(row))
         return find_norm_chains((row, ["region"] if row in contents.region_of else self._types(row)) for row in rows)
@@ -79,7 +79,7 @@ class Traits:
     def kinds(self) -> list[Kind]:
         """By cell."""
         kinds = list(self._own_kinds)
-        for row in (row for chain in self.norm_chains for row in chain):
+        for row in (row for chain in self.norm_chains for row in chain.rows):
             if kinds[row] not in HEAVY_KINDS and any(self._types(row)):
                 kinds[row] = Kind.NORMALIZATION
         launches = self._contents.launches

@@ -110,7 +110,8 @@ class Tree:
             )
         if name == "kind":
             return None if traits.kinds[cell] is Kind.OTHER else traits.kinds[cell].value
-        return traits.precision_text(cell)
+        # The types at a closed region's edge say nothing of those that its traced kernels show.
+        return None if node.kind == "region" and cell in self.contents.launches_of else traits.precision_text(cell)
 
     def _region_label(self, region: Region) -> str:
         contents = self.contents

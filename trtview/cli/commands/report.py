@@ -17,6 +17,7 @@ from trtview.report.run_report import RunReport
 
 
 def add_report_options(parser: options.Parser) -> None:
+    options.add_peak_options(parser)
     add = parser.add_argument_group("the report").add_argument
     add("--format", choices=formats(), metavar="KIND", help=f"{', '.join(formats())} (by the suffix of -o, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")

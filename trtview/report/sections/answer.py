@@ -18,7 +18,11 @@ _SMALL_GAIN_SHARE = 0.05
 
 def speed_text(analysis: RunAnalysis) -> str:
     run, summed_ms = analysis.run, analysis.accounting.profiler_sum_ms
-    names = {"compute_ms": "compute", "wall_ms" if run.median_ms("wall_ms") else "latency_ms": "end to end"}
+    names = {"compute_ms": "compute"}
+    if run.median_ms("wall_ms"):
+        names["wall_ms"] = "end to end"
+    elif run.median_ms("h2d_ms") or run.median_ms("d2h_ms"):
+        names["latency_ms"] = "with copies"
     figures = [f"{duration_text(ms)} {name}" for metric, name in names.items() if (ms := run.median_ms(metric))]
     if not figures:
         return (
@@ -34,6 +38,8 @@ def speed_text(analysis: RunAnalysis) -> str:
 
 def where_text(analysis: RunAnalysis) -> str:
     shares, compute_ms, gaps_ms = analysis.shares, analysis.run.median_ms("compute_ms"), analysis.accounting.gaps_ms
+    if analysis.run.times.is_partial and analysis.basis != "kernel":
+        return "unknown, as rows are missing"
     waiting = gaps_ms / compute_ms if gaps_ms and compute_ms else 0.0
     parts = {kind.value: (1 - waiting) * shares.share(shares.of_kind(kind)) for kind in shares.ms_by_kind}
     closed = [region.rows[0] for region in analysis.contents.regions if region.is_opaque]

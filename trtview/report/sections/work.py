@@ -41,7 +41,7 @@ def _work_text(analysis: RunAnalysis) -> str:
 
 def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     shares = analysis.shares
-    if options.filter or not set(shares.ms_by_kind) - {Kind.OTHER}:
+    if options.filter or analysis.run.times.is_partial or not set(shares.ms_by_kind) - {Kind.OTHER}:
         return []
     percent_per_ms = 100 * shares.share(shares.of_kind(*Kind)) / sum(shares.ms_by_kind.values())
     kinds: list[list[Cell]] = [[kind.value, f"{ms * percent_per_ms:.1f}"] for kind, ms in shares.ms_by_kind.items()]
