@@ -46,19 +46,6 @@ class PatchProduct(nn.Module):
         return F.linear(x, self.weight, self.bias).permute(0, 3, 1, 2)
 
 
-class Quantised(nn.Module):
-    def __init__(self, inner):
-        super().__init__()
-        self.inner = inner
-
-    def forward(self, x):
-        x, inner = torch.fake_quantize_per_tensor_affine(x, 0.05, 0, -128, 127), self.inner
-        if not isinstance(inner, nn.Conv2d):
-            return inner(x)
-        weight = torch.fake_quantize_per_tensor_affine(inner.weight, 0.002, 0, -128, 127)
-        return F.conv2d(x, weight, inner.bias, inner.stride, inner.padding, inner.dilation, inner.groups)
-
-
 class Wrapped(nn.Module):
     def __init__(self, model, call):
         super().__init__()
@@ -77,13 +64,6 @@ def replace_convs(model, is_meant, make):
 
 def with_kernel(conv, size):
     return nn.Conv2d(conv.in_channels, conv.out_channels, size, conv.stride, size // 2, groups=conv.groups)
-
-
-def quantise_residuals(model):
-    for block in list(model.modules()):
-        if hasattr(block, "downsample"):
-            shortcut = Quantised(nn.Identity())
-            block.downsample = nn.Sequential(block.downsample, shortcut) if block.downsample else shortcut
 
 
 def unet():
@@ -120,9 +100,6 @@ def base_model(name, changes):
     if name == "deeplabv3":
         model = torchvision.models.segmentation.deeplabv3_resnet50(weights_backbone=None)
         return Wrapped(model, lambda m, x: m(x)["out"]), torch.zeros(4, 3, 512, 512)
-    if name == "blocks":  # all alike, so that the builder times few tactics
-        blocks = [torchvision.models.resnet.BasicBlock(64, 64) for _ in range(8)]
-        return nn.Sequential(*blocks), torch.zeros(32, 64, 56, 56)
     if name == "unet":
         return unet(), torch.zeros(4, 32, 128, 128)
     if name == "r3d_18":
@@ -152,16 +129,12 @@ def changed_model(name, changes):
             gate.conv_reduce, gate.conv_expand = nn.Conv2d(wide, narrow, 1), nn.Conv2d(narrow, wide, 1)
     if "unshuffled" in changes:  # as when the order is folded into the weights
         sys.modules[type(model).__module__].channel_shuffle = lambda x, _groups: x
-    if "int8" in changes:
-        replace_convs(model, lambda conv: True, Quantised)
-    if "residuals" in changes:
-        quantise_residuals(model)
     if "argmax" in changes:
         model = Wrapped(model, lambda m, x: m(x).argmax(1 if x.ndim > 2 else -1).int())
     if "fp32io" in changes:
         model = Wrapped(model, lambda m, x: m(x.half()).float())
     batch = next((int(change[5:]) for change in changes if change.startswith("batch")), len(x))
-    is_wide = bool({"fp32", "int8"} & set(changes))
+    is_wide = "fp32" in changes
     x = x[:1].repeat(batch, *[1] * (x.ndim - 1))
     x = x if is_wide or "fp32io" in changes or not x.is_floating_point() else x.half()
     model = model.eval().to("cuda", torch.float32 if is_wide else torch.float16)

@@ -19,7 +19,7 @@ class Case(NamedTuple):
     after: str
 
 
-RTX_CASES = [
+CASES = [
     Case("narrow-stem", "resnet50", "resnet50+s2d"),
     Case("narrow-stem", "resnet18", "resnet18+s2d"),
     Case("narrow-stem", "resnet50+batch1", "resnet50+batch1+s2d"),
@@ -46,10 +46,7 @@ RTX_CASES = [
     Case("launch-bound", "resnet50+batch1+nograph", "resnet50+batch1"),
     Case("launch-bound", "bert+batch1+nograph", "bert+batch1"),
 ]
-# TensorRT-RTX builds no INT8 convolution for data-centre GPUs.
-CLASSIC_CASES = [Case("broken-quantized-chain", "blocks+int8", "blocks+int8+residuals")]
-CASES = RTX_CASES if workshop.IS_RTX else CLASSIC_CASES
-_ONLY_COUNTED = ["unet", "swin_tiny_patch4_window7_224", "mobilenet_v2"] if workshop.IS_RTX else []
+_ONLY_COUNTED = ["unet", "swin_tiny_patch4_window7_224", "mobilenet_v2"]
 
 
 def _record_what_is_missing() -> None:
@@ -77,6 +74,9 @@ def _judged(case: Case, before: dict, after: dict) -> Result:
 
 
 def measure() -> Iterator[Result]:
+    if not workshop.IS_RTX:
+        print("advice: skipped, as only TensorRT-RTX builds these engines in reasonable time")
+        return
     _record_what_is_missing()
     runs = {name: summarize(run) for name, run in advice_recordings.recorded_runs().items()}
     for case in CASES:

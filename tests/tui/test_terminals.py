@@ -118,7 +118,7 @@ def test_wide_characters_keep_the_columns_straight(start):
         terminal.wait_for("q quit")
         rows = ["".join(cell.data or " " for cell in row) for row in terminal.cells]
     assert {row.index(ms) + len(ms) for row in rows for ms in ("2000.0", " 62.5") if ms in row} == {
-        rows[3].index("▼") + 1
+        next(row for row in rows if "▼" in row).index("▼") + 1
     }
 
 

@@ -32,7 +32,7 @@ ACTIONS = {
     "sort_previous": Action((",",), "", "Sort by the previous column"),
     "reverse": Action(("R",), "", "Reverse the order"),
     "resort": Action(("o",), "", "Put the rows in order again: a live table holds them still"),
-    "group": Action(("m",), "group", "Group by structure, model module, layer type or precision"),
+    "group": Action(("m",), "group", "Group by structure, model module, layer type, precision or kind"),
     "basis": Action(("b",), "basis", "Switch between kernel time and profiler time"),
     "copy": Action(("y",), "", "Copy the row's name, through the terminal (OSC 52)"),
     "zoom_in": Action(("+", "="), "zoom", "Zoom in"),

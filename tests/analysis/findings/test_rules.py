@@ -87,9 +87,7 @@ CASES = {
     "wide-precision": [layer_run((layer("a", precision=each), 1)) for each in ("Float", "Half")],
     "broken-quantized-chain": [quantised("Half"), quantised("Int8")],
     "unfused-normalization": [
-        layer_run(
-            *((f"{op}_{n}", 1) for n, op in enumerate(f"ReduceMean Sub Pow ReduceMean Add {root} Div".split()))
-        )
+        layer_run(*((f"{op}_{n}", 1) for n, op in enumerate(f"ReduceMean Sub Pow ReduceMean Add {root} Div".split())))
         for root in ("Sqrt", "Relu")
     ],
     "unfused-elementwise": [layer_run(*chain("ElementWise", kind)) for kind in ("Scale", "CaskPooling")],
