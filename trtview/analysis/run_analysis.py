@@ -18,6 +18,7 @@ from trtview.analysis.timing.idle import IdleCurve, idle_curves
 from trtview.analysis.timing.phases import Phases, median_phases
 from trtview.analysis.timing.spikes import Spikes, find_spikes
 from trtview.analysis.timing.startup import ShapeCost, Startup, find_startup, shape_costs
+from trtview.model.dla import dla_wait_rows
 from trtview.model.run import Run
 from trtview.model.samples import METRICS
 
@@ -53,6 +54,10 @@ class RunAnalysis:
         """Of each timed convolution, matrix product and attention whose precision is known."""
         cells = sorted(self.shares.of_kind(*HEAVY_KINDS))
         return {cell: name for cell in cells if (name := self.contents.traits.precision(cell))}
+
+    @cached_property
+    def dla_waits(self) -> set[int]:
+        return set(dla_wait_rows(self.run))
 
     @cached_property
     def accounting(self) -> Accounting:

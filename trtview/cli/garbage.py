@@ -16,3 +16,9 @@ def collector_paused() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def keep_until_exit(result: object) -> None:
+    """Inside `collector_paused`. Freeing a large report piece by piece takes a tenth as long as making it."""
+    cycle = [result]
+    cycle.append(cycle)

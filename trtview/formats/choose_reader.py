@@ -8,7 +8,6 @@ from typing import Any
 from trtview.discovery import declared_in
 from trtview.formats.exports import profile, times
 from trtview.formats.fragment import Fragment, Reader
-from trtview.formats.logs.layer_objects import read_layer_objects
 from trtview.formats.text import loose_json
 from trtview.model.errors import InputError
 
@@ -66,7 +65,11 @@ def _own_report(kind: str) -> InputError:
 
 def _read_json_or_objects(text: str) -> list[Fragment]:
     is_one_layer_at_a_time = '"LayerType"' in text[:8192] and '"Layers"' not in text
-    return (read_layer_objects(text) if is_one_layer_at_a_time else []) or _read_json(text)
+    if is_one_layer_at_a_time:
+        from trtview.formats.logs.layer_objects import read_layer_objects
+
+        return read_layer_objects(text) or _read_json(text)
+    return _read_json(text)
 
 
 def _read_json(text: str) -> list[Fragment]:

@@ -10,7 +10,7 @@ _SIGNS = (" to nvm", " from nvm", " copy finish")
 def dla_wait_rows(run: Run) -> list[int]:
     """For each DLA region, the row after it that holds its wait. Costliest first."""
     layers, times_ms = run.layers, run.layer_ms(run.profiler_basis)
-    regions = [row for row, layer in enumerate(layers[:-1]) if layer.name.startswith("{")]
+    regions = [row for row, layer in enumerate(layers[:-1]) if layer.name[:1] == "{"]
     if times_ms is None or not regions:
         return []
     if not (run.environment.uses_dla or any(layer.type == "DLA" or layer.name.endswith(_SIGNS) for layer in layers)):

@@ -84,13 +84,15 @@ class Tensor(NamedTuple):
 class Layer:
     """One row of a profile. `info` is the inspector's record, and is empty for a names-only build."""
 
-    __slots__ = ("_onnx_names", "info", "name", "type")
+    __slots__ = ("_onnx_names", "info", "is_opaque_region", "name", "type")
 
     def __init__(self, name: str, info: dict[str, Any] | None = None) -> None:
         self.name = name
         self.info = info or {}
         self.type = self.text("LayerType")  # nearly every pass over the layers asks for it
         self._onnx_names: list[str] | None = None
+        # A whole Myelin or DLA subgraph that TensorRT times as one row.
+        self.is_opaque_region = name[:13] == "{ForeignNode[" and self.region_number is None
 
     def __repr__(self) -> str:
         return f"Layer({self.name!r})"
@@ -147,15 +149,16 @@ class Layer:
         return self._onnx_names
 
     @property
-    def is_opaque_region(self) -> bool:
-        """A whole Myelin or DLA subgraph that TensorRT times as one row."""
-        return self.name.startswith("{ForeignNode[") and self.region_number is None
-
-    @property
     def region_number(self) -> int | None:
         """The N of a `_myl<N>_<M>` row."""
         match = _MYELIN_ROW.search(self.name[-24:])
         return int(match[1]) if match else None
+
+    def sized(self, side: str) -> list[tuple[tuple[int, ...], str]]:
+        """The dimensions and format of each of its "Inputs", "Outputs" or "Constants"."""
+        if side not in self.info:
+            return []
+        return [(_sizes_in(record.get("Dimensions")), _format_of(record)) for record in self._records(side)]
 
     def tensor_names(self, side: str) -> list[str]:
         """`side` is "Inputs" or "Outputs"."""

@@ -7,6 +7,7 @@ import gzip
 import os
 import re
 import zlib
+from itertools import chain
 
 from trtview.formats import recording
 from trtview.formats.choose_reader import readers
@@ -38,8 +39,10 @@ def _excerpt(path: str) -> bytes:
 
 def may_be_ours(path: str) -> bool:
     excerpt = _excerpt(path)
-    signs = [_TRTEXEC_LOG_SIGN, *(reader.sign for reader in (*readers("exports"), *readers("logs")))]
-    return recording.looks_like_recording(excerpt) or any(re.search(sign, excerpt) for sign in signs)
+    # Lazily, as the readers of logs take long to import and most large files are exports.
+    signs = (reader.sign for package in ("exports", "logs") for reader in readers(package))
+    is_known = (re.search(sign, excerpt) for sign in chain(signs, [_TRTEXEC_LOG_SIGN]))
+    return recording.looks_like_recording(excerpt) or any(is_known)
 
 
 def what_was_lost(path: str) -> NoticeKind | None:

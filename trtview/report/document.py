@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from trtview.analysis.run_analysis import RunAnalysis
@@ -15,14 +14,12 @@ SCHEMA = 1
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Styled:
+class Styled(NamedTuple):
     text: str
     style: str
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(NamedTuple):
     """Text that gives way on a narrow page."""
 
     text: str
@@ -30,8 +27,7 @@ class Name:
     least_cells: int = 16
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(NamedTuple):
     """A row's last cell, which is cut only by a terminal's edge. Formats that draw a grid put it first."""
 
     text: str
@@ -40,16 +36,14 @@ class Label:
     least_cells: int = 20
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     share: float
     start: float | None = None  # in a waterfall
     beside_cells: int = 0
     most_cells: int = 8
 
 
-@dataclass(frozen=True)
-class StackedBar:
+class StackedBar(NamedTuple):
     """A row's last cell."""
 
     parts: Sequence[tuple[float, Styled]]  # each share of the full width, and its glyph
@@ -59,56 +53,48 @@ class StackedBar:
 Cell = str | Styled | Name | Label | Bar | StackedBar
 
 
-@dataclass(frozen=True)
-class Title:
+class Title(NamedTuple):
     text: str
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     text: str
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(NamedTuple):
     text: str
     style: str = ""
     lead: Styled = Styled("", "")  # an indent, or a word that the text hangs from
 
 
-@dataclass(frozen=True)
-class Aside:
+class Aside(NamedTuple):
     """Said on standard error too, so only a format that is read away from the terminal writes it."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """One line that is never wrapped."""
 
     cells: Sequence[Styled | Name]
 
 
-@dataclass(frozen=True)
-class Legend:
+class Legend(NamedTuple):
     """What each glyph of the bars above stands for."""
 
     meanings: Sequence[tuple[Styled, str]]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     left_columns: Sequence[int] = (0,)
     wide_only_columns: Sequence[int] = ()  # left out in a narrow terminal
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(NamedTuple):
     title: str
     stake: str
     evidence: str

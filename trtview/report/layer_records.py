@@ -44,14 +44,15 @@ def layers_json(analysis: RunAnalysis) -> list[Json]:
     }
     members = list(map(contents.members, rows))
     work, floors = list(map(analysis.workload.of, rows)), list(map(analysis.floors.of, rows))
+    known_precisions = analysis.product_precisions
     kind_names = {kind: kind.value for kind in Kind}
     columns: dict[str, Sequence[object]] = {
         "name": [layer.name for layer in layers],
         **{key: _column(values, len(layers)) for key, values in figures.items()},
         "type": [layer.type for layer in layers],
-        "kind": [kind_names[traits.kinds[row]] for row in rows],
+        "kind": [kind_names[kind] for kind in traits.kinds[: len(layers)]],
         "module": [".".join(traits.module(row)) or None for row in rows],
-        "precision": [traits.precision(row) for row in rows],
+        "precision": [known_precisions.get(row) or traits.precision(row) for row in rows],
         "output_precision": [layer.output_precision for layer in layers],
         "flops": [each.flops for each in work],
         "bytes": [each.bytes for each in work],

@@ -27,6 +27,7 @@ def run_json(run: Run) -> Json:
 class RunReport(Document):
     def __init__(self, profile: Profile, options: TreeOptions) -> None:
         self.runs, self._options = profile.runs, options
+        self._data: Json = {}
 
     def pages(self) -> list[list[Block]]:
         return [
@@ -35,7 +36,8 @@ class RunReport(Document):
         ]
 
     def data(self) -> Json:
-        return {"schema": SCHEMA, "runs": [run_json(run) for run in self.runs]}
+        self._data = self._data or {"schema": SCHEMA, "runs": [run_json(run) for run in self.runs]}
+        return self._data
 
     def records(self) -> Records:
         if not any(run.layers for run in self.runs):

@@ -12,9 +12,10 @@ from trtview.analysis.cost.onnx_work import COUNTED, NodeWork, work_by_node
 from trtview.analysis.structure.kinds import HEAVY_KINDS, Kind
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.layer_names import is_bookkeeping
-from trtview.model.layer import BITS, Tensor, precision_in
+from trtview.model.layer import BITS, precision_in
 from trtview.model.run import Run
 
+Sized = tuple[Shape, str]  # a tensor's dimensions and format
 _MOST_ELEMENTS = 1 << 48
 
 
@@ -92,14 +93,14 @@ class Workload:
         names = [op.name for op in ops if op.type in COUNTED]
         return [self.nodes.get(name, NodeWork(None)) for name in names]
 
-    def _shape(self, tensor: Tensor) -> Shape | None:
-        return _known_shape(tensor.dimensions, self._batch_and_rank)
+    def _shape(self, tensor: Sized) -> Shape | None:
+        return _known_shape(tensor[0], self._batch_and_rank)
 
     def _of_layer(self, row: int) -> Work:
         layer, kind = self._contents.layers[row], self._traits.kinds[row]
         if layer.type in ("NoOp", "Constant") or is_bookkeeping(layer):
             return _NO_WORK
-        inputs, outputs, constants = layer.inputs, layer.outputs, layer.constants
+        inputs, outputs, constants = layer.sized("Inputs"), layer.sized("Outputs"), layer.sized("Constants")
         read, written = self._bytes(inputs + constants), self._bytes(outputs)
         moved = None
         if read is not None and written:
@@ -123,16 +124,16 @@ class Workload:
                 moved = sum(node.elements for node in nodes) * bits // 8
         return Work(found.flops, moved, found.convolution)
 
-    def _bytes(self, tensors: list[Tensor]) -> int | None:
+    def _bytes(self, tensors: list[Sized]) -> int | None:
         bits = 0
-        for _, dimensions, tensor_format in tensors:
+        for dimensions, tensor_format in tensors:
             tensor_bits = _size_bits(dimensions, tensor_format, self._batch_and_rank)
             if tensor_bits is None:
                 return None
             bits += tensor_bits
         return bits // 8
 
-    def _of_products(self, row: int, inputs: list[Tensor], constants: list[Tensor], output: Tensor) -> Work:
+    def _of_products(self, row: int, inputs: list[Sized], constants: list[Sized], output: Sized) -> Work:
         layer, kind = self._contents.layers[row], self._traits.kinds[row]
         sources, result = [shape for shape in map(self._shape, inputs) if shape is not None], self._shape(output)
         if not result or len(sources) < len(inputs):
@@ -145,18 +146,21 @@ class Workload:
         if is_product or (kind is Kind.MATMUL and "Kernel" not in layer.info):
             if flops := fully_connected_flops(layer, result):
                 return Work(flops)
-            weights = tuple([each.dimensions for each in constants])
+            weights = tuple([dimensions for dimensions, _ in constants])
             return Work(product_flops(tuple(sources), weights, result, kind is Kind.CONVOLUTION))
         # A residual can come first among the inputs.
         found = next(filter(None, (convolution_of(layer, source, result) for source in sources[:2])), None)
-        if found and (channels := self._channels_before_padding(row, inputs[0])):
+        if found and (channels := self._channels_before_padding(row)):
             found = found._replace(source=(found.source[0], channels, *found.source[2:]))
         return Work(found and found.flops, None, found)
 
-    def _channels_before_padding(self, row: int, source: Tensor) -> int | None:
+    def _channels_before_padding(self, row: int) -> int | None:
         """Myelin pads a few channels to four in a kernel of its own, and the convolution then reports those."""
         before = self._contents.layers[row - 1]
-        if not row or "Conc" not in before.name or before.tensor_names("Outputs") != [source.name]:
+        if not row or "Conc" not in before.name:
+            return None
+        source = self._contents.layers[row].inputs[0]
+        if before.tensor_names("Outputs") != [source.name] or len(source.dimensions) < 3:
             return None
         shapes = [each.dimensions for each in before.inputs]
         return (

@@ -11,7 +11,6 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.attention import unfused_attention_in_kernels, unfused_attention_in_layers
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.layer_names import is_reformat
-from trtview.model.dla import dla_wait_rows
 from trtview.wording.quantities import counted
 
 _LEAST_SHARE = 0.1
@@ -125,7 +124,7 @@ def unfused_attention(analysis: RunAnalysis) -> Finding | None:
 
 
 def _reformats(analysis: RunAnalysis) -> Stake:
-    layers, waits = analysis.run.layers, set(dla_wait_rows(analysis.run))
+    layers, waits = analysis.run.layers, analysis.dla_waits
     rows = analysis.shares.of_kind(Kind.DATA_MOVEMENT, Kind.QUANTIZE)
     return Stake.evenly(
         analysis, [row for row in rows if row < len(layers) and is_reformat(layers[row]) and row not in waits], 0.5
@@ -171,7 +170,7 @@ def reformat_cost(analysis: RunAnalysis) -> Finding | None:
 
 def data_movement(analysis: RunAnalysis) -> Finding | None:
     reformats = _reformats(analysis)
-    elsewhere = {*dla_wait_rows(analysis.run), *(reformats.cells if reformats.share >= _LEAST_SHARE else ())}
+    elsewhere = {*analysis.dla_waits, *(reformats.cells if reformats.share >= _LEAST_SHARE else ())}
     stake = Stake.evenly(
         analysis, [cell for cell in analysis.shares.of_kind(Kind.DATA_MOVEMENT) if cell not in elsewhere], 0.4
     )

@@ -58,7 +58,7 @@ def _places(texts: list[str], gives_scores: Callable[[int], bool]) -> tuple[int,
     count = 0
     positions: set[int] = set()
     for position, text in enumerate(texts):
-        might_be = "Exp" in text or "max" in text.lower()  # far quicker than the pattern
+        might_be = "Exp" in text or "max" in text or "Max" in text or "MAX" in text  # far quicker than the pattern
         if (
             not might_be
             or not _SOFTMAX.search(text)

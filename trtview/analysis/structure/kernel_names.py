@@ -71,7 +71,12 @@ class Readable(NamedTuple):
 
 def mnemonic_operations(name: str) -> list[str]:
     match = _MNEMONICS.match(name)
-    return [_SPELLED.get(token, token) for token in re.findall(r"[A-Z][a-z]+", match[1])] if match else []
+    return list(_spelled(match[1])) if match else []
+
+
+@lru_cache(maxsize=4096)
+def _spelled(mnemonics: str) -> tuple[str, ...]:
+    return tuple(_SPELLED.get(token, token) for token in re.findall(r"[A-Z][a-z]+", mnemonics))
 
 
 def _plain(name: str) -> str:

@@ -111,7 +111,7 @@ def kind_of_generated(layer: Layer) -> Kind:
     if name.startswith(("__myl_", "_gemm_mha")) and kind is not Kind.CONVOLUTION:
         of_kernel = kind_of_kernel(name[: name.rindex("_myl")])
         kind = of_kernel if _RANK[of_kernel] < _RANK[kind] else kind
-    if kind is Kind.MATMUL and _CONVOLUTION_NODE.search(metadata) and "MatMul" not in metadata:
+    if kind is Kind.MATMUL and "MatMul" not in metadata and _CONVOLUTION_NODE.search(metadata):
         return Kind.CONVOLUTION
     if kind is Kind.REDUCTION and ("Pool" in metadata or "_pool" in metadata):
         return Kind.POOLING

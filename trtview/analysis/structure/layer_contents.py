@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -108,8 +109,13 @@ class LayerContents:
         return {**self._origins.op_types, **{node.name: node.type for node in (graph.nodes if graph else ())}}
 
     def _ops(self, names: list[str], inferred: bool) -> list[Op]:
+        type_of = self._type_of
+        return [tuple.__new__(Op, (name, type_of(name), inferred)) for name in names]  # twice as quick as Op(...)
+
+    @cached_property
+    def _type_of(self) -> Callable[[str], str | None]:
         types = self._op_types
-        return [Op(name, types.get(name) or layer_names.type_in_name(name), inferred) for name in names]
+        return (lambda name: types.get(name) or layer_names.type_in_name(name)) if types else layer_names.type_in_name
 
     def _named_nodes(self, row: int) -> list[str]:
         layer = self.layers[row]
@@ -137,6 +143,11 @@ class LayerContents:
         if row not in self._members:
             self._members[row] = self._find_members(row)
         return self._members[row]
+
+    def prepare_members(self) -> None:
+        """Where all will be needed, this first spares `main_ops` from working out each type a second time."""
+        for row in range(len(self.layers)):
+            self.members(row)
 
     def _find_members(self, row: int) -> Members:
         layer = self.layers[row]
@@ -205,9 +216,6 @@ class LayerContents:
         """The names of a layer's operations of the heaviest kind, or of all where none stands out."""
         # Building a layer's members costs more than all the rest, and its metadata usually makes that needless.
         if row not in self._members and (names := self.layers[row].onnx_names):
-            types = self._op_types
-            return [
-                name for name in names if (types.get(name) or layer_names.type_in_name(name)) in _HEAVY_OPS
-            ] or names
+            return [name for name in names if self._type_of(name) in _HEAVY_OPS] or names
         ops = self.model_ops(row)
-        return [op.name for op in [op for op in ops if op.type in _HEAVY_OPS] or ops]
+        return [name for name, kind, _ in ops if kind in _HEAVY_OPS] or [op.name for op in ops]

@@ -136,11 +136,14 @@ class Traits:
         contents, layer = self._contents, self._contents.layers[row]
         if layer.is_opaque_region:
             return self._module_of_region(row)
+        if len(nodes := layer.onnx_names) == 1 and (path := layer_names.module_path(nodes[0])):
+            return path
         reformat = layer_names.reformat_of(layer.name)
         if reformat and reformat.target.startswith("{ForeignNode["):
             return self._between_ends(reformat.target)
         names = layer_names.split_members(reformat.target) if reformat else contents.main_ops(row)
-        paths = list(filter(None, map(self._path, names)))
+        find_path = self._path if contents.weight_of else layer_names.module_path
+        paths = list(dict.fromkeys(filter(None, map(find_path, names))))
         if not paths and not reformat and not layer.name.startswith(("{", *layer_names.GENERATED_PREFIXES)):
             paths = [path for path in map(self._path, layer_names.split_members(layer.name)) if path][:1]
         return _common_start(paths) or next(iter(paths), ())

@@ -7,7 +7,7 @@ import os
 
 from trtview.analysis.structure.tree import GROUPINGS
 from trtview.cli import console, inputs, options
-from trtview.cli.garbage import collector_paused
+from trtview.cli.garbage import collector_paused, keep_until_exit
 from trtview.cli.outputs import check_outputs, emit, format_by_ending, formats, write_document
 from trtview.model.run import Profile, Run
 from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions
@@ -58,7 +58,9 @@ def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
         _write_all_exports(runs, chosen, inputs.inputs_of([opened], chosen))
     else:
         with collector_paused():
-            write_document(RunReport(Profile(runs), tree_options(chosen)), chosen)
+            document = RunReport(Profile(runs), tree_options(chosen))
+            keep_until_exit(document)
+            write_document(document, chosen)
     if not formats()[chosen.format or "text"].holds_warnings:
         for warning in (warning for each in runs for warning in each.warnings):
             console.say(f"Warning: {warning}")

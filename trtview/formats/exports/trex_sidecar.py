@@ -1,9 +1,16 @@
 """The JSON files in which TREx keeps what trtexec's log said."""
 
-from trtview.formats.fragment import Reader
-from trtview.formats.logs.echoed_options import is_sidecar, read_sidecar
+from __future__ import annotations
 
-READER = Reader(
-    lambda document: [read_sidecar(document)] if is_sidecar(document) else [],
-    rb'"(?:performance_summary|build_options|inference_options)"',
-)
+from typing import Any
+
+from trtview.formats.fragment import Fragment, Reader
+
+
+def _read(document: Any) -> list[Fragment]:
+    from trtview.formats.logs.echoed_options import is_sidecar, read_sidecar  # slow to import, and seldom needed
+
+    return [read_sidecar(document)] if is_sidecar(document) else []
+
+
+READER = Reader(_read, rb'"(?:performance_summary|build_options|inference_options)"')

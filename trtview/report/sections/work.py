@@ -58,6 +58,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
 
 def data(analysis: RunAnalysis) -> Json:
     shares, workload = analysis.shares, analysis.workload
+    analysis.contents.prepare_members()
     return {
         "work": {"flops": workload.total_flops, "bytes": workload.total_bytes, "floor_ms": analysis.floors.total_ms},
         "by_kind": {kind.value: ms for kind, ms in shares.ms_by_kind.items()},
