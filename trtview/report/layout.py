@@ -69,7 +69,9 @@ def _advice(advice: Advice, width: int) -> list[Line]:
     if more := advice.layers[_MOST_NAMED_LAYERS:]:
         lines.append([(f"    and {counted(len(more), 'more layer')}", "dim")])
     lines += wrap(advice.change, width, lead=("  Next: ", "good"))
-    return lines + [[(f"    {line}", "accent")] for line in advice.code.split("\n") if line]
+    return lines + [
+        each for line in advice.code.split("\n") if line for each in wrap(line, width, "accent", ("    ", ""))
+    ]
 
 
 def _span(cell: Cell, width: int) -> Span:

@@ -83,3 +83,8 @@ def test_controlnets_norms_and_modules():
     run = summarize(public("controlnet-sd-new"))
     assert "GroupNorm" in run["findings"][0]["title"] and "19%" in run["findings"][0]["message"]
     assert run["by_module"]["input_blocks"] / sum(run["by_module"].values()) == pytest.approx(0.83, abs=0.01)
+
+
+def test_an_exports_fp32_input_to_an_fp16_engine_is_found():
+    first = summarize(public("trex-resnet18-a100-fp16"))["findings"][0]
+    assert first["id"] == "fp32-io" and "input.1" in first["message"]

@@ -1,0 +1,94 @@
+"""Findings about how an inference is launched and waited for."""
+
+from __future__ import annotations
+
+from trtview.analysis.findings.outside_layers import measured_gain, steady_finding
+from trtview.analysis.findings.rule import Finding, Outside, Part
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_bound, waiting_ms
+from trtview.wording.quantities import duration_text
+
+_GRAPH_CODE = """\
+graph = torch.cuda.CUDAGraph()  # after one plain inference
+with torch.cuda.graph(graph):
+    context.execute_async_v3(torch.cuda.current_stream().cuda_stream)
+graph.replay()  # for each inference, with the same buffers and shapes"""
+
+
+def launch_bound(analysis: RunAnalysis) -> Finding | None:
+    run, title = analysis.run, "Launch the engine as a CUDA graph"
+    enqueue_ms, compute_ms, gaps_ms = (
+        run.median_ms("enqueue_ms"),
+        run.median_ms("compute_ms"),
+        analysis.accounting.gaps_ms,
+    )
+    if not enqueue_ms or not compute_ms or run.environment.method.get("cuda_graph"):
+        return None
+    ratio = f"The enqueue takes {duration_text(enqueue_ms)} and the compute {duration_text(compute_ms)}"
+    gaps = (
+        f" Gaps between launches are {gaps_ms / compute_ms:.0%} of every inference's compute time." if gaps_ms else ""
+    )
+    if measured := measured_gain(analysis, "graph"):
+        message = f"{'Launch-bound: a' if has_long_enqueue(run) else 'A'} CUDA graph {measured[1]}. {ratio}.{gaps}"
+        found = steady_finding(
+            "launch-bound",
+            title,
+            message,
+            "Capture the enqueue in a CUDA graph (--useCudaGraph).",
+            {Outside.GAPS: measured[0]},
+        )
+        return found._replace(is_measured=True, code=_GRAPH_CODE)
+    tried = analysis.trials.get("graph")
+    if (tried and tried.before_ms and tried.after_ms) or not seems_launch_bound(run):
+        return None
+    message = f"Probably launch-bound. {ratio}, so the GPU may be waiting for the host.{gaps}"
+    saved_ms: dict[Part, float] = {Outside.GAPS: waiting_ms(run) or 0}
+    if tried and tried.trial.problem:
+        advice = (
+            f"A graph is no cure, as {tried.trial.problem}. Use larger batches, or remove loops and data-dependent "
+            "shapes."
+        )
+        return steady_finding(
+            "launch-bound",
+            "Make the engine fit for a CUDA graph",
+            message,
+            advice,
+            {Outside.GAPS: waiting_ms(run) or 0},
+        )
+    advice = "Measure it with --useCudaGraph: the ratio alone can mislead."
+    return steady_finding("launch-bound", title, message, advice, saved_ms)._replace(code=_GRAPH_CODE)
+
+
+def plain_launches(analysis: RunAnalysis) -> Finding | None:
+    if not analysis.run.environment.method.get("cuda_graph") or not (measured := measured_gain(analysis, "graph")):
+        return None
+    found = steady_finding(
+        "plain-launches",
+        "Launch without the CUDA graph",
+        f"Plain launches {measured[1]}.",
+        "Leave out --useCudaGraph.",
+        {Outside.GAPS: measured[0]},
+    )
+    return found._replace(is_measured=True)
+
+
+def wait_method(analysis: RunAnalysis) -> Finding | None:
+    if not (measured := measured_gain(analysis, "wait")):
+        return None
+    if analysis.run.environment.method.get("spin_wait"):
+        texts = (
+            "blocking-wait",
+            "Wait without spinning",
+            f"A blocking wait {measured[1]}.",
+            "Leave out --useSpinWait.",
+        )
+    else:
+        advice = (
+            "Poll for the result instead of sleeping (--useSpinWait, or cudaDeviceScheduleSpin). It keeps one CPU "
+            "core busy."
+        )
+        texts = ("spin-wait", "Spin while waiting for the result", f"A spin wait {measured[1]}.", advice)
+    return steady_finding(*texts, {Outside.WAIT: measured[0]})._replace(is_measured=True)
+
+
+RULES = (launch_bound, plain_launches, wait_method)
