@@ -88,7 +88,7 @@ def test_every_json_key_is_documented():
 
 def test_every_key_finding_and_option_in_the_docs_is_real():
     assert all(action.help in page("keys.md") for action in ACTIONS.values())
-    assert set(re.findall(r"(?m)^\| `([a-z-]+)`", page("findings.md"))) == set(CASES)
+    assert set(re.findall(r"(?m)^\| `([a-z0-9-]+)`", page("findings.md"))) == set(CASES)
     helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"]))
     assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []
 

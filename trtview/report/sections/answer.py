@@ -7,6 +7,7 @@ from trtview.analysis.findings.rule import Scope
 from trtview.analysis.findings.stake import are_layer_times_sound
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
+from trtview.analysis.timing.launch_limit import has_long_enqueue
 from trtview.report.document import Block, Paragraph, Section, Styled
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import gain_text
@@ -79,6 +80,9 @@ def change_text(analysis: RunAnalysis) -> str:
         )
         return verdict + _floor_text(analysis)
     gain, gain_ms = gain_text(steady[0]), steady[0].gain_ms
+    is_behind_launches = has_long_enqueue(analysis.run) and any(each.id == "launch-bound" for each in steady[1:])
+    if is_behind_launches and steady[0].layers:
+        return f"{steady[0].title}{gain and f' ({gain})'}, together with a CUDA graph."
     is_little_left = (gain_ms or 0) < _SMALL_GAIN_SHARE * (analysis.run.median_ms("compute_ms") or 0)
     return f"{steady[0].title}{gain and f' ({gain})'}.{_floor_text(analysis) if is_little_left else ''}"
 
