@@ -141,7 +141,7 @@ GUARDED = {
         "ICudaEngine.has_implicit_batch_dimension",
         "ICudaEngine.device_memory_size",
     ),
-    *("NetworkDefinitionCreationFlag.EXPLICIT_BATCH", "TacticSource.CUDNN", "BuilderFlag.FP16"),
+    *("NetworkDefinitionCreationFlag.EXPLICIT_BATCH", "TacticSource.CUDNN", "BuilderFlag.FP16", "BuilderFlag.INT8"),
 }
 
 

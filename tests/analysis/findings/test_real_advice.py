@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, SAMPLES, TRTEXEC, trtview
+from tests.helpers import SAMPLES, TRTEXEC, trtview
 from trtview import compare, open_run, summarize
 
 RECORDINGS = SAMPLES / "recordings"
@@ -88,7 +88,3 @@ def test_controlnets_norms_and_modules():
 def test_an_exports_fp32_input_to_an_fp16_engine_is_found():
     first = summarize(public("trex-resnet18-a100-fp16"))["findings"][0]
     assert first["id"] == "fp32-io" and "input.1" in first["message"]
-
-
-def test_a_faster_kernel_is_not_promised_while_the_host_is_the_limit():
-    assert "together with a CUDA graph" in " ".join(trtview(ROOT / "trtview/samples/demo.trtview").stdout.split())

@@ -7,9 +7,11 @@ import pytest
 from tests.helpers import ROOT, TRTEXEC
 from tests.synthetic import H200, chain, convolution, layer, layer_run, live_run, samples, telemetry, woken
 from trtview import open_run, summarize
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import ColdStart, Environment
 from trtview.model.stats import Stats
 from trtview.model.trial import Trial
+from trtview.report.sections.answer import change_text
 
 REFORMAT = "Reformatting CopyNode for Input Tensor 0 to a"
 
@@ -133,3 +135,9 @@ def test_launch_bound_is_only_probable_without_a_graph_run():
     assert findings[0]["message"].startswith("Probably") and findings[1]["layers"] == [
         "{ForeignNode[blocks.0.ln1.bias.../head/Add]}"
     ]
+
+
+def test_a_faster_kernel_is_not_promised_while_the_host_is_the_limit():
+    run = live_run(samples(enqueue_ms=1.85, wait_ms=0.1), trials=graph_trial(1.8))
+    run.layers, run.times = (timed := layer_run((layer("a", precision="Float"), 1))).layers, timed.times
+    assert change_text(RunAnalysis(run)).endswith("estimated), together with a CUDA graph.")

@@ -22,8 +22,8 @@ def tour_shapes(runner: BlockRunner) -> None:
 
 
 def _change_shape(runner: BlockRunner, shape: int) -> None:
-    context = runner.model.timed_context
-    old_shape, step = context.shape, context.step(runner.method & ~Method.GRAPH, shape=shape)
+    timed_context = runner.model.timed_context
+    old_shape, step = timed_context.shape, timed_context.step(runner.method & ~Method.GRAPH, shape=shape)
     settling = runner.warmth.settle(runner.step(), runner.activity())  # so that the change follows a run
-    context.use_shape(shape)
+    timed_context.use_shape(shape)
     runner.send(runner.warmth.reshaped(settling, step(), runner.activity(), old_shape))
