@@ -21,7 +21,7 @@ class Message:
     """Subclasses are frozen dataclasses. A field named `rows` travels as columns, and `columns` takes any arrays."""
 
     KIND: ClassVar[str]  # on the wire and in recordings, so it never changes
-    ROW_TYPE: ClassVar["np.dtype[np.void]"]
+    ROW_TYPE: ClassVar[Any]  # a numpy dtype, whose own hint Python 3.8 cannot evaluate
     IS_DROPPABLE: ClassVar[bool] = False  # where the viewer has stopped reading
 
     def __init_subclass__(cls) -> None:
