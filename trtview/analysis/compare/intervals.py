@@ -27,6 +27,12 @@ class TrialResult(NamedTuple):
     interval_ms: tuple[float, float] | None
     verdict: str
 
+    @property
+    def saved_ms(self) -> float | None:
+        """None unless the cure measured faster."""
+        is_faster = self.verdict == "faster"
+        return self.before_ms - self.after_ms if is_faster and self.before_ms and self.after_ms else None
+
 
 def _t_975(degrees: float) -> float:
     whole = max(int(degrees), 1)

@@ -11,7 +11,7 @@ from trtview.wording.quantities import counted, duration_text
 
 def fused_region_dominates(analysis: RunAnalysis) -> Finding | None:
     contents = analysis.contents
-    stake = Stake.evenly(analysis, [region.rows[0] for region in contents.regions if region.is_opaque], 0)
+    stake = Stake.evenly(analysis, contents.opaque_rows, 0)
     rows, share = stake.rows, stake.share
     if share < 0.4:
         return None

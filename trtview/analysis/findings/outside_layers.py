@@ -16,9 +16,8 @@ def steady_finding(
 def measured_gain(analysis: RunAnalysis, cure: str) -> tuple[float, str] | None:
     """What a trial saved, and its figures as text."""
     tried = analysis.trials.get(cure)
-    if not tried or tried.verdict != "faster" or not tried.before_ms or not tried.after_ms:
+    if not tried or not tried.before_ms or (saved_ms := tried.saved_ms) is None:
         return None
-    saved_ms = tried.before_ms - tried.after_ms
     return (
         saved_ms,
         f"measured {duration_text(tried.after_ms)} against {duration_text(tried.before_ms)}, "

@@ -17,9 +17,9 @@ def _tail(name: str, title: str, message: str, advice: str, cost_ms: float) -> F
 
 
 def _with_cure(found: Finding, tried: TrialResult | None) -> Finding:
-    if not tried or tried.verdict != "faster" or not tried.before_ms or not tried.after_ms:
+    if not tried or tried.saved_ms is None:
         return found
-    return found._replace(saved_ms={Outside.WAIT: tried.before_ms - tried.after_ms}, is_measured=True)
+    return found._replace(saved_ms={Outside.WAIT: tried.saved_ms}, is_measured=True)
 
 
 def unstable(analysis: RunAnalysis) -> Finding | None:
@@ -131,13 +131,13 @@ def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
 def _cure_alone(analysis: RunAnalysis, cure: str, name: str, title: str, advice: str) -> Finding | None:
     """For a cure that helped though no spike was found for it to cure."""
     tried = analysis.trials.get(cure)
-    if not tried or tried.verdict != "faster":
+    if not tried or tried.saved_ms is None:
         return None
     message = (
         f"With {tried.trial.after}, {tried.trial.measured} measured {duration_text(tried.after_ms)} against "
         f"{duration_text(tried.before_ms)}."
     )
-    return _with_cure(_tail(name, title, message, advice, (tried.before_ms or 0) - (tried.after_ms or 0)), tried)
+    return _with_cure(_tail(name, title, message, advice, tried.saved_ms), tried)
 
 
 def first_run(analysis: RunAnalysis) -> Finding | None:

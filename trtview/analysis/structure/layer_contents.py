@@ -84,6 +84,11 @@ class LayerContents:
     def region_of(self) -> dict[int, Region]:
         return {row: region for region in self.regions for row in region.rows}
 
+    @cached_property
+    def opaque_rows(self) -> list[int]:
+        """The regions that TensorRT times as one row each."""
+        return [region.rows[0] for region in self.regions if region.is_opaque]
+
     def is_generated(self, row: int) -> bool:
         """A row of an open Myelin region."""
         region = self.region_of.get(row)

@@ -40,7 +40,7 @@ class Traits:
     def finest_cells(self, basis: str | None) -> list[int]:
         """Each layer, but a region that TensorRT times as one row goes by its launches where those are timed."""
         contents = self._contents
-        opened = {region.rows[0] for region in contents.regions if region.is_opaque and basis == "kernel"}
+        opened = set(contents.opaque_rows if basis == "kernel" else ())
         opened.intersection_update(contents.launches_of)
         if not opened:
             return list(range(self.layer_count))
@@ -90,7 +90,7 @@ class Traits:
         """Inferred: a closed region's matrix products and its gemm kernels pair off in order, if they are as many."""
         contents = self._contents
         tied: dict[int, str] = {}
-        for row in (region.rows[0] for region in contents.regions if region.is_opaque):
+        for row in contents.opaque_rows:
             launches = contents.launches_of.get(row, [])
             kernels = [launch for launch in launches if self.kinds[self.layer_count + launch] is Kind.MATMUL]
             nodes = [op.name for op in contents.members(row).ops if op.type in _PRODUCTS] if kernels else []

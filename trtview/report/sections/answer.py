@@ -43,8 +43,7 @@ def where_text(analysis: RunAnalysis) -> str:
         return "unknown, as rows are missing"
     waiting = gaps_ms / compute_ms if gaps_ms and compute_ms else 0.0
     parts = {kind.value: (1 - waiting) * shares.share(shares.of_kind(kind)) for kind in shares.ms_by_kind}
-    closed = [region.rows[0] for region in analysis.contents.regions if region.is_opaque]
-    if unopened := shares.share(set(closed) & set(shares.of_kind(Kind.OTHER))):
+    if unopened := shares.share(set(analysis.contents.opaque_rows) & set(shares.of_kind(Kind.OTHER))):
         parts["fused regions"] = (1 - waiting) * unopened
         parts[Kind.OTHER.value] -= parts["fused regions"]
     parts["launch gaps"] = waiting
