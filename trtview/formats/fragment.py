@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from trtview.model.errors import InputError
 from trtview.model.layer import Layer
 from trtview.model.notice import Notice, NoticeKind
@@ -90,3 +92,9 @@ def time_value(value: Any, what: str) -> float:
     if type(value) is not int or not 0 <= value < _LONGEST_TIME_MS:
         raise InputError(f"{what} is {str(value)[:40]!r}, which is not a time")
     return float(value)
+
+
+def time_values(values: list[Any], what: str) -> Array:
+    if set(map(type, values)) <= {float, int} and all(0 <= value < _LONGEST_TIME_MS for value in values):
+        return np.array(values, np.float64)
+    return np.array([time_value(value, what) for value in values], np.float64)

@@ -63,12 +63,12 @@ def _format_of(record: dict[str, Any]) -> str:
 
 
 def _sizes_in(dimensions: Any) -> tuple[int, ...]:
-    if not isinstance(dimensions, list):
-        return ()
-    for size in dimensions:  # checking is several times quicker than filtering
-        if not isinstance(size, int):
-            return tuple(each for each in dimensions if isinstance(each, int))
-    return tuple(dimensions)
+    return tuple(size for size in dimensions if isinstance(size, int)) if isinstance(dimensions, (list, tuple)) else ()
+
+
+@lru_cache(maxsize=4096)  # an engine has many tensors but few shapes
+def _sized(dimensions: tuple[Any, ...], tensor_format: Any) -> tuple[tuple[int, ...], str]:
+    return _sizes_in(dimensions), _format_of({"Format/Datatype": tensor_format})
 
 
 class Tensor(NamedTuple):
@@ -156,9 +156,10 @@ class Layer:
 
     def sized(self, side: str) -> list[tuple[tuple[int, ...], str]]:
         """The dimensions and format of each of its "Inputs", "Outputs" or "Constants"."""
-        if side not in self.info:
-            return []
-        return [(_sizes_in(record.get("Dimensions")), _format_of(record)) for record in self._records(side)]
+        try:
+            return [_sized(tuple(each["Dimensions"]), each["Format/Datatype"]) for each in self.info.get(side, ())]
+        except (KeyError, TypeError):
+            return [(_sizes_in(record.get("Dimensions")), _format_of(record)) for record in self._records(side)]
 
     def tensor_names(self, side: str) -> list[str]:
         """`side` is "Inputs" or "Outputs"."""
@@ -174,11 +175,7 @@ class Layer:
         return records
 
     def _tensors(self, key: str) -> list[Tensor]:
-        tensors = []
-        for record in self._records(key):
-            fields = (str(record.get("Name", "")), _sizes_in(record.get("Dimensions")), _format_of(record))
-            tensors.append(tuple.__new__(Tensor, fields))  # in half the time of a named tuple's own constructor
-        return tensors
+        return [Tensor(name, *sized) for name, sized in zip(self.tensor_names(key), self.sized(key))]
 
 
 def occurrence_keys(names: list[str]) -> list[tuple[str, int]]:

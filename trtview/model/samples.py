@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import IntEnum, IntFlag
+from functools import lru_cache
 
 import numpy as np
 
@@ -95,11 +96,16 @@ def is_throttled(telemetry: Array) -> Array:
 
 def blank_rows(count: int, dtype: np.dtype[np.void] = SAMPLE) -> Array:
     """Rows whose measurements are all missing."""
-    rows = np.zeros(count, dtype)
+    return np.frombuffer(bytearray(_blank_row(dtype) * count), dtype)
+
+
+@lru_cache(maxsize=None)
+def _blank_row(dtype: np.dtype[np.void]) -> bytes:
+    row = np.zeros(1, dtype)
     for name in dtype.names or ():
         if dtype[name] == np.float32:
-            rows[name] = np.nan
-    return rows
+            row[name] = np.nan
+    return row.tobytes()
 
 
 def to_columns(rows: Array) -> dict[str, Array]:

@@ -67,7 +67,7 @@ def from_frame(frame: Frame) -> Optional[Envelope]:
         fields = {**frame.data, **frame.arrays, "columns": frame.arrays}
         if hasattr(kind, "ROW_TYPE"):
             fields["rows"] = from_columns(frame.arrays, kind.ROW_TYPE)
-        run, request = _check_for(int)(frame.data.get("run", 0)), _check_for(Optional[int])(frame.data.get("request"))
+        run, request = _check_run(frame.data.get("run", 0)), _check_request(frame.data.get("request"))
         return Envelope(_check_for(kind)(fields), frame.at_s, run, request)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise MalformedMessageError(f"a {frame.kind} message is malformed: {error}") from error
@@ -110,3 +110,6 @@ def _check_for(hint: Any) -> _Check:
         number = _exactly(float, int)
         return lambda value: float(number(value))
     return hint if issubclass(hint, Enum) else _exactly(hint)
+
+
+_check_run, _check_request = _check_for(int), _check_for(Optional[int])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from itertools import compress
 from typing import NamedTuple
 
 from trtview.model.layer import Layer
@@ -30,6 +29,8 @@ _INDEX = re.compile(r"(?<=[._])\d+(?=$|[._])")
 _TRAILING_INDICES = re.compile(r"(\.\d+)+$")
 _HELPER_PREFIX = re.compile(r"^(copied_|un)?(squeeze|reshape|shuffle)(_node)?_(after|before|between)_")
 _DOTTED_STEP = re.compile(r"[^.]+(?:\.\d+(?=\.|$))*")
+# In `blocks/blocks.0`, the second step says all that the first does.
+_REPEATED_STEP = re.compile(r"(?:^|/)([^/]+)(?=/+\1\.)")
 DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
@@ -129,19 +130,12 @@ def module_path(node: str) -> tuple[str, ...]:
     return tuple(_DOTTED_STEP.findall(node.rpartition(".")[0])[:_DEEPEST_MODULE])
 
 
-@lru_cache(maxsize=4096)
-def _is_own_step(step: str, after: str) -> bool:
-    """In `blocks/blocks.0`, the second step says all that the first does."""
-    return not after.startswith(f"{step}.")
-
-
 @lru_cache(maxsize=16384)
 def _steps_in_scope(scope: str) -> tuple[str, ...]:
     """Cached by scope, which all the nodes of a module share."""
-    steps = list(filter(None, scope.split("/")))
     if "." in scope:
-        steps = list(compress(steps, map(_is_own_step, steps, [*steps[1:], ""])))
-    return tuple(steps[:_DEEPEST_MODULE])
+        scope = _REPEATED_STEP.sub("", scope)
+    return tuple(filter(None, scope.split("/")))[:_DEEPEST_MODULE]
 
 
 def without_indices(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trtview.formats.fragment import Fragment, FragmentKind, Reader, time_value
+from trtview.formats.fragment import Fragment, FragmentKind, Reader, time_value, time_values
 from trtview.model.errors import InputError
 from trtview.model.run import LayerTimes
 from trtview.model.stats import Array
@@ -55,8 +55,7 @@ def _names(rows: list[Any]) -> list[str]:
 
 
 def _column(rows: list[dict[str, Any]], key: str) -> Array | None:
-    what = f'a row\'s "{key}"'
-    values = np.array([time_value(row.get(key), what) for row in rows], np.float64)
+    values = time_values([row.get(key) for row in rows], f'a row\'s "{key}"')
     return None if np.isnan(values).all() else values
 
 
