@@ -75,7 +75,12 @@ def _watching(pace: float, iterations: int) -> Iterator[Terminal]:
         python = Path(scratch, "python")
         python.write_text(f"#!/bin/sh\ncd '{ROOT}' && exec '{sys.executable}' -m benchmarks.synthetic_worker\n")
         python.chmod(0o755)
-        environment = {"PACE": str(pace), "ITERATIONS": str(iterations), "XDG_STATE_HOME": scratch}
+        environment = {
+            "PACE": str(pace),
+            "ITERATIONS": str(iterations),
+            "XDG_STATE_HOME": scratch,
+            "COLORTERM": "truecolor",
+        }
         with Terminal(
             [*COMMAND, write_plan(Path(scratch)), "--python", python], 120, 40, environment, emulate=False
         ) as terminal:
@@ -95,7 +100,7 @@ def _memory_mb(pid: int, field: str) -> float:
 def live_viewer(seconds: float = 8) -> list[Result]:
     results = []
     with _watching(pace=1, iterations=10**9) as terminal:
-        for name, key in (("layers", "1"), ("timeline", "2"), ("kernels", "6"), ("frozen", " ")):
+        for name, key in (("layers", "1"), ("timeline", "2"), ("kernels", "6"), ("roofline", "7"), ("frozen", " ")):
             terminal.press(key)
             terminal.read(1.5)
             before_s = _cpu_s(terminal.pid)

@@ -26,6 +26,10 @@ def nvmlDeviceGetPowerUsage(_handle):
     return 212_000
 
 
+def nvmlDeviceGetMemoryInfo(_handle):
+    return SimpleNamespace(used=1200 << 20)
+
+
 def nvmlDeviceGetTemperature(_handle, _sensor):
     raise NVMLError
 

@@ -11,7 +11,7 @@ from tests.analysis.findings.test_rules import CASES
 from tests.helpers import ROOT, TRTEXEC, trtview
 from tests.plans import write_plan
 from trtview.cli import main, options
-from trtview.tui.actions import ACTIONS
+from trtview.tui.keys import GROUPS
 
 PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
 
@@ -87,7 +87,7 @@ def test_every_json_key_is_documented():
 
 
 def test_every_key_finding_and_option_in_the_docs_is_real():
-    assert all(action.help in page("keys.md") for action in ACTIONS.values())
+    assert all(key.help in page("keys.md") for group in GROUPS.values() for key in group.keys)
     assert set(re.findall(r"(?m)^\| `([a-z0-9-]+)`", page("findings.md"))) == set(CASES)
     helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"]))
     assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []

@@ -87,7 +87,7 @@ def test_resizing_then_quitting_restores_the_terminal(start, key):
     with start(DEMO) as terminal:
         terminal.wait_for("kernel us")
         terminal.resize(160, 45)
-        terminal.wait_for("prof p99")
+        terminal.wait_for("Cold and idle")
         terminal.resize(50, 10)
         terminal.wait_for("trtview needs 60x16")
         terminal.resize(80, 24)
@@ -96,18 +96,52 @@ def test_resizing_then_quitting_restores_the_terminal(start, key):
         assert terminal.wait() == 0 and terminal.is_restored
 
 
-def test_only_the_terminals_own_16_colours_are_used_and_no_background(start):
-    with start(DEMO) as terminal:
+def test_the_terminal_theme_uses_only_its_16_colours_and_no_background(start):
+    with start(DEMO, "--theme=terminal") as terminal:
         terminal.wait_for("q quit")
         cells = [cell for row in terminal.cells for cell in row]
-    assert {cell.bg for cell in cells} == {"default"} and "cyan" in {cell.fg for cell in cells}
-    assert {cell.fg for cell in cells} <= {"default", "red", "green", "blue", "magenta", "cyan"}
+    assert {cell.bg for cell in cells} == {"default"} and "green" in {cell.fg for cell in cells}
+    assert all(cell.fg.isalpha() and not re.fullmatch("[a-f]{6}", cell.fg) for cell in cells)
+
+
+def test_a_chosen_theme_is_remembered_and_an_unknown_one_refused():
+    for keys in ("\x10Theme", ""):
+        with Terminal([*COMMAND, DEMO], env={"COLORTERM": "truecolor"}) as terminal:
+            terminal.wait_for("q quit")
+            for typed, wanted in (
+                ((keys, "Dark, light"), ("\r", "gruvbox"), ("light", "solarized-light")) if keys else ()
+            ):
+                terminal.press(typed)
+                terminal.wait_for(wanted)
+                terminal.read(0.7)
+            terminal.press("\r" * bool(keys))
+            wait_for(lambda: terminal.read(0.1) == 0 and terminal.cells[10][1].bg == "ffffff")
+            terminal.press("q")
+            assert terminal.wait() == 0
+    with Terminal([*COMMAND, DEMO, "--theme=plaid"]) as terminal:
+        assert terminal.wait() == 2 and "no such theme" in terminal.text
+
+
+def test_with_no_argument_it_offers_the_files_here_and_the_demo(tmp_path):
+    (tmp_path / "notes.txt").write_text("buy milk")
+    (tmp_path / "-[b]cut.trtview").write_bytes(DEMO.read_bytes()[:14])
+    os.utime(shutil.copy(DEMO, tmp_path / "older.trtview"), (0, 0))
+    with Terminal(COMMAND, cwd=tmp_path) as terminal:
+        terminal.wait_for("the demo")
+        assert "-[b]cut.trtview" in terminal.text and "notes" not in terminal.text
+        terminal.press("\r")
+        terminal.wait_for("cut short")
+        terminal.press("j\r")
+        terminal.wait_for("kernel us")
+        terminal.press("q")
+        assert terminal.wait() == 0 and terminal.is_restored
 
 
 def test_no_color_and_the_c_locale(start):
     with start(DATA / "inputs/names-like-markup.json", DEMO, env={"NO_COLOR": "1", "LC_ALL": "C"}) as terminal:
         terminal.wait_for("kernel us")
-        for keys, wanted in (("2", "spikes"), ("3", "Cures tried"), ("6", "stream"), ("1]", "<b>????</b>")):
+        steps = (("2", "spikes"), ("3", "Cures tried"), ("6", "stream"), ("7", "FLOP"), ("1]", "<b>????</b>"))
+        for keys, wanted in (*steps, ("?", "Help"), ("\x10", "Theme")):
             terminal.press(keys)
             terminal.wait_for(wanted)
             assert {cell.fg for row in terminal.cells for cell in row} == {"default"} and terminal.output.isascii()
@@ -191,6 +225,8 @@ def test_a_live_run_with_its_keys(doubles, tmp_path):
             ("\x1b", "Cancelled"),
             ("t", "keep-warm"),
             ("s", "spin wait"),
+            ("4", "T try it"),
+            ("T", "Trying CUDA graph"),
         ]
         for keys, wanted in [*steps, ("r", "start again"), ("s", "Saved to model-"), (" ", "FROZEN")]:
             terminal.press(keys)

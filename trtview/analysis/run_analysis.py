@@ -22,6 +22,8 @@ from trtview.model.dla import dla_wait_rows
 from trtview.model.run import Run
 from trtview.model.samples import METRICS
 
+_COSTLIEST = 16
+
 
 class RunAnalysis:
     def __init__(self, run: Run, earlier: RunAnalysis | None = None) -> None:
@@ -43,6 +45,15 @@ class RunAnalysis:
     @cached_property
     def shares(self) -> TimeShares:
         return TimeShares(self.run, self.contents, self.basis)
+
+    @cached_property
+    def has_floors_where_it_counts(self) -> bool:
+        """Whether some of the costliest layers have one."""
+        cells = np.array(self.shares.cells, np.int64)
+        costliest = cells[np.argsort(-self.shares.measured_ms[cells])[:_COSTLIEST]].tolist()
+        return (
+            self.basis is not None and 4 * sum(bool(self.floors.of(cell)) for cell in costliest) >= len(costliest) > 0
+        )
 
     @cached_property
     def timed_convolutions(self) -> dict[int, Convolution]:

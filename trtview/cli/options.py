@@ -130,6 +130,9 @@ def add_viewer_options(parser: Parser) -> None:
         "--refresh", type=number(float, 0.1), default=2.0, metavar="HZ", help="screen updates per second (2)"
     )
     parser.add_argument("--color", choices=("auto", "always", "never"), default="auto", help="auto honours NO_COLOR")
+    parser.add_argument(
+        "--theme", metavar="NAME", help="dark, light, terminal or one of Textual's (the last one chosen)"
+    )
 
 
 def add_input_options(parser: Parser) -> None:

@@ -6,6 +6,7 @@ import time
 from typing import NamedTuple
 
 from trtview.collect.aggregate.profile_builder import ProfileBuilder
+from trtview.collect.recorder import Recorder
 from trtview.model.errors import TrtviewError
 from trtview.model.notice import NoticeKind
 from trtview.model.run import Profile, Run
@@ -31,6 +32,7 @@ class Feed:
     """Subclasses supply `_take_envelopes`."""
 
     is_replay = False
+    recorder: Recorder | None = None
 
     def __init__(self, name: str) -> None:
         self._builder = ProfileBuilder(name)

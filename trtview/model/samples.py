@@ -69,6 +69,8 @@ TELEMETRY = np.dtype(
                 "pcie_generation",
                 "pcie_width",
                 "other_processes",
+                "busy_percent",
+                "memory_mib",  # in use on the whole GPU
                 "wake_gap_s",  # set on the reading taken when an idle gap ends
             )
         ),

@@ -129,6 +129,11 @@ def change_words(comparison: Comparison, group: Group) -> str:
     return ", ".join(words) or "unchanged"
 
 
+def rank_of_change(word: str) -> int:
+    """For a narrow column, where what matters most must come first."""
+    return {"precision": 0, "tactic": 1}.get(word, 2)
+
+
 def change_details(comparison: Comparison, group: Group) -> list[tuple[str, str, str]]:
     changes = comparison.changes(group)
     details = [

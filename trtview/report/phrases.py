@@ -102,6 +102,12 @@ def spikes_text(analysis: RunAnalysis) -> str:
     return text
 
 
+def gain_figure(finding: Finding) -> str:
+    if finding.gain_ms is None:
+        return ""
+    return duration_text(finding.gain_ms) if finding.is_measured else f"~{rough_duration_text(finding.gain_ms)}"
+
+
 def gain_text(finding: Finding) -> str:
     if finding.gain_ms is None:
         return ""

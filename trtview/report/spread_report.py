@@ -64,6 +64,10 @@ def _member_rows(spread: Spread) -> list[list[Cell]]:
     ]
 
 
+def members_table(spread: Spread) -> Table:
+    return Table(_MEMBER_HEADER, _member_rows(spread))
+
+
 def _layer_rows(spread: Spread, top: int) -> list[list[Cell]]:
     layers = spread.layers[: top or None]
     beside_cells = 34 + max(len(", ".join(layer.changes)) for layer in layers)
@@ -91,7 +95,7 @@ class SpreadReport(Document):
             Paragraph(spread_sentence(spread), "bold"),
             *warnings_of(spread.warnings),
             Row([]),
-            Table(_MEMBER_HEADER, _member_rows(spread)),
+            members_table(spread),
         ]
         if spread.layers:
             rows = _layer_rows(spread, DEFAULT_TOP if self._top is None else self._top)

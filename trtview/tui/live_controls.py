@@ -1,4 +1,4 @@
-"""The keys and status of a run in progress."""
+"""The state and the commands of a run in progress."""
 
 from __future__ import annotations
 
@@ -12,57 +12,53 @@ from trtview.model.errors import InputError
 from trtview.protocol import requests
 from trtview.protocol.codec import Message
 from trtview.report.lines import Line, bar, wrap
-from trtview.wording.quantities import number_text
+from trtview.tui.screens.run import NEEDS_A_LIVE_RUN
 
-_EXPERIMENTS = {"idle": requests.IdleOnce(2.0), "sweep": requests.SweepIdleGaps(), "cold": requests.RepeatColdStart(5)}
-_SILENCE_SHOWN_AFTER_S = 15
-_NEEDS_A_LIVE_RUN = "That needs a live run."
-_CURE_KEYS = {
-    "g": ("graph", "graph"),
-    "m": ("memory", "pinned/pageable"),
-    "s": ("wait", "spin"),
-    "k": ("keep-warm", "keep-warm"),
-    "e": ("eager", "eager loading"),
+CURES = {
+    "g": ("graph", "a CUDA graph, or plain launches"),
+    "m": ("memory", "the other kind of host memory, pinned or pageable"),
+    "s": ("wait", "the other kind of wait, spinning or blocking"),
+    "k": ("keep-warm", "a keep-warm inference during idle time"),
+    "e": ("eager", "eager loading of CUDA's modules"),
 }
+EXPERIMENTS = {"idle": requests.IdleOnce(2.0), "sweep": requests.SweepIdleGaps(), "cold": requests.RepeatColdStart(5)}
+_SILENCE_SHOWN_AFTER_S = 15
 
 
 class LiveControls:
+    """A command returns a message for the user, or nothing."""
+
     def __init__(self, feed: Feed) -> None:
         self.feed = feed
         self.is_frozen = False
         self.is_paused = False
-        self.is_choosing_cure = False
 
     @property
     def session(self) -> WorkerSession | None:
         """The worker's session, while it can still take commands."""
         return self.feed if isinstance(self.feed, WorkerSession) and not self.feed.has_ended else None
 
-    @property
-    def footer_actions(self) -> tuple[str, ...]:
-        if self.session:
-            return ("freeze", "pause", "save", "idle", "cold", "reset")
-        return ("save",) if not self.feed.is_replay else () if self.feed.has_ended else ("freeze", "skip")
+    def offers(self, action: str) -> bool:
+        feed = self.feed
+        if action in ("save", "freeze", "skip"):
+            return (
+                bool(feed.recorder)
+                if action == "save"
+                else not feed.has_ended and (feed.is_replay or action == "freeze")
+            )
+        return bool(self.session)
 
-    def badge(self, analysis: RunAnalysis) -> Line:
-        feed, rate = self.feed, analysis.run.throughput_qps
+    def badge(self) -> Line:
+        feed = self.feed
         if self.is_frozen or feed.failure:
-            return [(" FROZEN " if self.is_frozen else " STOPPED ", "alert"), (" ", "")]
+            return [(" FROZEN " if self.is_frozen else " STOPPED ", "bad reverse")]
         is_paused = self.is_paused and not feed.has_ended
         word = "PAUSED" if is_paused else "REPLAY" if feed.is_replay else "DONE" if feed.has_ended else "LIVE"
-        is_saved = self.session and self.session.recorder and self.session.recorder.path
-        return [
-            (f" {word}{' REC' if is_saved else ''} ", "alert" if is_paused else "badge"),
-            (f" {number_text(rate)}/s " if rate else " ", ""),
-        ]
+        is_saved = not feed.has_ended and feed.recorder and feed.recorder.path
+        return [(f" {word}{' REC' if is_saved else ''} ", "bad reverse" if is_paused else "bold good reverse")]
 
-    def status_line(self, width: int) -> Line | None:
+    def status_line(self, width: int) -> Line:
         feed, status = self.feed, self.feed.status
-        if self.is_choosing_cure:
-            return [
-                (" Try:", "bold"),
-                *(span for key, (_, name) in _CURE_KEYS.items() for span in ((f"  {key}", "bold"), (f" {name}", ""))),
-            ]
         if self.is_frozen:
             return [(" The view is frozen, and measuring goes on. Space lets it go.", "dim")]
         if feed.failure:
@@ -70,7 +66,7 @@ class LiveControls:
         if self.session and self.session.silent_s > _SILENCE_SHOWN_AFTER_S and not status.text:
             return [(f" No word from the worker for {self.session.silent_s:.0f} s. It may be hung.", "bad")]
         if not status.text or feed.has_ended:
-            return None
+            return []
         line = [(f" {status.text} ", "bold")]
         line += [] if status.fraction is None else [(bar(status.fraction, min(20, width // 6)), "accent"), ("│", "dim")]
         if not feed.is_replay:
@@ -78,8 +74,8 @@ class LiveControls:
             line.append((f" {spent_s:.0f} s" if left_s is None else f" {left_s:.0f} s left", ""))
         return line + ([("  esc cancels", "dim")] if status.request is not None and self.session else [])
 
-    def loading_lines(self, width: int) -> list[Line]:
-        status, room = self.feed.status, min(width - 8, 60)
+    def loading_lines(self, width: int, _height: int) -> list[Line]:
+        status, room = self.feed.status, max(min(width - 8, 60), 8)
         spent_s = time.perf_counter() - status.since
         if status.fraction is None:  # a block that sweeps to and fro
             offset = abs(int(spent_s * 8) % (2 * (room - 6)) - (room - 6))
@@ -92,42 +88,54 @@ class LiveControls:
             line for text in self.feed.run.warnings for line in wrap(text, width - 1, lead=("   Warning: ", "warn"))
         ]
 
-    def choose_cure(self, key: str, analysis: RunAnalysis) -> str:
-        self.is_choosing_cure = False
-        if key not in _CURE_KEYS:
+    def toggle_pause(self) -> str:
+        if self.feed.has_ended or not (self.session or self.feed.is_replay):
+            return NEEDS_A_LIVE_RUN
+        self._set_paused(not self.is_paused)
+        return ""
+
+    def reset(self) -> str:
+        if self.feed.has_ended:
+            return NEEDS_A_LIVE_RUN
+        self.feed.reset_statistics()
+        self.is_frozen = False
+        return "The statistics start again. A recording keeps everything."
+
+    def skip(self) -> str:
+        if isinstance(self.feed, Replay):
+            self.feed.skip_to_end()
+            self.is_frozen = False
+        return ""
+
+    def save(self) -> str:
+        if not self.feed.recorder:
+            return "This is a recording already."
+        try:
+            return f"Saved to {self.feed.recorder.save()}" + (
+                "." if self.feed.has_ended else ", which grows until you quit."
+            )
+        except InputError as error:
+            return str(error)
+
+    def cancel(self) -> str:
+        if not self.session or self.feed.status.request is None:
             return ""
+        self.session.send(requests.Cancel(self.feed.status.request))
+        return "Cancelled. What was measured so far is kept."
+
+    def try_cure(self, cure: str, analysis: RunAnalysis) -> str:
         # Keep-warm is tried at a gap that is known to hurt.
         onset_s = analysis.idle[0].onset_s if analysis.idle else None
-        return self._start(requests.TryCure(_CURE_KEYS[key][0], max(onset_s or 0, 1.0)))
+        return self.start(requests.TryCure(cure, max(onset_s or 0, 1.0)))
 
-    def act(self, action: str) -> str:
-        """Returns a message for the user, or nothing."""
-        feed, session = self.feed, self.session
-        if action == "freeze":
-            self.is_frozen = not self.is_frozen and not feed.has_ended
-        elif action == "pause" and not feed.has_ended:
-            self._set_paused(not self.is_paused)
-        elif action == "reset" and not feed.has_ended:
-            feed.reset_statistics()
-            self.is_frozen = False
-            return "The statistics start again. A recording keeps everything."
-        elif action == "skip" and isinstance(feed, Replay):
-            feed.skip_to_end()
-            self.is_frozen = False
-        elif action == "save" and isinstance(feed, WorkerSession) and feed.recorder:
-            try:
-                return f"Saved to {feed.recorder.save()}" + (", which grows until you quit." if session else "")
-            except InputError as error:
-                return str(error)
-        elif action == "back" and session and feed.status.request is not None:
-            session.send(requests.Cancel(feed.status.request))
-            return "Cancelled. What was measured so far is kept."
-        elif action == "cure":
-            self.is_choosing_cure = bool(session)
-            return "" if session else _NEEDS_A_LIVE_RUN
-        elif action in _EXPERIMENTS:
-            return self._start(_EXPERIMENTS[action])
-        return ""
+    def start(self, request: Message) -> str:
+        if not self.session:
+            return NEEDS_A_LIVE_RUN
+        if self.is_paused:
+            self._set_paused(False)
+        self.is_frozen = False
+        self.session.send(request)
+        return "It will start when the current step ends." if self.feed.status.text else ""
 
     def _set_paused(self, is_paused: bool) -> None:
         self.is_paused = is_paused
@@ -135,12 +143,3 @@ class LiveControls:
             self.feed.is_paused = is_paused
         elif self.session:
             self.session.send(requests.Pause(is_paused))
-
-    def _start(self, request: Message) -> str:
-        if not self.session:
-            return _NEEDS_A_LIVE_RUN
-        if self.is_paused:
-            self._set_paused(False)
-        self.is_frozen = False
-        self.session.send(request)
-        return "It will start when the current step ends." if self.feed.status.text else ""

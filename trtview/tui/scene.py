@@ -1,4 +1,4 @@
-"""What the panes draw: the latest run, and analyses of it that are renewed no faster than they can be afforded."""
+"""What the views draw: the latest run, and analyses of it that are renewed no faster than they can be afforded."""
 
 from __future__ import annotations
 
@@ -9,18 +9,21 @@ from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import Run
 from trtview.report.sections.answer import change_text, where_text
+from trtview.tui.track import Track
 
 _ANALYSIS_SHARE = 0.03  # of one core
 _SHORTEST_RENEWAL_S = 0.9
 
 
 class Scene:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, is_growing: bool = False) -> None:
         self.latest = RunAnalysis(run)  # for what is cheap however long the run: layers, kernels and the newest samples
         self.analysis = self.latest
         self._renew_at = 0.0
         self._answered: RunAnalysis | None = None
-        self._answers = ("", "")
+        self._answers = ("", "", "")
+        self._track: Track | None = None
+        self.is_growing = is_growing
 
     @property
     def run(self) -> Run:
@@ -31,11 +34,18 @@ class Scene:
         return findings_of(self.analysis)
 
     @property
-    def answers(self) -> tuple[str, str]:
-        """Where the time goes, and what to change first."""
+    def answers(self) -> tuple[str, str, str]:
+        """Where the time goes, and what to change first, in full and in brief."""
         if self._answered is not self.analysis:
-            self._answered, self._answers = self.analysis, (where_text(self.analysis), change_text(self.analysis))
+            self._answered = analysis = self.analysis
+            self._answers = (where_text(analysis), change_text(analysis), change_text(analysis, is_brief=True))
         return self._answers
+
+    @property
+    def track(self) -> Track:
+        if self._track is None or self._track.analysis is not self.analysis:
+            self._track = Track(self.analysis)
+        return self._track
 
     def update(self, run: Run, at_once: bool = False) -> None:
         if run is not self.run:

@@ -14,6 +14,7 @@ from trtview.analysis.structure.tree import cell_values
 from trtview.model.run import Run
 
 _SHORTEST_KERNEL_MS = 0.0015
+_LONGEST_LAUNCH_MS = 0.015  # a kernel that takes longer is slow for another reason, however little its work
 _MOST_TIME_WITHOUT_A_FLOOR = 0.1
 
 
@@ -34,24 +35,29 @@ class Floors:
         self.peaks = peaks_of(run.environment)
         self._measured_ms: list[float] = cell_values(run, None if basis == "total" else basis).tolist()
 
-    def of(self, cell: int) -> Floor | None:
-        """Data in cache beats the memory's rate, so a floor is never above the measured time."""
+    def _least_ms(self, cell: int) -> tuple[float, float] | None:
+        """By the compute's peak, and by the memory's."""
         if not self.peaks.bytes_per_ms:
             return None
         flops, moved, _ = self._workload.of(cell)
-        rate = self._flops_per_ms(cell) if flops else 1.0
-        if not moved or flops is None or not rate:
+        rate = self.flops_per_ms(cell) if flops else 1.0
+        return (flops / rate, moved / self.peaks.bytes_per_ms) if moved and flops is not None and rate else None
+
+    def unclamped_ms(self, cell: int) -> float | None:
+        least_ms = self._least_ms(cell)
+        return least_ms and max(least_ms)
+
+    def of(self, cell: int) -> Floor | None:
+        """Data in cache beats the memory's rate, so a floor is never above the measured time."""
+        if not (least_ms := self._least_ms(cell)):
             return None
-        compute_ms, memory_ms = flops / rate, moved / self.peaks.bytes_per_ms
-        floor_ms, measured_ms = max(compute_ms, memory_ms), self._measured_ms[cell]
-        bound = (
-            Bound.LAUNCH
-            if floor_ms < _SHORTEST_KERNEL_MS
-            else Bound.COMPUTE
-            if compute_ms > memory_ms
-            else Bound.MEMORY
+        floor_ms, measured_ms = max(least_ms), self._measured_ms[cell]
+        is_tiny = floor_ms < _SHORTEST_KERNEL_MS and not measured_ms > _LONGEST_LAUNCH_MS
+        bound = Bound.COMPUTE if least_ms[0] > least_ms[1] else Bound.MEMORY
+        return Floor(
+            measured_ms if measured_ms < floor_ms else floor_ms,
+            Bound.LAUNCH if is_tiny else bound,
         )
-        return Floor(measured_ms if measured_ms < floor_ms else floor_ms, bound)
 
     def share_of_peak(self, cell: int) -> float | None:
         floor, measured_ms = self.of(cell), self._measured_ms[cell]
@@ -72,7 +78,7 @@ class Floors:
             )
         return floor_ms if floor_ms and lacking_ms <= _MOST_TIME_WITHOUT_A_FLOOR * all_ms else None
 
-    def _flops_per_ms(self, cell: int) -> float | None:
+    def flops_per_ms(self, cell: int) -> float | None:
         contents, rates = self._contents, self.peaks.flops_per_ms
         layer = contents.layers[cell] if cell < len(contents.layers) else None
         precision = (

@@ -37,7 +37,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
             "Capture the enqueue in a CUDA graph (--useCudaGraph).",
             {Outside.GAPS: measured[0]},
         )
-        return found._replace(is_measured=True, code=_GRAPH_CODE)
+        return found._replace(is_measured=True, code=_GRAPH_CODE, cure="graph")
     tried = analysis.trials.get("graph")
     if (tried and tried.before_ms and tried.after_ms) or not seems_launch_bound(run):
         return None
@@ -56,7 +56,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
             {Outside.GAPS: waiting_ms(run) or 0},
         )
     advice = "Measure it with --useCudaGraph: the ratio alone can mislead."
-    return steady_finding("launch-bound", title, message, advice, saved_ms)._replace(code=_GRAPH_CODE)
+    return steady_finding("launch-bound", title, message, advice, saved_ms)._replace(code=_GRAPH_CODE, cure="graph")
 
 
 def plain_launches(analysis: RunAnalysis) -> Finding | None:
@@ -69,7 +69,7 @@ def plain_launches(analysis: RunAnalysis) -> Finding | None:
         "Leave out --useCudaGraph.",
         {Outside.GAPS: measured[0]},
     )
-    return found._replace(is_measured=True)
+    return found._replace(is_measured=True, cure="graph")
 
 
 def wait_method(analysis: RunAnalysis) -> Finding | None:
@@ -88,7 +88,7 @@ def wait_method(analysis: RunAnalysis) -> Finding | None:
             "core busy."
         )
         texts = ("spin-wait", "Spin while waiting for the result", f"A spin wait {measured[1]}.", advice)
-    return steady_finding(*texts, {Outside.WAIT: measured[0]})._replace(is_measured=True)
+    return steady_finding(*texts, {Outside.WAIT: measured[0]})._replace(is_measured=True, cure="wait")
 
 
 RULES = (launch_bound, plain_launches, wait_method)

@@ -40,6 +40,7 @@ class Finding(NamedTuple):
     is_measured: bool = False
     code: str = ""  # a few lines of PyTorch, or flags
     gives_way: bool = False  # left out where other findings save most of the same time
+    cure: str = ""  # the trial that measures its change on the same engine
 
     @property
     def gain_ms(self) -> float | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from trtview.analysis.compare.intervals import TrialResult
 from trtview.analysis.findings.rule import Finding, Outside, Scope
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import WakeCause, busy_readings
@@ -16,7 +15,8 @@ def _tail(name: str, title: str, message: str, advice: str, cost_ms: float) -> F
     return Finding(name, message, advice, cost_ms, (), title, Scope.TAIL)
 
 
-def _with_cure(found: Finding, tried: TrialResult | None) -> Finding:
+def _with_cure(found: Finding, analysis: RunAnalysis, cure: str) -> Finding:
+    found, tried = found._replace(cure=cure), analysis.trials.get(cure)
     if not tried or tried.saved_ms is None:
         return found
     return found._replace(saved_ms={Outside.WAIT: tried.saved_ms}, is_measured=True)
@@ -89,7 +89,9 @@ def first_run_spike(analysis: RunAnalysis) -> Finding | None:
         advice += (
             f" CUDA_MODULE_LOADING=EAGER brought it to {duration_text(eager.after_ms)}, at the cost of a longer load."
         )
-    return _with_cure(_tail("first-run-spike", "Warm up before serving", message, advice, first_ms - warm_ms), eager)
+    return _with_cure(
+        _tail("first-run-spike", "Warm up before serving", message, advice, first_ms - warm_ms), analysis, "eager"
+    )
 
 
 def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
@@ -124,7 +126,9 @@ def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
     if not curve.onset_s:
         advice += " --idle-sweep finds the gap at which it sets in."
     return _with_cure(
-        _tail("idle-wakeup", "Keep the GPU warm between requests", message, advice, worst.penalty_ms), tried
+        _tail("idle-wakeup", "Keep the GPU warm between requests", message, advice, worst.penalty_ms),
+        analysis,
+        "keep-warm",
     )
 
 
@@ -137,7 +141,7 @@ def _cure_alone(analysis: RunAnalysis, cure: str, name: str, title: str, advice:
         f"With {tried.trial.after}, {tried.trial.measured} measured {duration_text(tried.after_ms)} against "
         f"{duration_text(tried.before_ms)}."
     )
-    return _with_cure(_tail(name, title, message, advice, tried.saved_ms), tried)
+    return _with_cure(_tail(name, title, message, advice, tried.saved_ms), analysis, cure)
 
 
 def first_run(analysis: RunAnalysis) -> Finding | None:

@@ -48,7 +48,9 @@ def host_memory(analysis: RunAnalysis) -> Finding | None:
         saved_ms,
         copies_ms,
     )
-    return found._replace(is_measured=bool(measured), code="host = torch.empty(shape, dtype=dtype, pin_memory=True)")
+    return found._replace(
+        is_measured=bool(measured), code="host = torch.empty(shape, dtype=dtype, pin_memory=True)", cure="memory"
+    )
 
 
 def _named_tensors(layers: list[Layer], side: str, names: set[str]) -> dict[str, Tensor]:

@@ -40,6 +40,15 @@ _PATTERNS = (
     ("GELU", r"(Mul )+Add Mul Tanh Add Mul( Mul)?"),
     ("Sigmoid", r"Neg Exp Add Div"),
 )
+_IN_FULL = {
+    "Silu": "SiLU",
+    "Gelu": "GELU",
+    "Gnor": "GroupNorm",
+    "Lnor": "LayerNorm",
+    "Inor": "InstanceNorm",
+    "Gtr": "Greater",
+    "Lt": "Less",
+}
 _MNEMONICS = re.compile(r"__myl_(?:bb\d+_\d+_)?((?:[A-Z][a-z]{1,3})+)(?:_|$)")
 _FAMILIES = (
     (ATTENTION, r"(?<![a-z])f?mha|flash_?(attn|fwd)|sdpa"),
@@ -119,4 +128,4 @@ def _spelled_out(operations: list[str]) -> Readable:
     text = plain = " ".join(working)
     for pattern_name, pattern in _PATTERNS:
         text = re.sub(rf"\b{pattern}\b", pattern_name, text)
-    return Readable("+".join(name for name, _ in groupby(text.split())), text != plain)
+    return Readable("+".join(_IN_FULL.get(name, name) for name, _ in groupby(text.split())), text != plain)

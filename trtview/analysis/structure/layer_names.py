@@ -133,9 +133,11 @@ def module_path(node: str) -> tuple[str, ...]:
 @lru_cache(maxsize=16384)
 def _steps_in_scope(scope: str) -> tuple[str, ...]:
     """Cached by scope, which all the nodes of a module share."""
-    if "." in scope:
-        scope = _REPEATED_STEP.sub("", scope)
-    return tuple(filter(None, scope.split("/")))[:_DEEPEST_MODULE]
+    return tuple(filter(None, without_repeated_steps(scope).split("/")))[:_DEEPEST_MODULE]
+
+
+def without_repeated_steps(path: str) -> str:
+    return _REPEATED_STEP.sub("", path) if "." in path else path
 
 
 def without_indices(text: str) -> str:

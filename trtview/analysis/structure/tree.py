@@ -22,9 +22,11 @@ from trtview.wording.quantities import counted
 GROUPINGS = ("structure", "module", "type", "precision", "kind")
 UNGROUPED = "ungrouped"
 UNATTRIBUTED = "unattributed"
-HOW_TO_OPEN = (
-    "A whole region timed as one row, not one operation. Add its ONNX file, or run the engine live, to open it."
+_CLOSED_REGION_NOTES = (
+    "A whole region timed as one row, not one operation.",
+    "Add its ONNX file, or run the engine live, to open it.",
 )
+HOW_TO_OPEN = " ".join(_CLOSED_REGION_NOTES)
 HOW_TO_PLACE_KERNELS = "Rebuild with --profilingVerbosity=detailed, or run `trtview model.onnx`, to see them in layers."
 _LONGEST_FLAT_OP_LIST = 12
 _MOST_PLACES = 16
@@ -259,7 +261,7 @@ class Tree:
         members, launches = contents.members(row), contents.launches_of.get(row, [])
         if layer.is_opaque_region:
             if not launches:
-                return _op_nodes(members.ops) or [Node("note", HOW_TO_OPEN)]
+                return _op_nodes(members.ops) or [Node("note", text) for text in _CLOSED_REGION_NOTES]
             return self._kernels(launches) + _ops_under_region(members)
         if len(launches) == 1:
             return [self._kernel(launches, members.ops)]

@@ -80,7 +80,7 @@ def _curve(run: Run, method: Method, woken: Array, warm_rows: Array) -> IdleCurv
         stats, phases = summarise(first["wall_ms"]), median_phases(first)
         later = (median(rows["wall_ms"][rows["since_gap"] == n]) for n in range(1, int(rows["since_gap"].max()) + 1))
         readings = run.telemetry[run.telemetry["wake_gap_s"] == gap_s]
-        wake = {name: value for name in WAKE_READINGS if (value := median(readings[name])) is not None}
+        wake = _medians(readings)
         if stats:
             penalty_ms = total_of(phases) - total_of(warm)
             gaps.append(
@@ -102,31 +102,42 @@ def _curve(run: Run, method: Method, woken: Array, warm_rows: Array) -> IdleCurv
                 break
             onset_s = gap.gap_s
     phase = phase_that_grew(worst.phases, warm, method)
-    return IdleCurve(method, warm, gaps, is_penalised, onset_s, worst, phase, *_cause(run, worst, phase, method))
+    return IdleCurve(method, warm, gaps, is_penalised, onset_s, worst, phase, *_cause(run, worst.wake, phase, method))
 
 
 def busy_readings(run: Run) -> dict[str, float]:
-    busy = run.telemetry[np.isnan(run.telemetry["wake_gap_s"])]
-    return {name: value for name in WAKE_READINGS if (value := median(busy[name])) is not None}
+    return _medians(run.telemetry[np.isnan(run.telemetry["wake_gap_s"])])
 
 
-def _cause(run: Run, gap: Gap, phase: str | None, method: Method) -> tuple[WakeCause, str]:
+def cause_of_wake_up(run: Run, position: int, phase: str) -> str:
+    """For one sample, by the reading that was taken nearest to it as a gap of its length ended."""
+    row = run.samples[position]
+    readings = run.telemetry[run.telemetry["wake_gap_s"] == row["gap_s"]]
+    nearest = readings[np.argsort(np.abs(readings["at_s"] - row["at_s"]))[:1]]
+    return _cause(run, _medians(nearest), phase, Method(int(row["method"])))[1]
+
+
+def _medians(readings: Array) -> dict[str, float]:
+    return {name: value for name in WAKE_READINGS if (value := median(readings[name])) is not None}
+
+
+def _cause(run: Run, wake: dict[str, float], phase: str | None, method: Method) -> tuple[WakeCause, str]:
     busy = busy_readings(run)
 
     def fell(name: str) -> bool:
-        return name in busy and name in gap.wake and gap.wake[name] < 0.9 * busy[name]
+        return name in busy and name in wake and wake[name] < 0.9 * busy[name]
 
     link_fell = fell("pcie_generation") or fell("pcie_width")
     if link_fell and phase in ("h2d_ms", "d2h_ms", "h2d_call_ms"):
-        woke, usual = (f"gen {v.get('pcie_generation', 0):.0f} x{v.get('pcie_width', 0):.0f}" for v in (gap.wake, busy))
+        woke, usual = (f"gen {v.get('pcie_generation', 0):.0f} x{v.get('pcie_width', 0):.0f}" for v in (wake, busy))
         return WakeCause.LINK_SLOWED, f"the PCIe link slowed: {woke} at wake-up, against {usual} when busy"
     for name, clock in (("sm_mhz", "SM"), ("memory_mhz", "memory")):
         # A lower clock cannot account for time that went into the host's own calls.
         if fell(name) and phase in ("compute_ms", "h2d_ms", "d2h_ms", "wait_ms"):
-            readings = f"{gap.wake[name]:.0f} MHz at wake-up, against {busy[name]:.0f} when busy"
+            readings = f"{wake[name]:.0f} MHz at wake-up, against {busy[name]:.0f} when busy"
             return WakeCause.CLOCKS_FELL, f"the clocks fell: {clock} {readings}"
     where = f"the time is in {phase_name(phase, method)}" if phase else "no phase stands out"
-    if "sm_mhz" not in gap.wake or "sm_mhz" not in busy:
+    if "sm_mhz" not in wake or "sm_mhz" not in busy:
         return WakeCause.UNEXPLAINED, f"{UNEXPLAINED}: {where}, and the clocks were not read"
     clocks = "fell too" if fell("sm_mhz") else "were unchanged"
-    return WakeCause.UNEXPLAINED, f"{UNEXPLAINED}: {where}, and the clocks {clocks} ({gap.wake['sm_mhz']:.0f} MHz)"
+    return WakeCause.UNEXPLAINED, f"{UNEXPLAINED}: {where}, and the clocks {clocks} ({wake['sm_mhz']:.0f} MHz)"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from trtview.cli import inputs, options
@@ -39,9 +40,9 @@ def run(arguments: list[str]) -> int:
     chosen.format = chosen.format or format_by_ending(chosen.output)
     replay = Replay(RECORDING)
     if view.is_interactive(chosen):
-        from trtview.tui.viewer import Viewer
+        from trtview.tui.screens.live import LiveScreen
 
-        return Viewer(view.look_from(chosen), report.tree_options(chosen), feed=replay, greeting=_REPLAY_NOTE).show()
+        return view.app_for(chosen, partial(LiveScreen, report.tree_options(chosen), replay, _REPLAY_NOTE)).show()
     replay.warn(_REPLAY_NOTE)
     replay.skip_to_end()
     write_document(RunReport(Profile([replay.run]), report.tree_options(chosen)), chosen)

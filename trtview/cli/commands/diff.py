@@ -14,7 +14,7 @@ from trtview.analysis.compare.gate import check_gate, is_settled
 from trtview.analysis.compare.spread import Spread
 from trtview.analysis.compare.verdict import Metric, judge, parse_metric
 from trtview.cli import console, inputs, options
-from trtview.cli.commands.view import is_interactive, look_from
+from trtview.cli.commands.view import app_for, is_interactive
 from trtview.cli.outputs import check_outputs, format_by_ending, formats, write_document
 from trtview.model.errors import InputError
 from trtview.model.run import Run
@@ -174,9 +174,9 @@ def _measure(jobs: list[Job], chosen: argparse.Namespace) -> list[list[Run]]:
 
 def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
     if is_interactive(chosen) and chosen.fail_above is None:
-        from trtview.tui.diff_viewer import DiffViewer
+        from trtview.tui.screens.diff import DiffScreen
 
-        return DiffViewer(look_from(chosen), comparison).show()
+        return app_for(chosen, lambda: DiffScreen(comparison)).show()
     gate = None if chosen.fail_above is None else check_gate(comparison, chosen.fail_above)
     write_document(DiffReport(comparison, chosen.top, gate), chosen)
     if gate:
@@ -186,8 +186,8 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
 
 def _show_spread(result: Spread, chosen: argparse.Namespace) -> int:
     if is_interactive(chosen):
-        from trtview.tui.diff_viewer import SpreadViewer
+        from trtview.tui.screens.spread import SpreadScreen
 
-        return SpreadViewer(look_from(chosen), result).show()
+        return app_for(chosen, lambda: SpreadScreen(result)).show()
     write_document(SpreadReport(result, chosen.top), chosen)
     return 0

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trtview.cli import console, inputs, options
 from trtview.cli.commands import report
 from trtview.model.errors import InputError
 from trtview.opening.paths import Opened
+from trtview.wording.escaping import printable
 
 if TYPE_CHECKING:
-    from trtview.tui.terminal_app import Look
+    from textual.screen import Screen
+
+    from trtview.tui.app import TrtviewApp
 
 _DESCRIPTION = """\
 A terminal profiler for NVIDIA TensorRT. An engine or ONNX model runs live; anything else opens in the viewer.
@@ -40,18 +44,44 @@ def run(arguments: list[str]) -> int:
     parser = options.Parser("", "PATH... [options]", _DESCRIPTION)
     options.add_input_options(parser)
     add_view_options(parser)
-    return view(parser.parse(arguments))
+    chosen = parser.parse(arguments)
+    return (
+        _offer_files(chosen, arguments)
+        if is_interactive(chosen) and not chosen.paths + chosen.loadEngine
+        else view(chosen)
+    )
+
+
+def _offer_files(chosen: argparse.Namespace, arguments: list[str]) -> int:
+    from trtview.cli.commands import demo
+    from trtview.opening.nearby_files import offers_here
+    from trtview.tui.screens.files import DEMO, FilesScreen
+
+    problem = ""
+    while True:
+        picker = app_for(chosen, partial(FilesScreen, offers_here(), problem))
+        status = picker.show()
+        if not picker.return_value:
+            return status
+        if picker.return_value == DEMO:
+            return demo.run(arguments)
+        try:
+            return view(argparse.Namespace(**{**vars(chosen), "paths": [os.path.join(".", picker.return_value)]}))
+        except InputError as error:
+            problem = printable(str(error))
 
 
 def is_interactive(chosen: argparse.Namespace) -> bool:
     return console.has_terminal() and not chosen.format and not chosen.output
 
 
-def look_from(chosen: argparse.Namespace) -> Look:
-    has_colour = chosen.color == "always" or (chosen.color == "auto" and not os.environ.get("NO_COLOR"))
-    from trtview.tui.terminal_app import Look
+def app_for(chosen: argparse.Namespace, make_screen: Callable[[], Screen[Any]]) -> TrtviewApp:
+    from trtview.tui.app import Look, TrtviewApp
+    from trtview.tui.themes import check_theme
 
-    return Look(console.wants_ascii(chosen.ascii), has_colour, chosen.refresh)
+    check_theme(chosen.theme)
+    has_colour = chosen.color == "always" or (chosen.color == "auto" and not os.environ.get("NO_COLOR"))
+    return TrtviewApp(Look(console.wants_ascii(chosen.ascii), has_colour, chosen.refresh, chosen.theme), make_screen)
 
 
 def view(chosen: argparse.Namespace) -> int:
@@ -67,18 +97,21 @@ def view(chosen: argparse.Namespace) -> int:
 
 
 def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:
-    from trtview.tui.viewer import Viewer
+    from trtview.tui.screens.run import RunScreen
 
     inputs.write_exports(opened.runs, chosen)
-    viewer = partial(Viewer, look_from(chosen), report.tree_options(chosen), greeting=inputs.live_flags_warning(chosen))
+    tree_options, greeting = report.tree_options(chosen), inputs.live_flags_warning(chosen)
     if not chosen.replay:
-        return viewer(runs=opened.runs, paths=inputs.named_paths(chosen)).show()
+        return app_for(
+            chosen, partial(RunScreen, tree_options, opened.runs, inputs.named_paths(chosen), greeting)
+        ).show()
     from trtview.collect.replay import Replay
+    from trtview.tui.screens.live import LiveScreen
 
     path = opened.runs[0].paths[0]
     if len(opened.runs) > 1 or not opened.runs[0].measured_by_trtview or not os.path.isfile(path):
         raise InputError("--replay takes one .trtview recording.")
-    return viewer(feed=Replay(path)).show()
+    return app_for(chosen, partial(LiveScreen, tree_options, Replay(path), greeting)).show()
 
 
 def _view_live(opened: Opened, chosen: argparse.Namespace) -> int:
@@ -89,13 +122,14 @@ def _view_live(opened: Opened, chosen: argparse.Namespace) -> int:
     job = make_job(opened, chosen, is_endless=True)
     recorder = Recorder(job.name, chosen.record, chosen.force)
     # Imported before the worker starts, so that it does not compete with the cold start that is being timed.
-    from trtview.tui.viewer import Viewer
+    from trtview.tui.screens.live import LiveScreen
 
+    tree_options = report.tree_options(chosen)
+    app = app_for(chosen, lambda: LiveScreen(tree_options, session))
     session = WorkerSession(job, recorder)
     was_quit = False
     try:
-        viewer = Viewer(look_from(chosen), report.tree_options(chosen), feed=session)
-        status = viewer.show()
+        status = app.show()
         was_quit = status == 0 and not session.failure
     finally:
         session.close(keep_autosave=not was_quit)

@@ -11,6 +11,7 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import Tree
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.stats import Array
+from trtview.report.plain_words import plain_type
 
 BASIS_TITLES = {"kernel": "kernel", "profiler": "profiler", "total": "summed", None: "time"}
 INFERRED_MARK = " (inferred)"
@@ -46,6 +47,8 @@ def percent_text(percent: float | None) -> str:
 
 def label_and_suffix(tree: Tree, node: Node) -> tuple[str, str]:
     text, is_inferred = tree.label(node)
+    if node.kind in ("layer", "repeat") and text == tree.contents.layers[node.cells[0]].type:
+        text = plain_type(text)
     return text, (f"  x{node.count}" if node.count > 1 else "") + (INFERRED_MARK if is_inferred else "")
 
 

@@ -74,13 +74,13 @@ class TreeRows:
 
     def prepare(self) -> None:
         """Does ahead of time what the first filter or text sort would wait for."""
-        self._text_index()
+        self.text_index()
         for parent in (self.tree.root, *(row for row in self.rows if row.is_open)):
             self._searched_by_text(parent)
             for key in ("name", "type", "precision"):
                 self._text_rank(parent, key)
 
-    def _text_index(self) -> list[str]:
+    def text_index(self) -> list[str]:
         """For each layer, all the text in and under it."""
         if self._haystacks is not None:
             return self._haystacks
@@ -112,7 +112,7 @@ class TreeRows:
         self._closed_under_filter.clear()
         earlier, self.matching = self.matching, None
         if self._accepts:
-            rows, texts = np.arange(self.tree.layer_count), self._text_index()
+            rows, texts = np.arange(self.tree.layer_count), self.text_index()
             if self._accepts.is_pattern:
                 hits = list(map(self._accepts, texts))
             else:

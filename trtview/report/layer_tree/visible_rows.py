@@ -35,6 +35,14 @@ class VisibleRows:
     def __iter__(self) -> Iterator[Node]:
         return (parent.children[position] for parent, positions in self._stretches for position in positions.tolist())
 
+    def largest_closed(self, values: Array) -> float:
+        """The largest sum among the rows that are not opened into timed rows of their own."""
+        sums = {parent: parent.child_sums(values) for parent in dict.fromkeys(parent for parent, _ in self._stretches)}
+        for parent, own in sums.items():
+            if parent.parent and own.any():
+                sums[parent.parent][parent.position] = 0
+        return max((float(sums[parent][positions].max()) for parent, positions in self._stretches), default=0.0)
+
     def find(self, node: Node) -> int | None:
         for start, (parent, positions) in zip(self._starts, self._stretches):
             if parent is node.parent and len(found := np.flatnonzero(positions == node.position)):

@@ -10,7 +10,7 @@ from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.timing.launch_limit import has_long_enqueue
 from trtview.report.document import Block, Paragraph, Section, Styled
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.phrases import gain_text
+from trtview.report.phrases import gain_figure, gain_text
 from trtview.wording.quantities import duration_text, number_text
 
 _MOST_NAMED = 3
@@ -68,7 +68,7 @@ def _floor_text(analysis: RunAnalysis) -> str:
     )
 
 
-def change_text(analysis: RunAnalysis) -> str:
+def change_text(analysis: RunAnalysis, is_brief: bool = False) -> str:
     steady = [finding for finding in findings_of(analysis) if finding.scope is Scope.STEADY]
     if not steady:
         is_informed = analysis.basis and any(layer.info for layer in analysis.run.layers[:50])
@@ -79,9 +79,13 @@ def change_text(analysis: RunAnalysis) -> str:
         )
         return verdict + _floor_text(analysis)
     gain, gain_ms = gain_text(steady[0]), steady[0].gain_ms
+    if is_brief:
+        gain = gain_figure(steady[0])
     is_behind_launches = has_long_enqueue(analysis.run) and any(each.id == "launch-bound" for each in steady[1:])
     if is_behind_launches and steady[0].layers:
         return f"{steady[0].title}{gain and f' ({gain})'}, together with a CUDA graph."
+    if is_brief:
+        return f"{steady[0].title}{gain and f' ({gain})'}"
     is_little_left = (gain_ms or 0) < _SMALL_GAIN_SHARE * (analysis.run.median_ms("compute_ms") or 0)
     return f"{steady[0].title}{gain and f' ({gain})'}.{_floor_text(analysis) if is_little_left else ''}"
 

@@ -50,7 +50,7 @@ class NvmlMonitor:
 
     def read(self) -> dict[str, float]:
         pstate, power_mw = self._query("PerformanceState"), self._query("PowerUsage")
-        reasons = self._query("CurrentClocksEventReasons")
+        reasons, memory = self._query("CurrentClocksEventReasons"), self._query("MemoryInfo")
         values = {
             "sm_mhz": self._query("ClockInfo", _SM_CLOCK),
             "memory_mhz": self._query("ClockInfo", _MEMORY_CLOCK),
@@ -60,6 +60,8 @@ class NvmlMonitor:
             "throttle_bits": self._query("CurrentClocksThrottleReasons") if reasons is None else reasons,
             "pcie_generation": self._query("CurrPcieLinkGeneration"),
             "pcie_width": self._query("CurrPcieLinkWidth"),
+            "busy_percent": self.busy_percent(),
+            "memory_mib": None if memory is None else memory.used / (1 << 20),
         }
         return {name: value for name, value in values.items() if value is not None}
 
@@ -98,6 +100,7 @@ class JetsonMonitor:
         values = {
             "sm_mhz": _read_number(self._gpu, "cur_freq", 1e6),
             "temperature_c": _read_number(self._zone, "temp", 1000),
+            "busy_percent": self.busy_percent(),
         }
         return {name: value for name, value in values.items() if value is not None}
 

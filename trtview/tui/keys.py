@@ -1,0 +1,170 @@
+"""Every key, by where it applies. The bindings, the footer, the palette and the help all come from here."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Key(NamedTuple):
+    action: str
+    keys: str  # Textual's names, with commas between
+    help: str
+    label: str = ""  # in the footer
+
+
+class KeyGroup(NamedTuple):
+    title: str
+    keys: tuple[Key, ...]
+
+
+_DETAIL = Key("detail", "d", "Everything about the row", "detail")
+_FILTER = Key("filter", "slash", "Filter by any text in or under a row; re:PATTERN is a regular expression", "filter")
+_COPY = Key("copy", "y", "Copy the row's name, through the terminal (OSC 52)")
+_ZOOM = (
+    Key("zoom_in", "plus,equals_sign", "Zoom in", "zoom"),
+    Key("zoom_out", "minus", "Zoom out", "out"),
+    Key("zoom_all", "0", "Show the whole", "all"),
+)
+
+GROUPS = {
+    "app": KeyGroup(
+        "Everywhere",
+        (
+            Key("quit", "q,ctrl+c", "Quit", "quit"),
+            Key("help", "question_mark,f1", "This help", "help"),
+            Key("command_palette", "ctrl+p", "Find any action, layer or theme", "find"),
+            Key("suspend_process", "ctrl+z", "Suspend"),
+        ),
+    ),
+    "tabs": KeyGroup(
+        "Between views",
+        (
+            Key("next_view", "tab", "Next view; a digit picks one"),
+            Key("previous_view", "shift+tab", "Previous view"),
+            Key("back", "escape", "Go back, clear the filter, or cancel an experiment", "back"),
+        ),
+    ),
+    "move": KeyGroup(
+        "In a list or a page",
+        (
+            Key("up", "up,k", "Up"),
+            Key("down", "down,j", "Down"),
+            Key("previous_page", "pageup", "A page up"),
+            Key("next_page", "pagedown", "A page down"),
+            Key("top", "g,home", "To the top"),
+            Key("bottom", "G,end", "To the bottom"),
+        ),
+    ),
+    "layers": KeyGroup(
+        "Layers",
+        (
+            Key("open", "enter", "Open or close the row", "open"),
+            _DETAIL,
+            Key("group", "m", "Group by structure, model module, layer type, precision or kind", "group"),
+            Key("icicle", "v", "The icicle of modules, or back to the tree", "icicle"),
+            Key("sort_next", "full_stop", "Sort by the next column (or click its title)", "sort"),
+            Key("colour", "C", "Colour by kind or by precision", "colour"),
+            Key("basis", "b", "Switch between kernel time and profiler time", "basis"),
+            Key("left", "left", "Close the row"),
+            Key("right", "right", "Open the row"),
+            Key("sort_previous", "comma", "Sort by the previous column"),
+            Key("reverse", "R", "Reverse the order"),
+            Key("resort", "o", "Put the rows in order again: a live table holds them still"),
+            _COPY,
+        ),
+    ),
+    "icicle": KeyGroup(
+        "Icicle",
+        (
+            Key("open", "enter", "Zoom into the block, or go to its layer (or click it)", "open"),
+            Key("left", "left", "The block before"),
+            Key("right", "right", "The block after"),
+            Key("up", "up,k", "The block above"),
+            Key("down", "down,j", "The largest block below"),
+            *_ZOOM,
+        ),
+    ),
+    "timeline": KeyGroup(
+        "Timeline",
+        (
+            Key("next_spike", "n", "Next spike, first run, wake-up or shape change", "next spike"),
+            *_ZOOM,
+            Key("histogram", "h", "Histogram of what is in view", "histogram"),
+            Key("log_scale", "l", "Logarithmic or linear scale", "log"),
+            Key("previous_spike", "N", "Previous spike"),
+            Key("left", "left", "Earlier"),
+            Key("right", "right", "Later"),
+            Key("previous_page", "pageup", "Half a plot earlier"),
+            Key("next_page", "pagedown", "Half a plot later"),
+            Key("top", "g,home", "To the start"),
+            Key("bottom", "G,end", "To the end"),
+        ),
+    ),
+    "findings": KeyGroup(
+        "Findings",
+        (
+            Key("open", "enter", "Go to the finding's layer or view", "go there"),
+            Key("copy", "y", "Copy its snippet", "copy"),
+            Key("try_it", "T", "Measure its cure, where a live run can", "try it"),
+            Key("detail", "d", "The finding on a page of its own", "detail"),
+        ),
+    ),
+    "kernels": KeyGroup(
+        "Kernels",
+        (
+            Key("open", "enter,d", "Go to the kernel's layer", "layer"),
+            *_ZOOM,
+            Key("left", "left", "The kernel before"),
+            Key("right", "right", "The kernel after"),
+            _COPY,
+        ),
+    ),
+    "roofline": KeyGroup("Roofline", (Key("open", "enter", "Go to the point's layer (or click it)", "layer"),)),
+    "run": KeyGroup(
+        "In every view of a run",
+        (
+            Key("next_run", "right_square_bracket", "Next run, where there are several", "next run"),
+            _FILTER,
+            Key("add_files", "a", "Add the files beside this one that belong to the same run", "add files"),
+            Key("previous_run", "left_square_bracket", "Previous run"),
+        ),
+    ),
+    "live": KeyGroup(
+        "While measuring",
+        (
+            Key("control('freeze')", "space", "Freeze the view, while measuring goes on", "freeze"),
+            Key("control('cure')", "t", "Try a cure, measured before and after", "try a cure"),
+            Key("control('idle')", "i", "Leave the GPU idle once, now", "idle"),
+            Key("control('sweep')", "w", "Idle sweep: the wake-up penalty at each gap", "sweep"),
+            Key("control('cold')", "c", "Repeat the cold start in fresh processes", "cold"),
+            Key("control('pause')", "p", "Pause the GPU", "pause"),
+            Key("control('save')", "s", "Save a recording in the current folder, and go on writing to it", "save"),
+            Key("control('reset')", "r", "Reset the statistics", "reset"),
+            Key("control('skip')", "e", "Skip to the end of a replay", "to the end"),
+        ),
+    ),
+    "diff": KeyGroup(
+        "Diff and spread",
+        (
+            _FILTER,
+            _DETAIL._replace(keys="d,enter"),
+            Key("sort_next", "full_stop", "The next order", "sort"),
+            Key("sort_previous", "comma", "The previous order"),
+            _COPY,
+        ),
+    ),
+}
+
+
+def name_of(action: str) -> str:
+    return action.removeprefix("control('").removesuffix("')")
+
+
+def bindings_of(group: str) -> list[BindingType]:
+    """With priority, each key's action ends before the next key is read. Over SSH, keys arrive together."""
+    return [
+        Binding(keys, action, label, bool(label), priority=True, tooltip=text, id=f"{group}.{name_of(action)}")
+        for action, keys, text, label in GROUPS[group].keys
+    ]

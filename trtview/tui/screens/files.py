@@ -1,0 +1,62 @@
+"""What `trtview` alone shows: the files here that it can open, and the demo."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Footer, OptionList
+from textual.widgets.option_list import Option
+
+from trtview.opening.nearby_files import Offer
+from trtview.report.lines import pad
+from trtview.tui.widgets.line_view import Drawing
+
+DEMO = "\0demo"  # no file has this name
+
+
+class FilesScreen(Screen[None]):
+    """The app ends with the chosen path."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "open", priority=True, id="files.open"),
+        Binding("j", "move(1)", show=False, priority=True, id="files.down"),
+        Binding("k", "move(-1)", show=False, priority=True, id="files.up"),
+    ]
+
+    def __init__(self, offers: Sequence[Offer], problem: str = "") -> None:
+        super().__init__()
+        self._offers = [*offers, Offer(DEMO, "look around, with or without a GPU")]
+        self._problem = problem
+
+    def compose(self) -> ComposeResult:
+        title = "  Choose what to open in " if len(self._offers) > 1 else "  No engine, model or results are in "
+        yield Drawing(lambda *_: [[(" trtview", "bold"), (title + os.getcwd(), "dim")]], "title")
+        names = ["the demo" if offer.path == DEMO else offer.path for offer in self._offers]
+        room = min(max(map(len, names)), self.app.size.width // 2)
+        yield OptionList(
+            *(
+                Option(Content.assemble(pad(name, room), (f"  {offer.what}", "dim")))
+                for name, offer in zip(names, self._offers)
+            )
+        )
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        if self._problem:
+            self.notify(self._problem, severity="error", timeout=60, markup=False)
+
+    def action_move(self, rows: int) -> None:
+        options = self.query_one(OptionList)
+        options.highlighted = ((options.highlighted or 0) + rows) % len(self._offers)
+
+    def action_open(self) -> None:
+        self.query_one(OptionList).action_select()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.app.exit(self._offers[event.option_index].path)
