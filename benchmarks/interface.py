@@ -21,7 +21,7 @@ from textual.app import App
 from textual.widgets import Static
 class Minimal(App):
     def compose(self):
-        yield Static("quit")
+        yield Static("Conv")
 Minimal().run()
 """
 # Each group of keys leaves the view as it found it.
@@ -31,7 +31,7 @@ _KEYS = {"move": "jk", "sort": ".,..,,RR", "filter": "/gemm\x15\r", "open": "\r\
 def _first_paint_s(command: list) -> float:
     started = time.perf_counter()
     with Terminal(command, emulate=False) as terminal:
-        terminal.wait_for("quit", step_s=0.002)
+        terminal.wait_for("Conv", step_s=0.002)
         return time.perf_counter() - started
 
 

@@ -1,12 +1,13 @@
 import csv
 import io
+import json
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.helpers import ROOT, TRTEXEC, trtview
+from tests.helpers import ROOT, TRTEXEC, trtview, write
 
 RUN = sorted(TRTEXEC.glob("resnet18-fp16-a*"))
 
@@ -66,3 +67,11 @@ FORMAT = Format("toy", lambda document, output: repr(document.pages()), [".toy"]
     (tmp_path / "in.json").write_text('{"toy": [{"name": "toy layer", "timeMs": 2, "averageMs": 1}]}')
     subprocess.run([sys.executable, "-m", "trtview", "report", "in.json", "-o", "out.toy"], cwd=tmp_path, check=True)
     assert all(text in (tmp_path / "out.toy").read_text() for text in ("toy layer", "toy rule", "Toy section"))
+
+
+@pytest.mark.parametrize("name", ["plain", "卷\u202e", "\ud800"])
+def test_a_large_engine_reads_and_writes_as_a_small_one_does(tmp_path, name):
+    layers = [{"Name": f"{name}{row}", "LayerType": "Scale", "Note": "x" * 1000} for row in range(2500)]
+    printed = trtview("report", "--json", write(tmp_path, "layers.json", json.dumps({"Layers": layers}))).stdout
+    assert printed.isascii() and printed.startswith('{"schema": 1, "runs": [{')
+    assert [each["name"] for each in json.loads(printed)["runs"][0]["layers"]] == [each["Name"] for each in layers]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For reading files or writing a report. What is made inside is never walked, so its cycles last until exit."""
+    """For importing, reading or reporting. What is made inside is never walked, so its cycles last until exit."""
     gc.disable()
     try:
         yield

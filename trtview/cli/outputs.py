@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from trtview.cli import console
 from trtview.discovery import declared_in
@@ -19,6 +19,13 @@ from trtview.report.document import Document, Format, Output
 
 def formats() -> dict[str, Format]:
     return {each.name: each for each in declared_in("trtview.report.render", "FORMAT")}
+
+
+class FormatNames:
+    """For argparse's `choices`. The renderers are imported only when a format is named, or for the help."""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(formats())
 
 
 def format_by_ending(path: str | None) -> str | None:

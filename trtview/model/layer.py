@@ -35,7 +35,7 @@ BITS = {
     "BOOL": 8,
 }
 _INDEX_PRECISIONS = ("INT32", "INT64", "BOOL", None)
-_MYELIN_ROW = re.compile(r"_myl(\d+)_\d+$")
+_MYELIN_ROW = re.compile(r"_myl(\d{1,12})_\d{1,12}$")
 _PLACEHOLDER_TACTIC = "__myelin_CASK_STUB"
 
 
@@ -151,7 +151,7 @@ class Layer:
     @property
     def region_number(self) -> int | None:
         """The N of a `_myl<N>_<M>` row."""
-        match = _MYELIN_ROW.search(self.name[-24:])
+        match = _MYELIN_ROW.match(self.name, self.name.rfind("_myl"))
         return int(match[1]) if match else None
 
     def sized(self, side: str) -> list[tuple[tuple[int, ...], str]]:

@@ -67,7 +67,11 @@ def layers_json(analysis: RunAnalysis) -> list[Json]:
         "ops_evidence": [each.evidence for each in members],
         "kernels": [kernels_json(analysis, row) if row in contents.launches_of else [] for row in rows],
     }
-    return [dict(zip(columns, values)) for values in zip(*columns.values())]
+    blank = dict.fromkeys(columns)
+    records = [blank.copy() for _ in rows]  # a copy has its full size at once
+    for record, values in zip(records, zip(*columns.values())):
+        record.update(zip(columns, values))
+    return records
 
 
 def kernels_json(analysis: RunAnalysis, row: int) -> list[Json]:

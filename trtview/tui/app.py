@@ -25,8 +25,6 @@ from trtview.tui.keys import bindings_of
 from trtview.tui.screens.tabbed import TabbedScreen
 from trtview.tui.widgets.line_view import redraw_all
 
-MIN_WIDTH, MIN_HEIGHT = 60, 16
-
 
 class Look(NamedTuple):
     is_ascii: bool = False
@@ -38,8 +36,6 @@ class Look(NamedTuple):
 class TrtviewApp(App[str]):
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = bindings_of("app")
-    HORIZONTAL_BREAKPOINTS = [(0, "-too-narrow"), (MIN_WIDTH, "-narrow"), (120, "-broad"), (150, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-too-short"), (MIN_HEIGHT, "-short"), (22, "-medium"), (34, "-tall")]  # noqa: RUF012
     ALLOW_SELECT = False
     NOTIFICATION_TIMEOUT = 6
 
@@ -58,6 +54,14 @@ class TrtviewApp(App[str]):
         has_few_colours = os.environ.get("TERM", "").startswith(("linux", "vt", "ansi"))
         chosen = look.theme or themes.remembered_theme() or (themes.TERMINAL if has_few_colours else themes.DARK)
         self.theme = self._first_theme = chosen if look.has_colour else themes.TERMINAL
+        self._styled_for = self.theme
+        self.stylesheet.set_variables(self.get_css_variables())
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Setting the first theme asks for this too, which would add a fifth to the first paint."""
+        if self._styled_for != self.theme:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
 
     @cached_property
     def ink(self) -> themes.Ink:

@@ -25,12 +25,13 @@ class Colouring:
         self._names = list(codes)
         traced = [row for row in contents.opaque_rows if row in contents.launches_of] if basis == "kernel" else []
         self._launches_of = {row: np.array(contents.launches_of[row]) + traits.layer_count for row in traced}
+        self._is_traced = np.isin(np.arange(len(names)), traced)
 
     def ms_by_name(self, node: Node, values: Array) -> dict[str, float]:
         """A closed region goes by its kernels where those are timed."""
         cells = node.cell_array
         if self._launches_of:
-            is_traced = np.isin(cells, list(self._launches_of))
+            is_traced = self._is_traced[cells]
             cells = np.concatenate([cells[~is_traced], *map(self._launches_of.__getitem__, cells[is_traced].tolist())])
         sums = np.bincount(self._codes[cells], np.nan_to_num(values[cells]))
         return {self._names[code]: float(sums[code]) for code in np.argsort(-sums, kind="stable") if sums[code] > 0}

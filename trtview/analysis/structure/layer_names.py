@@ -30,7 +30,7 @@ _TRAILING_INDICES = re.compile(r"(\.\d+)+$")
 _HELPER_PREFIX = re.compile(r"^(copied_|un)?(squeeze|reshape|shuffle)(_node)?_(after|before|between)_")
 _DOTTED_STEP = re.compile(r"[^.]+(?:\.\d+(?=\.|$))*")
 # In `blocks/blocks.0`, the second step says all that the first does.
-_REPEATED_STEP = re.compile(r"(?:^|/)([^/]+)(?=/+\1\.)")
+_REPEATED_STEP = re.compile(r"/([^/]+)(?=/+\1\.)")
 DIGITS = re.compile(r"\d+")
 NUMBER_OR_TEXT = re.compile(r"\d+|\D+")
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
@@ -137,7 +137,7 @@ def _steps_in_scope(scope: str) -> tuple[str, ...]:
 
 
 def without_repeated_steps(path: str) -> str:
-    return _REPEATED_STEP.sub("", path) if "." in path else path
+    return _REPEATED_STEP.sub("", f"/{path}") if "." in path else path
 
 
 def without_indices(text: str) -> str:

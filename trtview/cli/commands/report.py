@@ -8,18 +8,16 @@ import os
 from trtview.analysis.structure.tree import GROUPINGS
 from trtview.cli import console, inputs, options
 from trtview.cli.garbage import collector_paused, keep_until_exit
-from trtview.cli.outputs import check_outputs, emit, format_by_ending, formats, write_document
+from trtview.cli.outputs import FormatNames, check_outputs, emit, format_by_ending, formats, write_document
 from trtview.model.run import Profile, Run
 from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions
 from trtview.report.layer_tree.text_filter import TextFilter
-from trtview.report.render.trtexec import available_exports
-from trtview.report.run_report import RunReport
 
 
 def add_report_options(parser: options.Parser) -> None:
     options.add_peak_options(parser)
     add = parser.add_argument_group("the report").add_argument
-    add("--format", choices=formats(), metavar="KIND", help=f"{', '.join(formats())} (by the suffix of -o, or text)")
+    add("--format", choices=FormatNames(), metavar="KIND", help="%(choices)s (by the suffix of -o, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here; for --format trtexec, a folder takes all three exports")
     add("--top", type=options.number(int, 0), metavar="N", help="rows under each parent; 0 for all (20)")
@@ -40,6 +38,8 @@ def run(arguments: list[str]) -> int:
 
 
 def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
+    from trtview.report.run_report import RunReport
+
     TextFilter(chosen.filter)
     chosen.format = chosen.format or format_by_ending(chosen.output)
     is_folder = chosen.format == "trtexec" and os.path.isdir(chosen.output or "")
@@ -76,6 +76,8 @@ def tree_options(chosen: argparse.Namespace) -> TreeOptions:
 
 
 def _write_all_exports(runs: list[Run], chosen: argparse.Namespace, read_files: list[str]) -> None:
+    from trtview.report.render.trtexec import available_exports
+
     paths = {kind: os.path.join(chosen.output, f"{kind}.json") for kind in available_exports(runs)}
     check_outputs(paths.values(), read_files, chosen.force)
     for kind, path in paths.items():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from trtview.cli import console, inputs, options
 from trtview.cli.commands import report
+from trtview.cli.garbage import collector_paused
 from trtview.model.errors import InputError
 from trtview.opening.paths import Opened
 from trtview.wording.escaping import printable
@@ -90,14 +91,16 @@ def view(chosen: argparse.Namespace) -> int:
         if is_remote and not chosen.format and not chosen.output:
             console.say("There is no terminal, so this is the report. For the live view, connect with `ssh -t`.")
         return report.report(chosen, chosen.record)
-    opened = inputs.open_named(chosen, chosen.record)
+    with collector_paused():
+        opened = inputs.open_named(chosen, chosen.record)
     if opened.runs and chosen.record:
         raise InputError("--record takes an engine or an ONNX model, and these are results already.")
     return _view_results(opened, chosen) if opened.runs else _view_live(opened, chosen)
 
 
 def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:
-    from trtview.tui.screens.run import RunScreen
+    with collector_paused():
+        from trtview.tui.screens.run import RunScreen
 
     inputs.write_exports(opened.runs, chosen)
     tree_options, greeting = report.tree_options(chosen), inputs.live_flags_warning(chosen)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from trtview.formats.text.decoding import without_colours
 from trtview.model.errors import InputError
 
 MAX_NESTING = 64
+_FEWEST_CHARACTERS_WORTH_MSGSPEC = 2 << 20
 ObjectHook = Callable[[dict[str, Any]], Any]
 
 _COMMA_FIRST_ROW = re.compile(r'^[ \t]*, \{ "name" : "', re.MULTILINE)
@@ -49,6 +51,11 @@ def parse(text: str, object_hook: ObjectHook | None = None) -> Parsed:
         if _has_comma_first_rows(text):
             text = _escape_rows(text)
     check_nesting(text)
+    if len(text) >= _FEWEST_CHARACTERS_WORTH_MSGSPEC and object_hook is None and starts_like_json(text):
+        import msgspec.json
+
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError):  # it needs one of the repairs
+            return Parsed([msgspec.json.decode(text)], False, "")
     decoder = json.JSONDecoder(strict=False, object_hook=object_hook)
     first_error = None
     for repair in (str, _null_for_nan, _decimal_points, _escape_name_lines):

@@ -17,6 +17,7 @@ class VisibleRows:
     def __init__(self) -> None:
         self._stretches: list[tuple[Node, Array]] = []
         self._starts = [0]
+        self._largest: tuple[Array | None, float] = (None, 0.0)
 
     def extend(self, parent: Node, positions: Array) -> None:
         if len(positions):
@@ -37,6 +38,11 @@ class VisibleRows:
 
     def largest_closed(self, values: Array) -> float:
         """The largest sum among the rows that are not opened into timed rows of their own."""
+        if values is not self._largest[0]:
+            self._largest = (values, self._find_largest(np.nan_to_num(values)))
+        return self._largest[1]
+
+    def _find_largest(self, values: Array) -> float:
         sums = {parent: parent.child_sums(values) for parent in dict.fromkeys(parent for parent, _ in self._stretches)}
         for parent, own in sums.items():
             if parent.parent and own.any():

@@ -27,7 +27,7 @@ from trtview.tui.widgets.line_view import Drawing, redraw_all
 from trtview.wording.escaping import printable
 from trtview.wording.quantities import counted
 
-_AFTER_FIRST_PAINT_S = 0.2
+_AFTER_FIRST_PAINT_S = 0.3
 NEEDS_A_LIVE_RUN = "That needs a live run: `trtview model.engine`."
 
 
@@ -73,11 +73,15 @@ class RunScreen(TabbedScreen):
         yield Drawing(lambda width, _: [run_frame.title_line(self.scene.analysis.run, self.badge(), width)], "title")
 
     def compose_below_tabs(self) -> ComposeResult:
-        yield Drawing(lambda width, height: run_frame.answer_lines(self.scene, width, height), "answers")
+        yield Drawing(
+            lambda width, height: run_frame.answer_lines(self.scene, width, height),
+            "answers",
+            lambda: self.scene.analysis,
+        )
 
     def on_mount(self) -> None:
         self.say(self._greeting)
-        self.set_timer(_AFTER_FIRST_PAINT_S, self.after_first_paint)
+        self.call_after_refresh(self.set_timer, _AFTER_FIRST_PAINT_S, self.after_first_paint)
 
     def after_first_paint(self) -> None:
         if isinstance(self.view, LayersView):

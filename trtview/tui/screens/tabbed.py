@@ -12,20 +12,24 @@ from textual.app import ComposeResult, SystemCommand
 from textual.binding import ActiveBinding, Binding, BindingType
 from textual.keys import format_key
 from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Footer, Tab, Tabs
+from textual.widgets import ContentSwitcher, Tab, Tabs
 
 from trtview.model.errors import InputError
 from trtview.report.lines import Line, wrap
 from trtview.tui.keys import GROUPS, bindings_of
 from trtview.tui.views.view import View
+from trtview.tui.widgets.key_bar import KeyBar
 from trtview.tui.widgets.line_view import Drawing, redraw_all
 from trtview.tui.widgets.text_page import Scrolling
 
 if TYPE_CHECKING:
     from trtview.tui.widgets.filter_box import FilterBox
 
+MIN_WIDTH, MIN_HEIGHT = 60, 16
 _FIRST_KEYS_OF_A_GROUP = 3
 _BAREST = 3
+_WIDTH_CLASSES = [(0, "-too-narrow"), (MIN_WIDTH, "-narrow"), (150, "-wide")]
+_HEIGHT_CLASSES = [(0, "-too-short"), (MIN_HEIGHT, "-short"), (22, "-medium"), (34, "-tall")]
 
 
 class ViewTab(NamedTuple):
@@ -40,6 +44,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         *bindings_of("tabs"),
         *(Binding(str(n), f"show_number({n})", show=False, priority=True, id=f"tabs.{n}") for n in range(1, 10)),
     ]
+    HORIZONTAL_BREAKPOINTS, VERTICAL_BREAKPOINTS = _WIDTH_CLASSES, _HEIGHT_CLASSES
     AUTO_FOCUS = ""
     KEY_GROUPS: ClassVar[Sequence[str]] = ()
 
@@ -82,13 +87,16 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         return self._views[self.tab_name]
 
     def compose(self) -> ComposeResult:
+        # Textual would add these after the first layout, and then style and lay out everything again.
+        for cells, points in zip(self.app.size, (_WIDTH_CLASSES, _HEIGHT_CLASSES)):
+            self.add_class(max(point for point in points if point[0] <= cells)[1])
         self.label_tabs()
         yield from self.compose_above_tabs()
         yield self._tab_bar
         yield from self.compose_below_tabs()
         yield ContentSwitcher(self.view, id="views", initial=self.view.id)
         yield Drawing(self._status_lines, "status")
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyBar()
         yield Drawing(_too_small, "too-small")
 
     def on_mount(self) -> None:
@@ -98,7 +106,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.label_tabs()
         self.refresh_bindings()
 
-    def on_screen_resume(self) -> None:
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # a change of theme restyles every screen anyway
         redraw_all(self)
 
     def _status_lines(self, width: int, _height: int) -> list[Line]:
@@ -259,4 +268,4 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
 
 def _too_small(width: int, height: int) -> list[Line]:
-    return wrap(f"The window is {width}x{height}. trtview needs 60x16. q quits.", width)
+    return wrap(f"The window is {width}x{height}. trtview needs {MIN_WIDTH}x{MIN_HEIGHT}. q quits.", width)

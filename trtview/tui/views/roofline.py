@@ -85,6 +85,9 @@ class RooflineDrawing(LineView):
         self._list = points
         self._plot: RooflinePlot | None = None
 
+    def depends_on(self) -> object:
+        return self._list.scene.analysis, self._list.position
+
     def draw(self, width: int, height: int) -> list[Line]:
         analysis, points, selected = self._list.scene.analysis, self._list.points, self._list.selected
         if not selected:

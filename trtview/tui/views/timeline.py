@@ -40,10 +40,9 @@ class TimelineView(View, can_focus=True):
         self._selected_row: int | None = None  # in the run's samples
         self._is_log: bool | None = None  # None until the user chooses
         self._is_histogram = False
-        self._drawn: tuple[object, list[Line]] = (None, [])
 
     def compose(self) -> ComposeResult:
-        yield Drawing(self._cached_lines)
+        yield Drawing(self._lines, depends_on=self._state)
 
     @property
     def _track(self) -> Track:
@@ -166,11 +165,8 @@ class TimelineView(View, can_focus=True):
             return len(track) - 1
         return shown.start + int(np.argmax(track.ms[part] * (track.states[part] != State.WARM_UP)))
 
-    def _cached_lines(self, width: int, height: int) -> list[Line]:
-        key = (self._track, width, height, self._span_s, self._selected_row, self._is_log, self._is_histogram)
-        if key != self._drawn[0]:
-            self._drawn = (key, self._lines(width, height))
-        return self._drawn[1]
+    def _state(self) -> object:
+        return self._track, self._span_s, self._selected_row, self._is_log, self._is_histogram
 
     def _lines(self, width: int, height: int) -> list[Line]:
         track = self._track

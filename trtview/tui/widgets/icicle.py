@@ -82,6 +82,10 @@ class Icicle(LineView):
         percent = percent_text(node_ms(node, figures.percents))
         return f"  {duration_text(node_ms(node, figures.ms))}{percent and f'  {percent}%'}"
 
+    def depends_on(self) -> object:
+        layers = self._layers
+        return layers.scene.analysis, layers.colouring, self._top, self._selected, self.is_ready, self.can_focus
+
     def draw(self, width: int, height: int) -> list[Line]:
         if not self.is_ready:
             return []
@@ -112,8 +116,10 @@ class Icicle(LineView):
         return [*lines, [], [(f" {chosen}", "bold"), (self._summary(self._selected), "")]] if is_in_use else lines
 
     def _label(self, node: Node, room: int) -> str:
+        if room < 2:
+            return ""
         name = self._path(node) if node is self._top else self._title(node)
-        if len(name + self._summary(node)) <= room:
+        if len(name) + 10 < room and len(name + self._summary(node)) <= room:
             return name + self._summary(node)
         own = name.removeprefix(node.parent.label) if node.parent and name.startswith(f"{node.parent.label}.") else name
         return name if len(name) <= room else own if len(own) <= room else f"{own[: room - 1]}…" if room >= 5 else ""

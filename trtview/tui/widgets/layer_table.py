@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.layer_contents import Region
 from trtview.analysis.structure.tree import cell_percents, cell_values
@@ -110,7 +108,7 @@ class LayerTable:
         return line
 
     def lines(self, nodes: list[Node], columns: list[Column]) -> list[Line]:
-        largest_ms = self._rows.rows.largest_closed(np.nan_to_num(self._figures.ms))
+        largest_ms = self._rows.rows.largest_closed(self._figures.ms)
         # An operation has no figures, so its name can have their room.
         widths = [columns[0].width if node.cells else sum(each.width + 1 for each in columns) - 1 for node in nodes]
         leads = [self._lead(node, width) for node, width in zip(nodes, widths)]

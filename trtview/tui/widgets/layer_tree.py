@@ -30,7 +30,7 @@ _SORTS_ITSELF_BELOW_INFERENCES = 60
 class LayerTree(RowList):
     def __init__(self, scene: Scene, options: TreeOptions) -> None:
         super().__init__()
-        self._scene = scene
+        self.scene = scene
         self._grouping, self._chosen_basis, self.filter = options.grouping, options.basis, options.filter
         self.colour_by = "precision" if options.grouping == "precision" else "kind"
         self._rows = TreeRows(Tree(scene.latest.contents))
@@ -53,10 +53,10 @@ class LayerTree(RowList):
     @property
     def figures(self) -> Figures:
         """Asking brings the tree up to date with the scene."""
-        run, earlier, tree = self._scene.run, self._figures, self._rows.tree
+        run, earlier, tree = self.scene.run, self._figures, self._rows.tree
         bases = tree_bases(run)
         basis = self._chosen_basis if self._chosen_basis in bases else next(iter(bases), None)
-        is_new_tree = not earlier or tree.contents is not self._scene.latest.contents or tree.grouping != self._grouping
+        is_new_tree = not earlier or tree.contents is not self.scene.latest.contents or tree.grouping != self._grouping
         if earlier and run is earlier.run and basis == earlier.basis and not is_new_tree:
             return earlier
         self._figures = figures = Figures(run, basis)
@@ -77,7 +77,7 @@ class LayerTree(RowList):
         return made
 
     def _new_tree(self, figures: Figures) -> None:
-        self._rows = TreeRows(Tree(self._scene.latest.contents, self._grouping, figures.basis), self._rows)
+        self._rows = TreeRows(Tree(self.scene.latest.contents, self._grouping, figures.basis), self._rows)
         self._rows.open_heaviest_path(figures.ms)
         self._rows.sort(figures.ms, figures.run.times.p99_ms)
         with contextlib.suppress(InputError):  # too slow for these rows, and so left off
@@ -87,7 +87,7 @@ class LayerTree(RowList):
 
     def _sort(self) -> None:
         selected = self.node if self._is_touched and self.cursor else None
-        self._rows.sort(self.figures.ms, self._scene.run.times.p99_ms)
+        self._rows.sort(self.figures.ms, self.scene.run.times.p99_ms)
         if selected:
             self.move_to(self._rows.rows.find(selected) or 0)
 
@@ -95,16 +95,16 @@ class LayerTree(RowList):
         return len(self.rows.rows)
 
     def empty_text(self) -> str:
-        run = self._scene.run
+        run = self.scene.run
         return "Nothing matches. Esc clears the filter." if run.layers or run.trace else phrases.layer_hint(run) or ""
 
     def table(self, positions: range, width: int) -> list[Line]:
-        rows, findings = self.rows, self._scene.findings
+        rows, findings = self.rows, self.scene.findings
         if findings is not self._marked[0] or len(self._marked[1]) != len(self.figures.ms):
             self._marked = (findings, np.zeros(len(self.figures.ms), bool))
-            if self._scene.analysis.contents is rows.tree.contents:
+            if self.scene.analysis.contents is rows.tree.contents:
                 self._marked[1][[row for finding in findings for row in finding.layers]] = True
-        table = LayerTable(rows, self.figures, self._scene.analysis, self.colouring, self._marked[1])
+        table = LayerTable(rows, self.figures, self.scene.analysis, self.colouring, self._marked[1])
         columns = table.columns(width, cast("TrtviewApp", self.app).look.has_colour)
         self._title_ends = list(zip(accumulate(each.width + 1 for each in columns), (each.key for each in columns)))
         return [table.titles(columns), *table.lines([rows.rows[position] for position in positions], columns)]
@@ -148,12 +148,12 @@ class LayerTree(RowList):
         self.colour_by = "precision" if self._grouping == "precision" else "kind"
 
     def next_basis(self) -> bool:
-        others = [basis for basis in tree_bases(self._scene.run) if basis != self.figures.basis]
+        others = [basis for basis in tree_bases(self.scene.run) if basis != self.figures.basis]
         self._chosen_basis, self._is_touched = next(iter(others), self._chosen_basis), True
         return bool(others)
 
     def sort_by_neighbour(self, step: int) -> None:
-        keys = [key for key in SORT_KEYS if key != "p99" or self._scene.run.times.p99_ms is not None]
+        keys = [key for key in SORT_KEYS if key != "p99" or self.scene.run.times.p99_ms is not None]
         at = keys.index(self.rows.sort_key) if self.rows.sort_key in keys else 0
         self.sort_by(keys[(at + step) % len(keys)], False)
 

@@ -27,9 +27,14 @@ class LineView(ScrollView, can_focus=False, inherit_bindings=False):
         super().__init__(id=id)
         self._lines: list[Line] = []
         self._drawn_for: Size | None = None
+        self._drawn_from: object = None
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
+
+    def depends_on(self) -> object:
+        """While this stays equal, nothing is drawn again. By default it never does."""
+        return object()
 
     def height_at(self, width: int) -> int:
         """Of everything, in view or not. Only a widget that scrolls, or whose height is `auto`, needs it."""
@@ -57,6 +62,8 @@ class LineView(ScrollView, can_focus=False, inherit_bindings=False):
                 self.refresh()
             self._drawn_for = None
             return
+        if self.depends_on() == self._drawn_from:
+            return
         before, self._lines = self._lines, self._fitted(room)
         changed = [_changed_cells(old, new, y) for y, (old, new) in enumerate(zip(before, self._lines)) if old != new]
         if changed:
@@ -70,7 +77,7 @@ class LineView(ScrollView, can_focus=False, inherit_bindings=False):
         self._drawn_for = None if round(old_value) != round(new_value) else self._drawn_for
 
     def _fitted(self, room: Size) -> list[Line]:
-        lines = self.draw(*room) if room else []
+        lines, self._drawn_from = self.draw(*room) if room else [], self.depends_on()
         return [_joined(fit(line, room.width)) for line in [*lines, *[[]] * room.height][: room.height]]
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -88,9 +95,17 @@ class LineView(ScrollView, can_focus=False, inherit_bindings=False):
 class Drawing(LineView):
     """`make_lines` takes the width and the height."""
 
-    def __init__(self, make_lines: Callable[[int, int], list[Line]], id: str | None = None) -> None:
+    def __init__(
+        self,
+        make_lines: Callable[[int, int], list[Line]],
+        id: str | None = None,
+        depends_on: Callable[[], object] = object,
+    ) -> None:
         super().__init__(id)
-        self._make_lines = make_lines
+        self._make_lines, self._depends_on = make_lines, depends_on
+
+    def depends_on(self) -> object:
+        return self._depends_on()
 
     def draw(self, width: int, height: int) -> list[Line]:
         return self._make_lines(width, height)

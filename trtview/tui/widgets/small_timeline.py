@@ -12,14 +12,16 @@ class SmallTimeline(LineView):
     def __init__(self, scene: Scene) -> None:
         super().__init__()
         self._scene = scene
-        self._drawn: tuple[object, list[Line]] = (None, [])
+
+    def depends_on(self) -> object:
+        return self._scene.analysis
 
     def draw(self, width: int, height: int) -> list[Line]:
         track = self._scene.track
-        if self._drawn[0] != (track, width, height) and len(track):
-            plot = LatencyPlot(track, whole_window(track, self._scene.is_growing), width)
-            self._drawn = ((track, width, height), [*plot.lines(max(height - 2, 1)), plot.axis()[1]])
-        return self._drawn[1]
+        if not len(track):
+            return []
+        plot = LatencyPlot(track, whole_window(track, self._scene.is_growing), width)
+        return [*plot.lines(max(height - 2, 1)), plot.axis()[1]]
 
     async def on_click(self) -> None:
         await self.run_action("screen.show_view('timeline')")

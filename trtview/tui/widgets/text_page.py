@@ -52,6 +52,9 @@ class TextPage(Scrolling):
         self._made_for: object = None
         self._all: list[Line] = []
 
+    def depends_on(self) -> object:
+        return self._depends_on(), self.scroll_offset
+
     def _all_lines(self, width: int) -> list[Line]:
         if (key := (width, self._depends_on())) != self._made_for:
             lines = self._make_lines(max(width - 1, 20))
