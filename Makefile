@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-install lint bench screenshot
 
 # The environment sees the system's packages, so that `make demo` finds a TensorRT that is installed there.
-$(BIN)/trtview: pyproject.toml
+$(BIN)/trtview: pyproject.toml setup.py $(wildcard trtview/inject/*.[ch])
 	$(PYTHON) -m venv --system-site-packages .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@

@@ -18,9 +18,11 @@ ON_ANY_MACHINE = {
     "keys": "interface.key_presses",
     "live": "interface.live_viewer",
     "long-run": "interface.long_run",
+    "run-rate": "program_overhead.keeping_up",
 }
 ON_A_GPU = {
     "overhead": "gpu_overhead.measure",
+    "run-overhead": "program_overhead.on_a_gpu",
     "kernel-time": "gpu_accuracy.kernel_time",
     "pass-switches": "gpu_accuracy.pass_switches",
     "telemetry": "gpu_accuracy.telemetry",

@@ -30,7 +30,7 @@ def test_every_message_of_format_1_is_declared_and_goes_back_as_it_came():
             again = next(Decoder().feed(encode(to_frame(from_frame(frame)))))
             assert {key: again.data[key] for key in frame.data if key != "can_cancel"}.items() <= frame.data.items()
             assert {name: array.tobytes() for name, array in frame.arrays.items()} == {
-                name: array.tobytes() for name, array in again.arrays.items() if name != "skeleton"
+                name: array.tobytes() for name, array in again.arrays.items() if name in frame.arrays
             }
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import ROOT, compile_c, report
+from tests.inject.programs import build_program, compile_against_headers
 from tests.plans import write_plan
 from tests.terminal import Terminal
 from trtview.trace import cupti
@@ -64,6 +65,20 @@ def test_the_installed_demo_runs(tmp_path, source, version, numpy):
             terminal.wait_for(wanted)
 
 
+@pytest.mark.parametrize("compiler", ["cc", "/nonexistent/cc"])
+def test_the_library_builds_at_install_and_the_install_survives_without_it(tmp_path, compiler, monkeypatch):
+    program, _ = build_program(tmp_path)
+    monkeypatch.setenv("CC", compiler)
+    programs = environment_with("3.13", tmp_path / "env", f"git+file://{ROOT}")
+    outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": "", "CC": "/nonexistent/cc"}}
+    check = json.loads(output(programs / "trtview", "doctor", "--json", **outside))["checks"][-1]
+    if compiler == "cc":
+        arguments = ("run", "--json", "-o", "-", "--", program, "two-threads", 9)
+        assert len(json.loads(output(programs / "trtview", *arguments, **outside))["runs"]) == 2
+    else:
+        assert "Install a C compiler" in check["fix"]
+
+
 def test_the_worker_runs_on_python_3_8_with_only_numpy(tmp_path, doubles):
     python = environment_with("3.8", tmp_path / "env", "numpy") / "python"
     flags = ("--duration=0.2", "--gaps=1ms", "--cold-starts=1", "--try=graph,memory")
@@ -76,14 +91,15 @@ def test_the_worker_runs_on_python_3_8_with_only_numpy(tmp_path, doubles):
 @pytest.mark.parametrize(
     "wheels",
     [
-        ("nvidia-cuda-cupti-cu11", "nvidia-cuda-runtime-cu11", "nvidia-cuda-nvcc-cu11"),
-        ("nvidia-cuda-cupti-cu12", "nvidia-cuda-runtime-cu12", "nvidia-cuda-nvcc-cu12"),
-        ("nvidia-cuda-cupti==13.*", "nvidia-cuda-runtime==13.*", "nvidia-cuda-crt==13.*"),
+        ("nvidia-cuda-cupti-cu11", "nvidia-cuda-runtime-cu11", "nvidia-cuda-nvcc-cu11", "nvidia-nvtx-cu11"),
+        ("nvidia-cuda-cupti-cu12", "nvidia-cuda-runtime-cu12", "nvidia-cuda-nvcc-cu12", "nvidia-nvtx-cu12"),
+        ("nvidia-cuda-cupti==13.*", "nvidia-cuda-runtime==13.*", "nvidia-cuda-crt==13.*", "nvidia-nvtx==13.*"),
     ],
     ids=["11", "12", "13"],
 )
 def test_cupti_layouts_match_nvidias_headers(tmp_path, wheels):
     includes = list(download(tmp_path / "wheels", *wheels).glob("nvidia/*/include"))
+    assert compile_against_headers(includes, tmp_path).exists()
     header = next(path for folder in includes for path in folder.glob("cupti_activity.h")).read_text()
     lines, expected = [], []
     for record, fields in cupti.LAYOUTS.items():

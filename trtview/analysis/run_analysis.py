@@ -20,7 +20,7 @@ from trtview.analysis.timing.spikes import Spikes, find_spikes
 from trtview.analysis.timing.startup import ShapeCost, Startup, find_startup, shape_costs
 from trtview.model.dla import dla_wait_rows
 from trtview.model.run import Run
-from trtview.model.samples import METRICS
+from trtview.model.samples import METRICS, Method
 
 _COSTLIEST = 16
 
@@ -80,6 +80,13 @@ class RunAnalysis:
         phases = median_phases(self.run.samples[rows[:: max(1, len(rows) // 20_000)]])
         exact = {metric: self.run.median_ms(metric) for metric in METRICS}
         return {**phases, **{metric: value for metric, value in exact.items() if value is not None}}
+
+    @property
+    def method(self) -> int:
+        """As far as it changes what a phase means."""
+        if self.run.application and len(self.run.samples):
+            return int(self.run.samples["method"][-1]) & Method.PAGEABLE
+        return Method.PAGEABLE if self.run.environment.method.get("pinned") is False else 0
 
     @cached_property
     def spikes(self) -> Spikes:

@@ -54,6 +54,12 @@ def say(message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
 
+def say_lines(text: str) -> None:
+    """For a report, whose names are escaped already."""
+    with contextlib.suppress(OSError):
+        print(text, end="", file=sys.stderr, flush=True)
+
+
 def json_text(document: Any) -> str:
     # Indenting needs Python's slow encoder, so it is kept for a person to read.
     return strict_json(document, indent=2 if sys.stdout.isatty() else None) + "\n"

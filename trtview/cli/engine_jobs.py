@@ -11,11 +11,14 @@ import tempfile
 import platformdirs
 
 from trtview.cli.console import has_terminal, say
+from trtview.cli.headless import measure
+from trtview.cli.options import Parser, add_engine_options
 from trtview.collect.worker_session import Job
 from trtview.formats.merge.model_fit import model_beside
 from trtview.formats.onnx_graph import read_onnx
 from trtview.model.errors import InputError, naming_file
 from trtview.model.plan import HEAD_BYTES, read_plan_header, truncation
+from trtview.model.run import Run
 from trtview.opening.paths import Opened
 from trtview.opening.picking import pick_index
 from trtview.protocol.settings import DEFAULT_GAPS_S, Settings
@@ -61,6 +64,15 @@ def make_job(opened: Opened, options: argparse.Namespace, is_endless: bool = Fal
                 raise
             job.warnings.append(f"The model beside the engine was left out. {error}")
     return job
+
+
+def describe_engine(path: str, python: str | None) -> Run:
+    """Loads it once, for its layer information and the model beside it."""
+    parser = Parser("", "", "")
+    add_engine_options(parser)
+    chosen = parser.parse(["--passes=clean", "--duration=0", "--warmUp=0", "--iterations=1", "--no-telemetry"])
+    chosen.run, chosen.python = None, [python] if python else []
+    return measure(make_job(Opened(engines=[path]), chosen)).run
 
 
 def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Settings:

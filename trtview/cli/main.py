@@ -12,6 +12,7 @@ from trtview.cli import console
 from trtview.model.errors import TrtviewError
 
 COMMANDS = ("report", "record", "diff", "demo", "doctor")
+LATER_COMMANDS = ("run",)  # a path of such a name opened before they came, and still does
 _INTERRUPTED = 130
 
 
@@ -29,7 +30,9 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    command, rest = (arguments[0], arguments[1:]) if arguments and arguments[0] in COMMANDS else ("view", arguments)
+    first = arguments[0] if arguments else ""
+    is_command = first in COMMANDS or (first in LATER_COMMANDS and ("--" in arguments or not os.path.exists(first)))
+    command, rest = (first, arguments[1:]) if is_command else ("view", arguments)
     try:
         status: int = importlib.import_module(f"trtview.cli.commands.{command}").run(rest)
     except SystemExit as request:  # after --help or --version

@@ -33,9 +33,13 @@ def format_by_ending(path: str | None) -> str | None:
     return next((name for name, each in formats().items() if ending in each.endings), None)
 
 
-def write_document(document: Document, chosen: argparse.Namespace) -> None:
+def render(document: Document, chosen: argparse.Namespace) -> str:
     output = Output(console.terminal_width(chosen.output), console.wants_ascii(chosen.ascii), sys.stdout.isatty())
-    emit(formats()[chosen.format or "text"].render(document, output), chosen.output, chosen.force)
+    return formats()[chosen.format or "text"].render(document, output)
+
+
+def write_document(document: Document, chosen: argparse.Namespace) -> None:
+    emit(render(document, chosen), chosen.output, chosen.force)
 
 
 def _identity(path: str) -> object:

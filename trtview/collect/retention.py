@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.model.samples import METRICS, State, is_warm, warm_span_s
+from trtview.model.samples import METRICS, State, headline_metric, is_warm, warm_span_s
 from trtview.model.stats import Array, Histogram
 from trtview.protocol.codec import Message
 from trtview.protocol.messages import Samples, SampleSummary
@@ -33,7 +33,7 @@ class Retention:
         keep[steady[:: max(1, len(steady) // _ORDINARY_ROWS_PER_BLOCK)]] = True
         summaries = []
         if is_warm_row.any():
-            wall_ms = np.where(is_warm_row, rows["wall_ms"], 0)
+            wall_ms = np.where(is_warm_row, rows[headline_metric(rows)], 0)
             slowest = np.argsort(wall_ms)[-_SPIKES_PER_BLOCK:]
             keep[slowest[wall_ms[slowest] > _SPIKE_RATIO * np.median(wall_ms[is_warm_row])]] = True
             summaries.append(_summary(rows[is_warm_row]))

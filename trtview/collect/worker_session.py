@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-import queue
 import threading
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from trtview import __version__
-from trtview.collect.feed import Feed
 from trtview.collect.recorder import Recorder
-from trtview.collect.retention import Retention
+from trtview.collect.threaded_feed import ThreadedFeed
 from trtview.model.notice import NoticeKind
 from trtview.model.run import Graph
 from trtview.protocol import messages
@@ -41,17 +36,10 @@ class Job:
     labels: dict[str, Any] = field(default_factory=dict)
 
 
-class WorkerSession(Feed):
-    """A thread reads the worker and writes the recording, so that neither waits for a slow terminal."""
-
+class WorkerSession(ThreadedFeed):
     def __init__(self, job: Job, recorder: Recorder | None = None, recorded_as: int | None = None) -> None:
-        """`recorded_as` is this run's number in a recording that it shares, and that its owner closes."""
-        super().__init__(job.name)
-        self._recorded_as = recorded_as
-        self.recorder = recorder
+        super().__init__(job.name, recorder, recorded_as)
         self._hang_timeout_s = job.hang_timeout_s
-        self._arrived: queue.Queue[Envelope] = queue.Queue(maxsize=10_000)
-        self._retention = Retention()
         self._is_stopping = False
         self._expects_word_at = time.perf_counter()
         self._worker = WorkerProcess(Role.MEASURE, job.settings, job.python)
@@ -59,8 +47,7 @@ class WorkerSession(Feed):
         self.start_request = self._worker.start_request
         self._publish(messages.RunStarted(job.name, __version__, started, job.labels))
         if job.graph:
-            nodes = [(name, kind, list(inputs), list(outputs)) for name, kind, inputs, outputs in job.graph.nodes]
-            self._publish(messages.ModelGraph(nodes, job.graph.outputs, np.frombuffer(job.graph.skeleton, np.uint8)))
+            self._publish(messages.ModelGraph.of(job.graph))
         for warning in job.warnings:
             self.warn(warning)
         self._reader = threading.Thread(target=self._read_worker, daemon=True)
@@ -92,24 +79,8 @@ class WorkerSession(Feed):
         if self.recorder and self._recorded_as is None:
             self.recorder.close(keep_autosave)
 
-    def _take_envelopes(self, timeout_s: float) -> list[Envelope]:
-        envelopes = []
-        with contextlib.suppress(queue.Empty):
-            envelopes.append(self._arrived.get(timeout=timeout_s))
-            while True:
-                envelopes.append(self._arrived.get_nowait())
-        if self.recorder and self.recorder.problem and self.recorder.problem not in self.run.warnings:
-            envelopes.append(Envelope(messages.Warned(self.recorder.problem)))
-        return envelopes
-
     def _publish(self, message: Message) -> None:
         self._forward(Envelope(message, time.perf_counter() - self._worker.started_at))
-
-    def _forward(self, envelope: Envelope) -> None:
-        for message in self._retention.filter(envelope.message):
-            if self.recorder:
-                self.recorder.write(Envelope(message, envelope.at_s, self._recorded_as or 0))
-            self._arrived.put(envelope._replace(message=message))
 
     def _read_worker(self) -> None:
         while (envelopes := self._worker.read(0.1)) is not None:

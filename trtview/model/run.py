@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
+from trtview.model.application import Application
 from trtview.model.device import DeviceFacts
 from trtview.model.layer import Layer
 from trtview.model.notice import Notice, NoticeKind
@@ -66,6 +67,7 @@ class LayerTimes:
     trend_ms: Array | None = None  # (recent blocks, layers)
     first_ms: Array | None = None  # a fresh process's first inference
     after_idle_ms: Array | None = None
+    host_ms: Array | None = None  # in a program: the host's time in each layer's launch
     is_partial: bool = False  # rows are missing, so shares cannot be worked out from those that are here
     stated_percent: Array | None = None  # the file's own
 
@@ -128,6 +130,7 @@ class Run:
     environment: Environment = field(default_factory=Environment)
     notices: list[Notice] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
+    application: Application | None = None
     was_interleaved: bool = False  # it took turns on the GPU with the runs that it is compared with
     was_timed_under_profiler: bool | None = None  # its end-to-end times, where the source tells
     times: LayerTimes = field(default_factory=LayerTimes)
@@ -218,6 +221,10 @@ class Run:
     def has_unplaced_trace(self) -> bool:
         """Kernels were traced, but the engine emits no ranges that tie them to its layers."""
         return self.trace is not None and self.kernel_ms is None
+
+    @property
+    def is_outside_tensorrt(self) -> bool:
+        return bool(self.application and self.application.is_outside)
 
     def layer_ms(self, basis: str | None) -> Array | None:
         if basis == "kernel":

@@ -51,6 +51,7 @@ SAMPLE = np.dtype(
         ("thinned", "u1"),  # 1 where the row is already counted in a summary
         ("gap_s", "<f4"),
         *((name, "<f4") for name in TIME_COLUMNS),
+        ("between_ms", "<f4"),  # in a program: the wall time outside the host's phases
     ]
 )
 
@@ -129,8 +130,10 @@ def is_warm(rows: Array) -> Array:
 
 
 def headline_metric(rows: Array) -> str:
-    """Wall time where the host's clock was recorded, and trtexec's latency otherwise."""
-    return "wall_ms" if len(rows) and np.isfinite(rows["wall_ms"][0]) else "latency_ms"
+    """Wall time, else trtexec's latency, else enqueue, as for a program that is not seen to wait."""
+    some = rows[:: max(1, len(rows) // 64)]
+    known = (name for name in ("wall_ms", "latency_ms", "enqueue_ms") if 2 * np.isfinite(some[name]).sum() > len(some))
+    return next(known, "latency_ms")
 
 
 class GrowingRows:

@@ -27,3 +27,13 @@ def pick_index(names: Sequence[str], choice: str | None, noun: str, how: str) ->
 
 def pick_run(runs: list[Run], choice: str | None, how: str = "Pick one with --run") -> Run:
     return runs[pick_index([run.name for run in runs], choice, "run", how)]
+
+
+def pick_counterpart(runs: list[Run], others: Sequence[Run]) -> Run:
+    """Of a program's engines, the only one, or the one that has most of its layers in common with the others."""
+    engines = [run for run in runs if not run.is_outside_tensorrt]
+    theirs = {layer.name for other in others for layer in other.layers}
+    own = [{layer.name for layer in run.layers} for run in engines]
+    shares = [len(names & theirs) / max(len(names | theirs), 1) for names in own]
+    best = [run for run, share in zip(engines, shares) if share == max(shares) > 0.5]
+    return best[0] if len(best) == 1 else pick_run(engines, None)

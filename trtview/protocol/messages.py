@@ -5,9 +5,11 @@ from typing import Any, Dict, List, Optional, Tuple
 
 import numpy as np
 
+from trtview.model.application import Application
 from trtview.model.device import DeviceFacts
 from trtview.model.errors import GpuError, InputError, OutOfMemoryError, TrtviewError
 from trtview.model.notice import NoticeKind
+from trtview.model.run import Graph
 from trtview.model.samples import SAMPLE, TELEMETRY
 from trtview.model.stats import Array
 from trtview.model.trial import Trial
@@ -46,6 +48,11 @@ class ModelGraph(Message):
     outputs: List[str]
     skeleton: Array = field(default_factory=lambda: np.empty(0, np.uint8))
 
+    @classmethod
+    def of(cls, graph: Graph) -> "ModelGraph":
+        nodes = [(name, kind, list(inputs), list(outputs)) for name, kind, inputs, outputs in graph.nodes]
+        return cls(nodes, graph.outputs, np.frombuffer(graph.skeleton, np.uint8))
+
 
 @dataclass(frozen=True)
 class EngineLoaded(Message):
@@ -59,6 +66,17 @@ class EngineLoaded(Message):
     tensors: List[Dict[str, Any]]
     details: Dict[str, str]
     method: Dict[str, Any]
+    device: Optional[DeviceFacts] = None
+
+
+@dataclass(frozen=True)
+class ApplicationSeen(Message):
+    """How a program has used an engine so far, and on what."""
+
+    KIND = "application"
+    facts: Application
+    gpu: Optional[str] = None
+    tensorrt: Optional[str] = None
     device: Optional[DeviceFacts] = None
 
 
@@ -86,7 +104,7 @@ class LayersTimed(Message):
     KIND = "layer_times"
     IS_DROPPABLE = True
     table: str
-    state: str  # "first", "warm" or "after_idle"
+    state: str  # "first", "warm", "after_idle", or "host" for the time that launching each took
     ms: Array
 
 

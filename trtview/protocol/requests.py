@@ -13,6 +13,7 @@ class Role(str, Enum):
     COLD_START = "cold start"
     TRACE = "trace"
     BUILD = "build"
+    WATCH_GPU = "watch GPU"
     DESCRIBE_INSTALLATION = "describe installation"
 
 

@@ -18,6 +18,7 @@ class Settings:
     runtime: Optional[str] = None  # a module name
     cuda: Optional[str] = None  # "pycuda" or "cuda-bindings"
     device: int = 0
+    pci_address: str = ""  # of the GPU to watch, as a program may number them in its own way
     stated_tflops: Optional[float] = None
     stated_gbps: Optional[float] = None
     dla_core: Optional[int] = None

@@ -9,6 +9,7 @@ from trtview.analysis.compare.comparison import Comparison, Group
 from trtview.analysis.compare.explanation import Explanation, Split
 from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.findings.rule import Finding
+from trtview.analysis.timing.phases import phase_id, phase_name
 from trtview.report.diff_phrases import (
     change_details,
     change_words,
@@ -37,7 +38,7 @@ from trtview.report.document import (
 )
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.report.sections.findings import finding_json
-from trtview.wording.quantities import counted
+from trtview.wording.quantities import counted, duration_text
 
 _MOST_ROLLED_UP = 5
 
@@ -51,6 +52,7 @@ class DiffReport(Document):
         blocks = [
             *([Aside(self._gate.message)] if self._gate else []),
             *summary_blocks(explanation),
+            *_phases(explanation),
             *_roll_ups(explanation),
         ]
         if comparison.groups:
@@ -66,6 +68,14 @@ class DiffReport(Document):
     def records(self) -> Records:
         groups = [_group_json(self._comparison, group) for group in self._comparison.groups[: self._top or None]]
         return Records(("a", "b", "a_ms", "b_ms", "delta_ms", "matched_by", "changes"), groups)
+
+
+def _phases(explanation: Explanation) -> list[Block]:
+    rows = [
+        [phase_name(name), duration_text(a_ms), duration_text(b_ms), signed_text(b_ms - a_ms)]
+        for name, (a_ms, b_ms) in explanation.phases.items()
+    ]
+    return [Heading("Phase by phase", "medians on the host"), Table(["phase", "A", "B", "delta"], rows)] if rows else []
 
 
 def _roll_ups(explanation: Explanation) -> list[Block]:
@@ -143,6 +153,7 @@ def diff_json(comparison: Comparison) -> dict[str, Any]:
             "unexplained_ms": comparison.unexplained_ms,
         },
         "explained": explanation.split._asdict() if explanation.split else dict.fromkeys(Split._fields),
+        "by_phase": {phase_id(name): b_ms - a_ms for name, (a_ms, b_ms) in explanation.phases.items()},
         "by_kind": explanation.by_kind,
         "by_module": explanation.by_module,
         "findings": [

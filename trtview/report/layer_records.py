@@ -41,6 +41,7 @@ def layers_json(analysis: RunAnalysis) -> list[Json]:
         "total_ms": times.total_ms,
         "first_run_ms": times.first_ms,
         "after_idle_ms": times.after_idle_ms,
+        "host_ms": times.host_ms,
     }
     members = list(map(contents.members, rows))
     work, floors = list(map(analysis.workload.of, rows)), list(map(analysis.floors.of, rows))

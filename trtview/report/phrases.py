@@ -61,6 +61,12 @@ def shapes_text(shapes: dict[str, list[int]] | None) -> str:
 
 def layer_hint(run: Run) -> str | None:
     """What the layer view lacks, and how to get it."""
+    if run.is_outside_tensorrt:
+        return "Each kernel's time for one inference of the program's most frequent engine."
+    if run.application and not run.trace:
+        return run.trace_problem
+    if run.application and not any(layer.info for layer in run.layers[:50]):
+        return "For types, operations and floors, name the engine or its ONNX file before the --."
     if run.has_unplaced_trace:
         return f"The engine emits no layer ranges, so its kernels stand alone. {HOW_TO_PLACE_KERNELS}"
     if not run.layers:
@@ -74,9 +80,25 @@ def layer_hint(run: Run) -> str | None:
     return NO_LAYER_INFO if run.layer_info is None and not any(layer.info for layer in run.layers[:50]) else None
 
 
+def latency_caveat(run: Run) -> str | None:
+    """What a program's latency does not mean."""
+    facts = run.application
+    if not facts or facts.is_outside:
+        return None
+    if facts.level == "ranges":
+        return "Only the enqueue is seen, and it can return long before the GPU is done."
+    if (facts.awaited_share or 0) <= 0.5:
+        return "The program goes on without waiting for this engine, so only its enqueue is timed."
+    if facts.keeps_several_in_flight:
+        return "The program keeps several inferences in flight, so wall time is the time between results."
+    return None
+
+
 def accounting_text(analysis: RunAnalysis) -> str | None:
     kernels_ms, gaps_ms, copies_ms, profiler_ms = analysis.accounting
     compute_ms = analysis.run.median_ms("compute_ms")
+    if kernels_ms is not None and analysis.run.application:
+        return f"kernels {duration_text(kernels_ms)} + copies {duration_text(copies_ms)}, from short windows"
     if kernels_ms is not None:
         parts = (
             f"kernels {duration_text(kernels_ms)} + gaps {duration_text(gaps_ms)} + copies {duration_text(copies_ms)}"

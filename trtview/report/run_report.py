@@ -11,6 +11,7 @@ from trtview.report.document import SCHEMA, Block, Document, Json, Records, Sect
 from trtview.report.layer_records import chosen_records
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import NO_LAYERS
+from trtview.report.program_overview import overview
 
 _COLUMNS = ("name", "mean_ms", "median_ms", "percent", "kernel_ms", "p99_ms", "type", "precision", "tactic", "region")
 
@@ -30,7 +31,8 @@ class RunReport(Document):
         self._data: Json = {}
 
     def pages(self) -> list[list[Block]]:
-        return [
+        first = [overview(self.runs)] if self.runs[0].application else []
+        return first + [
             [block for section in _sections() for block in section.blocks(analysis, self._options)]
             for analysis in self._analyses()
         ]
@@ -51,6 +53,6 @@ class RunReport(Document):
 
     def _analyses(self) -> list[RunAnalysis]:
         for run in self.runs:
-            if self._options.basis and self._options.basis not in tree_bases(run):
+            if self._options.basis and not run.is_outside_tensorrt and self._options.basis not in tree_bases(run):
                 raise InputError(f"--basis {self._options.basis}: {run.name} has no such times.")
         return [RunAnalysis(run) for run in self.runs]

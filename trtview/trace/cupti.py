@@ -40,8 +40,12 @@ LAYOUTS = {
 }
 _BUFFER_BYTES = 4 << 20
 _FLUSH_FORCED = 1
-_TAKEN = (39, 14)  # multiple subscribers; not compatible
-_NOT_PERMITTED = 35
+_TAKEN = "CUPTI is taken by another profiler, such as Nsight or DCGM. Stop it to see kernels."
+KNOWN_PROBLEMS = {
+    14: _TAKEN,  # not compatible
+    35: "CUPTI needs root on this machine, as it does on a Jetson. Run trtview with sudo to see kernels.",
+    39: _TAKEN,  # multiple subscribers
+}
 _POINTER = ctypes.c_void_p
 _SIZE = ctypes.c_size_t
 _REQUESTED = ctypes.CFUNCTYPE(None, ctypes.POINTER(_POINTER), ctypes.POINTER(_SIZE), ctypes.POINTER(_SIZE))
@@ -132,12 +136,8 @@ class Cupti:
 
     def _call(self, function: str, *arguments: Any) -> None:
         status = getattr(self._library, function)(*arguments)
-        if status in _TAKEN:
-            raise GpuError("CUPTI is taken by another profiler, such as Nsight or DCGM. Stop it to see kernels.")
-        if status == _NOT_PERMITTED:
-            raise GpuError(
-                "CUPTI needs root on this machine, as it does on a Jetson. Run trtview with sudo to see kernels."
-            )
+        if status in KNOWN_PROBLEMS:
+            raise GpuError(KNOWN_PROBLEMS[status])
         if status:
             text = ctypes.c_char_p()
             self._library.cuptiGetResultString(status, ctypes.byref(text))

@@ -40,6 +40,11 @@ GLOSSARY = {
         ("roof", "The most FLOP/s that this GPU gives: sloped where memory limits it, flat where compute does."),
         ("points", "Layers. A larger point takes more time, and a lower one has more to gain."),
     ),
+    "program": (
+        ("p50, p99", "Of wall time, from the first copy to the last wait. Of the enqueue where no wait is seen."),
+        ("GPU", "The share of the time in which its kernels run, idle spells left out."),
+        ("host us", "In the layers, while there are no kernel times: the host's time in each launch."),
+    ),
     "diff": (
         ("delta", "B less A. Bars go left where B is faster, and right where it is slower."),
         ("changes", "What differs in the build: tactic, precision, fusion or shape."),

@@ -122,6 +122,10 @@ GROUPS = {
         ),
     ),
     "roofline": KeyGroup("Roofline", (Key("open", "enter", "Go to the point's layer (or click it)", "layer"),)),
+    "program": KeyGroup("Program", (Key("open", "enter", "Open the run's layers", "open"),)),
+    "output": KeyGroup(
+        "Output", (Key("save_output", "S", "Save the program's output in the current folder", "save output"),)
+    ),
     "run": KeyGroup(
         "In every view of a run",
         (

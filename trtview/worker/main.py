@@ -22,6 +22,7 @@ _ROLES = {
     Role.MEASURE: ("measure.schedule", "measure"),
     Role.COLD_START: ("experiments.cold_starts", "start_cold"),
     Role.TRACE: ("measure.tracer_process", "serve"),
+    Role.WATCH_GPU: ("measure.gpu_watch", "watch_alone"),
     Role.BUILD: ("tensorrt.build", "build"),
     Role.DESCRIBE_INSTALLATION: ("installation", "describe_installation"),
 }

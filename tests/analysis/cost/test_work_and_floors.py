@@ -116,11 +116,8 @@ def test_a_floor_names_its_bound_and_is_never_above_the_time_or_a_guess():
         convolution("c", 16, 16, 1, side=224),
         convolution("c", 8, 8, 1, batch=1),
     )
-    assert [only_layer(each, environment=H200)["bound"] for each in (large, wide, tiny)] == [
-        "compute",
-        "memory",
-        "launch",
-    ]
+    bounds = [only_layer(each, environment=H200)["bound"] for each in (large, wide, tiny)]
+    assert bounds == ["compute", "memory", "memory"] and only_layer(tiny, 0.004, environment=H200)["bound"] == "launch"
     assert only_layer(wide, 0.001, environment=H200)["floor_ms"] == 0.001
     assert only_layer(large, environment=Environment("NVIDIA GeForce RTX 4090 Laptop GPU"))["floor_ms"] is None
 

@@ -8,6 +8,7 @@ from tests.helpers import ROOT, TRTEXEC
 from tests.synthetic import H200, chain, convolution, layer, layer_run, live_run, samples, telemetry, woken
 from trtview import open_run, summarize
 from trtview.analysis.run_analysis import RunAnalysis
+from trtview.model.application import Application
 from trtview.model.run import ColdStart, Environment
 from trtview.model.stats import Stats
 from trtview.model.trial import Trial
@@ -25,6 +26,10 @@ def graph_trial(after_ms):
 def trial(cure, after_ms, **method):
     tried = Trial(cure, "before", "after", "a run", [2, 2.01, 2.02], [after_ms] * 3, [2] * 3, [2] * 3, None)
     return live_run(trials=[tried], environment=Environment(method=method))
+
+
+def in_a_program(**facts):
+    return live_run(application=Application(inferences=2000, is_busiest=True, level="calls", **facts))
 
 
 def cure_cases(cure, **method):
@@ -105,6 +110,11 @@ CASES = {
     "keep-warm": cure_cases("keep-warm"),
     "overlapping-streams": [layer_run((layer("a"), 1), (layer("b", StreamId=stream), 1)) for stream in (1, 0)],
     "idle-wakeup": [live_run(samples(), woken(1, enqueue_ms=ms)) for ms in (2, 0.3)],
+    "default-stream": [in_a_program(uses_default_stream=each) for each in (True, False)],
+    "device-wide-wait": [in_a_program(device_wait_share=each) for each in (1.0, 0.1)],
+    "allocation-per-inference": [in_a_program(allocating_share=each, allocation_ms=0.2) for each in (1.0, 0.1)],
+    "work-outside-tensorrt": [in_a_program(outside_share=each) for each in (0.3, 0.03)],
+    "gpu-waits-for-program": [in_a_program(rate_hz=each, process_gpu_share=0.1) for each in (30, 400)],
 }
 
 

@@ -16,6 +16,6 @@ def test_a_jetsons_sysfs(tmp_path):
     ):
         write(folder, name, text)
     monitor = JetsonMonitor(tmp_path)
-    assert (monitor.read(), monitor.busy_percent()) == ({"sm_mhz": 306, "temperature_c": 41.5}, 42.5)
+    assert monitor.read() == {"sm_mhz": 306, "temperature_c": 41.5, "busy_percent": 42.5}
     with pytest.raises(FileNotFoundError):
         JetsonMonitor(tmp_path / "class")

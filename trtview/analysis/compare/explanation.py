@@ -12,9 +12,16 @@ from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.tree import UNATTRIBUTED
 from trtview.analysis.timing.accounting import account
 from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_bound
+from trtview.analysis.timing.phases import median_phases, phase_name
+from trtview.model.samples import HOST_PHASES
 from trtview.wording.quantities import duration_text
 
 _NOTABLE_SHARE = 0.05  # of A's time
+_PHASE_ADVICE = {
+    "enqueue_ms": "Launching is work for the host: other threads slow it, and a CUDA graph removes most of it.",
+    "wait_ms": "The wait holds whatever the GPU had left to do, other work included, and the time to wake from it.",
+    "between_ms": "That is the program's own code between its calls, allocations included.",
+}
 
 
 class Split(NamedTuple):
@@ -57,6 +64,18 @@ class Explanation:
         return Split(*deltas) if len(deltas) == 3 else None
 
     @cached_property
+    def phases(self) -> dict[str, tuple[float, float]]:
+        """A's and B's median in each phase on the host, where a side is a program."""
+        runs = self.comparison.a, self.comparison.b
+        if not any(run.application for run in runs):
+            return {}
+        a, b = (median_phases(run.samples[run.warm]) for run in runs)
+        for phases in (a, b):
+            if "wall_ms" in phases:
+                phases.setdefault("between_ms", 0.0)
+        return {name: (a[name], b[name]) for name in (*HOST_PHASES, "between_ms", "wall_ms") if name in a and name in b}
+
+    @cached_property
     def by_kind(self) -> dict[str, float]:
         sides = [{kind.value: ms for kind, ms in shares.ms_by_kind.items()} for shares in self._shares]
         return _deltas_ms(*sides) if sides else {}
@@ -71,7 +90,28 @@ class Explanation:
 
     @cached_property
     def reasons(self) -> list[Reason]:
-        return list(filter(None, (self._host_limit(), self._gaps(), self._largest_kind())))
+        return list(filter(None, (self._largest_phase(), self._host_limit(), self._gaps(), self._largest_kind())))
+
+    def _largest_phase(self) -> Reason | None:
+        comparison, delta_ms = self.comparison, self.comparison.judgement.delta_ms or 0
+        deltas_ms = {name: b_ms - a_ms for name, (a_ms, b_ms) in self.phases.items() if name != "wall_ms"}
+        if comparison.judgement.verdict not in ("slower", "faster") or not deltas_ms:
+            return None
+        name = max(deltas_ms, key=lambda each: deltas_ms[each] * delta_ms)
+        side, run = ("B", comparison.b) if delta_ms > 0 else ("A", comparison.a)
+        fast_ms, slow_ms = sorted(self.phases[name])
+        message = f"{side} loses most in {phase_name(name)}: {duration_text(slow_ms)} against {duration_text(fast_ms)}."
+        traces = [each.trace for each in (comparison.a, comparison.b)]
+        if traces[0] and traces[1]:
+            a_text, b_text = duration_text(traces[0].busy_ms), duration_text(traces[1].busy_ms)
+            message += f" The kernels take {a_text} in A and {b_text} in B."
+        is_pageable = run.environment.method.get("pinned") is False and name in ("h2d_call_ms", "d2h_call_ms")
+        advice = (
+            f"{side} copies with pageable memory, and such a call blocks. Pin the buffers."
+            if is_pageable
+            else _PHASE_ADVICE.get(name, "")
+        )
+        return Reason("phase-changed", f"{side} loses most in {phase_name(name)}", message, advice, slow_ms - fast_ms)
 
     def _host_limit(self) -> Reason | None:
         comparison, split = self.comparison, self.split

@@ -103,8 +103,10 @@ def process_values(runs: Sequence[Run], metric: Metric) -> list[float]:
 
 
 def default_metric(sides: Sequence[Sequence[Run]]) -> Metric | None:
-    """Median compute time, or the mean where that is all that a log gives. None where a side has neither."""
-    choices = (Metric(), Metric(statistic="mean"))
+    """Median compute time, the mean where a log gives no more, or for a program the host's time. Else None."""
+    choices = [Metric(), Metric(statistic="mean")]
+    if any(run.application for side in sides for run in side):
+        choices += [Metric("wall_ms"), Metric("enqueue_ms")]
     return next((metric for metric in choices if all(process_values(side, metric) for side in sides)), None)
 
 

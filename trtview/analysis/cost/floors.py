@@ -47,16 +47,21 @@ class Floors:
         least_ms = self._least_ms(cell)
         return least_ms and max(least_ms)
 
+    def is_tiny(self, cell: int) -> bool:
+        """Too little work to fill the GPU."""
+        floor_ms = self.unclamped_ms(cell)
+        return floor_ms is not None and floor_ms < _SHORTEST_KERNEL_MS
+
     def of(self, cell: int) -> Floor | None:
         """Data in cache beats the memory's rate, so a floor is never above the measured time."""
         if not (least_ms := self._least_ms(cell)):
             return None
         floor_ms, measured_ms = max(least_ms), self._measured_ms[cell]
-        is_tiny = floor_ms < _SHORTEST_KERNEL_MS and not measured_ms > _LONGEST_LAUNCH_MS
+        is_all_launch = floor_ms < _SHORTEST_KERNEL_MS and not measured_ms > _LONGEST_LAUNCH_MS
         bound = Bound.COMPUTE if least_ms[0] > least_ms[1] else Bound.MEMORY
         return Floor(
             measured_ms if measured_ms < floor_ms else floor_ms,
-            Bound.LAUNCH if is_tiny else bound,
+            Bound.LAUNCH if is_all_launch else bound,
         )
 
     def share_of_peak(self, cell: int) -> float | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.analysis.cost.floors import Bound
 from trtview.analysis.findings.outside_layers import steady_finding
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
@@ -19,7 +18,7 @@ def small_batch(analysis: RunAnalysis) -> Finding | None:
     batch, floor_ms, shares = analysis.run.batch, analysis.floors.total_ms, analysis.shares
     if not batch or not floor_ms or shares.cost_ms is None:
         return None
-    small = [cell for cell in shares.cells if (floor := analysis.floors.of(cell)) and floor.bound is Bound.LAUNCH]
+    small = list(filter(analysis.floors.is_tiny, shares.cells))
     busy_ms = float(shares.cost_ms[shares.cells].sum())
     if shares.share(small) < 0.6 or floor_ms > 0.12 * busy_ms:
         return None

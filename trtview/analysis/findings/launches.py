@@ -8,7 +8,7 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_bound, waiting_ms
 from trtview.wording.quantities import duration_text
 
-_GRAPH_CODE = """\
+GRAPH_CODE = """\
 graph = torch.cuda.CUDAGraph()  # after one plain inference
 with torch.cuda.graph(graph):
     context.execute_async_v3(torch.cuda.current_stream().cuda_stream)
@@ -37,7 +37,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
             "Capture the enqueue in a CUDA graph (--useCudaGraph).",
             {Outside.GAPS: measured[0]},
         )
-        return found._replace(is_measured=True, code=_GRAPH_CODE, cure="graph")
+        return found._replace(is_measured=True, code=GRAPH_CODE, cure="graph")
     tried = analysis.trials.get("graph")
     if (tried and tried.before_ms and tried.after_ms) or not seems_launch_bound(run):
         return None
@@ -56,7 +56,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
             {Outside.GAPS: waiting_ms(run) or 0},
         )
     advice = "Measure it with --useCudaGraph: the ratio alone can mislead."
-    return steady_finding("launch-bound", title, message, advice, saved_ms)._replace(code=_GRAPH_CODE, cure="graph")
+    return steady_finding("launch-bound", title, message, advice, saved_ms)._replace(code=GRAPH_CODE, cure="graph")
 
 
 def plain_launches(analysis: RunAnalysis) -> Finding | None:

@@ -54,7 +54,7 @@ def profiler_overhead(analysis: RunAnalysis) -> Finding | None:
 
 
 def names_only_build(analysis: RunAnalysis) -> Finding | None:
-    if analysis.run.has_unplaced_trace:
+    if analysis.run.has_unplaced_trace and not analysis.run.application:
         message = (
             "The engine emits no layer ranges, as when it is built with verbosity none, so its kernels stand alone."
         )

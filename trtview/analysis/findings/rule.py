@@ -23,6 +23,7 @@ class Outside(Enum):
     H2D = "h2d"
     D2H = "d2h"
     WAIT = "wait"
+    ALLOCATION = "allocation"
 
 
 Part = int | Outside  # an int is a cell

@@ -7,6 +7,7 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import WakeCause, busy_readings
 from trtview.analysis.timing.modes import Modes
 from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
+from trtview.model.samples import headline_metric
 from trtview.model.stats import median
 from trtview.wording.quantities import counted, duration_text, gap_text, ratio_text
 
@@ -23,7 +24,8 @@ def _with_cure(found: Finding, analysis: RunAnalysis, cure: str) -> Finding:
 
 
 def unstable(analysis: RunAnalysis) -> Finding | None:
-    stats = analysis.run.latency("compute_ms")
+    is_a_program = analysis.run.application is not None
+    stats = analysis.run.latency(headline_metric(analysis.run.samples) if is_a_program else "compute_ms")
     if not stats or not stats.median or not stats.p99:
         return None
     is_wide = stats.p99 >= 1.5 * stats.median or (stats.p90 or 0) >= 1.2 * stats.median
@@ -33,7 +35,8 @@ def unstable(analysis: RunAnalysis) -> Finding | None:
         return finding
     if not is_wide and not spikes.period_s:
         return None
-    message = f"Compute time is unsteady: median {duration_text(stats.median)}, p99 {duration_text(stats.p99)}."
+    subject = "Latency" if is_a_program else "Compute time"
+    message = f"{subject} is unsteady: median {duration_text(stats.median)}, p99 {duration_text(stats.p99)}."
     if spikes.period_s:
         typical_ms = median([spike.ms for spike in spikes.listed]) or 0.0
         message = (
@@ -54,6 +57,9 @@ def unstable(analysis: RunAnalysis) -> Finding | None:
         "The timeline shows each spike's phase. Try --useSpinWait and --useCudaGraph, and lock clocks with `sudo "
         "nvidia-smi -lgc`."
     )
+    if is_a_program:
+        advice = "The timeline shows each spike's phase. Inputs of different shapes, and other threads, also spread it."
+        return _tail("unstable", "Steady the latency", message, advice, stats.p99 - stats.median)
     return _tail("unstable", "Steady the compute time", message, advice, stats.p99 - stats.median)
 
 
@@ -112,7 +118,8 @@ def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
             f"Lock the clocks: `{'sudo jetson_clocks' if is_jetson else f'sudo nvidia-smi -lgc {mhz:.0f},{mhz:.0f}'}`."
         )
     else:
-        advice = "Try a keep-warm inference during idle time (--try keep-warm)."
+        where = "`trtview model.engine --try keep-warm` measures it" if analysis.run.application else "--try keep-warm"
+        advice = f"Try a keep-warm inference during idle time ({where})."
     tried = analysis.trials.get("keep-warm")
     if tried and tried.verdict == "faster":
         advice = (
@@ -123,7 +130,7 @@ def idle_wakeup(analysis: RunAnalysis) -> Finding | None:
         advice = (
             "A keep-warm inference made no clear difference. Allow for it, or run one just before a request is due."
         )
-    if not curve.onset_s:
+    if not curve.onset_s and not analysis.run.application:
         advice += " --idle-sweep finds the gap at which it sets in."
     return _with_cure(
         _tail("idle-wakeup", "Keep the GPU warm between requests", message, advice, worst.penalty_ms),

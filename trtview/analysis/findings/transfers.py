@@ -13,6 +13,8 @@ from trtview.model.layer import BITS, Layer, Tensor
 from trtview.model.run import Run
 from trtview.wording.quantities import bytes_text, duration_text
 
+PINNING_CODE = "host = torch.empty(shape, dtype=dtype, pin_memory=True)"
+SAVED_BY_PINNING = 0.6
 _LEAST_COPY_SHARE = 0.1  # of the latency
 _LEAST_COPY_MS = 0.04  # below this a copy is all overhead, whatever its size
 
@@ -27,7 +29,10 @@ def host_memory(analysis: RunAnalysis) -> Finding | None:
     is_large = copies_ms > max(_LEAST_COPY_MS, _LEAST_COPY_SHARE * (copies_ms + compute_ms))
     if not measured and not (is_pageable and is_large and "memory" not in analysis.trials):
         return None
-    gain_ms, in_share = measured[0] if measured else 0.6 * copies_ms, h2d_ms / copies_ms if copies_ms else 1.0
+    gain_ms, in_share = (
+        measured[0] if measured else SAVED_BY_PINNING * copies_ms,
+        h2d_ms / copies_ms if copies_ms else 1.0,
+    )
     saved_ms: dict[Part, float] = {Outside.H2D: gain_ms * in_share, Outside.D2H: gain_ms * (1 - in_share)}
     if measured and not is_pageable:
         found = steady_finding(
@@ -48,9 +53,7 @@ def host_memory(analysis: RunAnalysis) -> Finding | None:
         saved_ms,
         copies_ms,
     )
-    return found._replace(
-        is_measured=bool(measured), code="host = torch.empty(shape, dtype=dtype, pin_memory=True)", cure="memory"
-    )
+    return found._replace(is_measured=bool(measured), code=PINNING_CODE, cure="memory")
 
 
 def _named_tensors(layers: list[Layer], side: str, names: set[str]) -> dict[str, Tensor]:

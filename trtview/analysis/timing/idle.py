@@ -10,10 +10,11 @@ import numpy as np
 from trtview.analysis.timing.phases import Phases, median_phases, phase_name, phase_that_grew, total_of
 from trtview.analysis.timing.spikes import UNEXPLAINED
 from trtview.model.run import Run
-from trtview.model.samples import Method, Pass, State
+from trtview.model.samples import Method, Pass, State, headline_metric
 from trtview.model.stats import Array, Stats, median, summarise
 
 WAKE_READINGS = ("sm_mhz", "memory_mhz", "pstate", "pcie_generation", "pcie_width")
+_SHORTEST_GAP_OF_TRAFFIC_S = 0.005  # a shorter one is often a hiccup of the host, which slows what follows too
 _MIN_PENALTY = 0.25
 _MIN_PENALTY_MS = 0.02
 # A penalty counts towards the onset from this share of the largest, so that a small plateau does not hide a cliff.
@@ -29,7 +30,7 @@ class WakeCause(Enum):
 class Gap(NamedTuple):
     gap_s: float
     samples: int
-    wall_ms: Stats
+    wall_ms: Stats | None  # None for a program that is not seen to wait
     phases: Phases
     penalty_ms: float
     following_ms: list[float]  # the next few runs
@@ -50,6 +51,8 @@ class IdleCurve(NamedTuple):
 
 def idle_curves(run: Run) -> list[IdleCurve]:
     """For the run's own method, and then for the other kind of host memory if that was swept too."""
+    if run.application:
+        return list(filter(None, [_curve_of_traffic(run)]))
     samples = run.samples
     woken = samples[samples["state"] == State.AFTER_IDLE]
     clean = woken[woken["pass"] == Pass.CLEAN]
@@ -70,18 +73,50 @@ def idle_curves(run: Run) -> list[IdleCurve]:
     return [curve for curve in curves if curve]
 
 
+def _curve_of_traffic(run: Run) -> IdleCurve | None:
+    """A program's own gaps, in half decades, against the inferences that follow its shortest."""
+    samples = run.samples
+    is_told = (samples["thinned"] == 0) | (samples["state"] == State.AFTER_IDLE)
+    positions = np.flatnonzero((samples["pass"] == Pass.CLEAN) & (samples["gap_s"] >= 0) & is_told)
+    gaps_s = samples["gap_s"][positions]
+    bands = np.round(2 * np.log10(np.maximum(gaps_s, 1e-9)))
+    bands[gaps_s < _SHORTEST_GAP_OF_TRAFFIC_S] = -np.inf
+    shortest, *longer = np.unique(bands) if len(bands) else [0]
+    if not longer:
+        return None
+    warm = positions[bands == shortest]
+    woken = []
+    for band in longer:
+        firsts = positions[bands == band]
+        rows = samples[np.concatenate([firsts, np.intersect1d(firsts + 1, warm)])]
+        rows["gap_s"], rows["since_gap"][len(firsts) :] = float(f"{np.median(gaps_s[bands == band]):.2g}"), 1
+        woken.append(rows)
+    method = Method(int(samples["method"][-1]) & Method.PAGEABLE)
+    return _curve(run, method, np.concatenate(woken), samples[warm[:: max(1, len(warm) // 20_000)]])
+
+
+def _wake_readings(run: Run, woken: Array) -> Array:
+    """Those taken as these gaps ended. Beside a program, the latest within each gap."""
+    telemetry = run.telemetry
+    if not run.application or not len(telemetry):
+        return np.asarray(telemetry[telemetry["wake_gap_s"] == woken["gap_s"][0]])
+    latest = telemetry[np.maximum(np.searchsorted(telemetry["at_s"], woken["at_s"]) - 1, 0)]
+    before_s = woken["at_s"] - latest["at_s"]
+    return np.asarray(latest[(before_s > 0) & (before_s < woken["gap_s"] / 2)])
+
+
 def _curve(run: Run, method: Method, woken: Array, warm_rows: Array) -> IdleCurve | None:
-    warm_stats = summarise(warm_rows["wall_ms"])
+    metric = headline_metric(warm_rows)
+    warm_stats = summarise(warm_rows[metric])
     warm = median_phases(warm_rows)
     gaps = []
     for gap_s in np.unique(woken["gap_s"][np.isfinite(woken["gap_s"])]):
         rows = woken[woken["gap_s"] == gap_s]
         first = rows[rows["since_gap"] == 0]
         stats, phases = summarise(first["wall_ms"]), median_phases(first)
-        later = (median(rows["wall_ms"][rows["since_gap"] == n]) for n in range(1, int(rows["since_gap"].max()) + 1))
-        readings = run.telemetry[run.telemetry["wake_gap_s"] == gap_s]
-        wake = _medians(readings)
-        if stats:
+        later = (median(rows[metric][rows["since_gap"] == n]) for n in range(1, int(rows["since_gap"].max()) + 1))
+        if metric in phases:
+            wake = _medians(_wake_readings(run, first))
             penalty_ms = total_of(phases) - total_of(warm)
             gaps.append(
                 Gap(float(f"{gap_s:.6g}"), len(first), stats, phases, penalty_ms, list(filter(None, later)), wake)
@@ -106,13 +141,16 @@ def _curve(run: Run, method: Method, woken: Array, warm_rows: Array) -> IdleCurv
 
 
 def busy_readings(run: Run) -> dict[str, float]:
-    return _medians(run.telemetry[np.isnan(run.telemetry["wake_gap_s"])])
+    busy = run.telemetry[np.isnan(run.telemetry["wake_gap_s"])]
+    if run.application and len(busy):  # readings go on while the program rests
+        return _medians(busy[~(busy["sm_mhz"] < np.max(np.nan_to_num(busy["sm_mhz"])))])
+    return _medians(busy)
 
 
 def cause_of_wake_up(run: Run, position: int, phase: str) -> str:
     """For one sample, by the reading that was taken nearest to it as a gap of its length ended."""
     row = run.samples[position]
-    readings = run.telemetry[run.telemetry["wake_gap_s"] == row["gap_s"]]
+    readings = _wake_readings(run, run.samples[position : position + 1])
     nearest = readings[np.argsort(np.abs(readings["at_s"] - row["at_s"]))[:1]]
     return _cause(run, _medians(nearest), phase, Method(int(row["method"])))[1]
 

@@ -11,17 +11,20 @@ from trtview.model.run import Run
 _LONGEST_LAUNCH_BOUND_MS = 50.0
 _TYPICAL_WAITING_SHARE = 0.4
 _WIDE_GAPS_SHARE = 0.2
+_ENQUEUE_OVER_KERNELS = 1.25
 
 
 def has_long_enqueue(run: Run) -> bool:
     enqueue_ms, compute_ms = run.median_ms("enqueue_ms"), run.median_ms("compute_ms")
+    if run.application and run.trace:  # its compute time is unknown, but cannot be less than its kernels'
+        compute_ms = _ENQUEUE_OVER_KERNELS / 0.8 * (run.trace.busy_ms + run.trace.copies_ms)
     return bool(
         enqueue_ms and compute_ms and enqueue_ms > 0.8 * compute_ms and not run.environment.method.get("cuda_graph")
     )
 
 
 def seems_launch_bound(run: Run) -> bool:
-    is_short = (run.median_ms("compute_ms") or 0) <= _LONGEST_LAUNCH_BOUND_MS
+    is_short = (run.median_ms("compute_ms") or run.median_ms("enqueue_ms") or 0) <= _LONGEST_LAUNCH_BOUND_MS
     has_wide_gaps = (account(run).gaps_ms or 0) > _WIDE_GAPS_SHARE * (run.median_ms("compute_ms") or math.inf)
     is_waiting = has_long_enqueue(run) or (has_wide_gaps and not run.environment.method.get("cuda_graph"))
     return is_waiting and is_short and not run.may_be_timed_under_profiler

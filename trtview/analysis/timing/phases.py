@@ -6,7 +6,7 @@ from trtview.model.samples import GPU_PHASES, HOST_PHASES, Method
 from trtview.model.stats import Array, median
 
 Phases = dict[str, float]
-PHASE_COLUMNS = ("wall_ms", *HOST_PHASES, *GPU_PHASES, "latency_ms")
+PHASE_COLUMNS = ("wall_ms", *HOST_PHASES, "between_ms", *GPU_PHASES, "latency_ms")
 _NAMES = {
     "wall_ms": "wall",
     "latency_ms": "latency",
@@ -14,6 +14,7 @@ _NAMES = {
     "enqueue_ms": "enqueue",
     "d2h_call_ms": "D2H call",
     "wait_ms": "wait",
+    "between_ms": "between calls",
     "h2d_ms": "GPU H2D",
     "compute_ms": "GPU compute",
     "d2h_ms": "GPU D2H",
@@ -38,7 +39,7 @@ def median_phases(rows: Array) -> Phases:
 
 
 def total_of(phases: Phases) -> float:
-    return phases.get("wall_ms", phases.get("latency_ms", 0.0))
+    return phases.get("wall_ms", phases.get("latency_ms", phases.get("enqueue_ms", 0.0)))
 
 
 def phase_that_grew(phases: Phases, warm: Phases, method: int = 0) -> str | None:
@@ -49,13 +50,13 @@ def phase_that_grew(phases: Phases, warm: Phases, method: int = 0) -> str | None
         return max(extra, key=extra.__getitem__) if extra else None
 
     if "wall_ms" not in phases:
-        on_gpu = largest(GPU_PHASES)
+        on_gpu = largest(GPU_PHASES) or largest(HOST_PHASES)
         # A late enqueue shows as compute time too, since the GPU's clock runs while it waits for the launches.
         if on_gpu == "compute_ms" and "enqueue_ms" in phases and "enqueue_ms" in warm:
             is_late = phases["enqueue_ms"] - warm["enqueue_ms"] > 0.7 * (phases[on_gpu] - warm[on_gpu]) > 0
             return "enqueue_ms" if is_late else on_gpu
         return on_gpu
-    on_host, on_gpu = largest(HOST_PHASES), largest(GPU_PHASES)
+    on_host, on_gpu = largest((*HOST_PHASES, "between_ms")), largest(GPU_PHASES)
     is_waiting = on_host == "wait_ms" or (on_host == "d2h_call_ms" and method & Method.PAGEABLE)
     if on_host and on_gpu and is_waiting and phases[on_gpu] - warm[on_gpu] > 0.5 * (phases[on_host] - warm[on_host]):
         return on_gpu

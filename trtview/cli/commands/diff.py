@@ -19,7 +19,7 @@ from trtview.cli.outputs import check_outputs, format_by_ending, formats, write_
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.opening.paths import Opened, open_paths
-from trtview.opening.picking import pick_run
+from trtview.opening.picking import pick_counterpart, pick_run
 from trtview.report.diff_report import DiffReport
 from trtview.report.spread_report import SpreadReport
 
@@ -116,11 +116,16 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
     picks, pythons = _per_side(chosen.run, "--run", count), _per_side(chosen.python, "--python", count)
     sides: list[list[Run]] = []
     jobs: list[Job] = []
+    undecided: dict[int, list[Run]] = {}
     opened_sides = list(map(_open_side, chosen.sides))
     check_outputs([chosen.output, chosen.record], inputs.inputs_of(opened_sides, chosen), chosen.force)
     for side, opened, pick, python in zip(chosen.sides, opened_sides, picks, pythons):
         if chosen.rebuilds and (opened.runs or opened.engines or opened.archives):
             raise InputError(f"--rebuilds takes an ONNX model, and {side} is not one.")
+        if len(opened.runs) > 1 and not pick and opened.runs[0].application:
+            undecided[len(sides)] = opened.runs
+            sides.append(opened.runs[:1])
+            continue
         if opened.runs:
             try:
                 sides.append([pick_run(opened.runs, pick if len(opened.runs) > 1 else None)])
@@ -140,6 +145,12 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
         inputs.warn_of_live_flags(chosen)
     measured = iter(_measure(jobs, chosen) if jobs else [])
     sides = [side or next(measured) for side in sides]
+    for place, runs in undecided.items():
+        others = [side[0] for other, side in enumerate(sides) if other not in undecided]
+        try:
+            sides[place] = [pick_counterpart(runs, others)]
+        except InputError as error:
+            raise InputError(f"{chosen.sides[place]}: {error}") from error
     if len({side[0].name for side in sides}) < len(sides) == count:
         for side, path in zip(sides, chosen.sides):
             side[0].name = path if len(set(chosen.sides)) == count else side[0].name

@@ -10,7 +10,8 @@ from trtview.cli import console, options
 from trtview.cli.outputs import emit
 from trtview.collect.ask_installation import ask_installation
 from trtview.collect.recorder import autosave_folder
-from trtview.model.errors import GpuError
+from trtview.inject.library import library_path
+from trtview.model.errors import GpuError, InputError
 from trtview.protocol.messages import Installation
 from trtview.report.lines import Line, plain_text, wrap
 
@@ -41,6 +42,10 @@ def run(arguments: list[str]) -> int:
     except GpuError as error:
         checks.append(Check("worker", None, str(error)))
         is_ready = False
+    try:
+        checks.append(Check("trtview run", library_path(), ""))
+    except InputError as error:
+        checks.append(Check("trtview run", None, str(error)))
     autosaves = sorted(map(str, autosave_folder().glob("*.trtview")))
     if chosen.json:
         listed = [{**check._asdict(), "fix": None if check.found else check.fix} for check in checks]

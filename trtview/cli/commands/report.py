@@ -14,8 +14,9 @@ from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions
 from trtview.report.layer_tree.text_filter import TextFilter
 
 
-def add_report_options(parser: options.Parser) -> None:
-    options.add_peak_options(parser)
+def add_report_options(parser: options.Parser, with_peaks: bool = True) -> None:
+    if with_peaks:
+        options.add_peak_options(parser)
     add = parser.add_argument_group("the report").add_argument
     add("--format", choices=FormatNames(), metavar="KIND", help="%(choices)s (by the suffix of -o, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")

@@ -27,6 +27,7 @@ other commands, each with its own --help:
   trtview report PATH...   print the result as text, JSON, CSV, Markdown or a Perfetto trace
   trtview record ENGINE    measure with no interface, into a recording
   trtview diff A B         say why one build is slower than another
+  trtview run -- COMMAND   profile the engines inside your own program
   trtview demo             look around, with or without a GPU
   trtview doctor           check what is installed"""
 

@@ -28,7 +28,8 @@ class ProfileBuilder:
         self.runs[envelope.run].apply(envelope.message)
 
     def snapshot(self) -> Profile:
-        return Profile([self.runs[number].snapshot() for number in sorted(self.runs)])
+        runs = [self.runs[number].snapshot() for number in sorted(self.runs)]
+        return Profile(sorted(runs, key=lambda run: run.is_outside_tensorrt))
 
 
 def read_envelopes(file: BinaryIO, problems: list[str]) -> Iterator[Envelope]:
@@ -54,7 +55,7 @@ def read_recording(file: BinaryIO, path: str) -> Profile:
         for problem in problems or ([] if each.has_ended else unended):
             each.warn(problem, NoticeKind.CUT_SHORT)
     runs = builder.snapshot().runs
-    measured = [run for run in runs if len(run.samples) or run.layers]
+    measured = [run for run in runs if len(run.samples) or run.layers or run.trace]
     if not measured:
         raise InputError(f"the recording holds no measurements. {' '.join(runs[0].warnings)}".rstrip(". "))
     for run in measured:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
+import shlex
 from collections.abc import Iterator
 from functools import singledispatchmethod
 from typing import cast
@@ -58,7 +59,7 @@ class RunBuilder:
 
     def snapshot(self) -> Run:
         """The run as it stands. Later messages do not change it."""
-        summary = self._samples.summary()
+        summary, application = self._samples.summary(), self._run.application
         return dataclasses.replace(
             self._run,
             notices=[*self._run.notices, *self._running_notices()],
@@ -69,7 +70,7 @@ class RunBuilder:
             summary=summary,
             approximate=bool(summary),
             iterations=self._samples.warm_count,
-            throughput_qps=self._samples.throughput_qps,
+            throughput_qps=application.rate_hz if application else self._samples.throughput_qps,
             log=[(*key, count) for key, count in self._log.items()],
         )
 
@@ -103,6 +104,19 @@ class RunBuilder:
             message.memory_bytes,
             message.details,
             message.device or _device_in_details(message.details),
+        )
+
+    @_take.register
+    def _application(self, message: messages.ApplicationSeen) -> None:
+        facts, method = message.facts, MethodFacts()
+        if facts.graph_share is not None:
+            method["cuda_graph"] = facts.graph_share > 0.5
+        if facts.copied_bytes and facts.pageable_bytes is not None:
+            method["pinned"] = facts.pageable_bytes < facts.copied_bytes / 2
+        details = {"Program": shlex.join(facts.command), "Process": str(facts.pid)}
+        self._run.application = facts
+        self._run.environment = Environment(
+            message.gpu, message.tensorrt, None, method, None, details, message.device or DeviceFacts()
         )
 
     @_take.register

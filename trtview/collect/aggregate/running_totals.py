@@ -29,6 +29,7 @@ class LayerTotals:
 
     def reset(self) -> None:
         self._total_ms = np.zeros(0)
+        self._host_ms: deque[Array] = deque(maxlen=_IDLE_INFERENCES)
         self._inferences = 0
         self._window: deque[Array] = deque()
         self._window_inferences = 0
@@ -48,6 +49,8 @@ class LayerTotals:
             self._first_ms = block[0]
         elif state == "after_idle":
             self._after_idle_ms.extend(block)
+        elif state == "host":
+            self._host_ms.extend(block)
         elif state == "warm" and len(block):
             self._total_ms = self._widened(self._total_ms) + block.sum(axis=0, dtype=np.float64)
             self._inferences += len(block)
@@ -64,6 +67,8 @@ class LayerTotals:
             times.first_ms = None if self._first_ms is None else self._widened(self._first_ms).astype(np.float64)
             if self._after_idle_ms:
                 times.after_idle_ms = np.median([self._widened(row) for row in self._after_idle_ms], axis=0)
+            if self._host_ms:
+                times.host_ms = np.median([self._widened(row) for row in self._host_ms], axis=0)
             if self._inferences:
                 window = np.sort(np.concatenate([self._widened(block) for block in self._window]), axis=0)
                 count = len(window)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.model.samples import METRICS, SAMPLE, GrowingRows, State, is_warm, warm_span_s
+from trtview.model.samples import METRICS, SAMPLE, GrowingRows, State, headline_metric, is_warm, warm_span_s
 from trtview.model.stats import Array, Histogram, Stats
 from trtview.protocol.messages import SampleSummary
 
@@ -70,7 +70,7 @@ class SampleStore:
         """Halves the thinned rows, keeping the slowest twentieth, so that memory stays flat however long the run."""
         rows = self.rows
         thinned = np.flatnonzero(rows["thinned"])
-        wall_ms = rows["wall_ms"][thinned]
+        wall_ms = np.nan_to_num(rows[headline_metric(rows)][thinned])
         keep = np.ones(len(rows), bool)
         keep[thinned[wall_ms <= np.quantile(wall_ms, 0.95)][::2]] = False
         self._rows = GrowingRows(SAMPLE, rows[keep])

@@ -39,8 +39,12 @@ def _fits(graph: Graph, run: Run, text: str) -> bool:
 
 def _agreement(graph: Graph, text: str) -> int:
     """How many of the names in the layers are the graph's nodes."""
-    words = set(re.split(r"[\s\[\](){},\x1e\x1f]+|\.\.\.|_myl\d+_\d+", text))
+    words = words_in(text)
     return sum(node.name in words for node in graph.nodes)
+
+
+def words_in(layer_names: str) -> set[str]:
+    return set(re.split(r"[\s\[\](){},\x1e\x1f]+|\.\.\.|_myl\d+_\d+", layer_names))
 
 
 def _is_named_after(file: str, model: str) -> bool:

@@ -8,6 +8,7 @@ from trtview.analysis.findings.stake import are_layer_times_sound
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.timing.launch_limit import has_long_enqueue
+from trtview.model.samples import headline_metric
 from trtview.report.document import Block, Paragraph, Section, Styled
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import gain_figure, gain_text
@@ -20,8 +21,12 @@ _SMALL_GAIN_SHARE = 0.05
 def speed_text(analysis: RunAnalysis) -> str:
     run, summed_ms = analysis.run, analysis.accounting.profiler_sum_ms
     names = {"compute_ms": "compute"}
-    if run.median_ms("wall_ms"):
+    if run.is_outside_tensorrt and run.trace:
+        return f"{duration_text(run.trace.busy_ms + run.trace.copies_ms)} on the GPU for each inference"
+    if run.median_ms("wall_ms") and headline_metric(run.samples) == "wall_ms":
         names["wall_ms"] = "end to end"
+    elif run.application:
+        names["enqueue_ms"] = "to enqueue"
     elif run.median_ms("h2d_ms") or run.median_ms("d2h_ms"):
         names["latency_ms"] = "with copies"
     figures = [f"{duration_text(ms)} {name}" for metric, name in names.items() if (ms := run.median_ms(metric))]
@@ -52,7 +57,11 @@ def where_text(analysis: RunAnalysis) -> str:
     if not text:
         return "unknown, as there are no layer times"
     if parts.get(Kind.OTHER.value, 0) > 0.8:
-        return "in layers whose kinds are unknown without their layer information"
+        return (
+            "in kernels of no known kind"
+            if analysis.run.is_outside_tensorrt
+            else "in layers whose kinds are unknown without their layer information"
+        )
     return (
         text if are_layer_times_sound(analysis) or analysis.basis == "total" else f"{text}, by inflated profiler times"
     )

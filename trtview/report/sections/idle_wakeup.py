@@ -5,6 +5,7 @@ from __future__ import annotations
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import Gap, IdleCurve
 from trtview.analysis.timing.phases import Phases, phase_id, phase_name, total_of
+from trtview.model.run import Run
 from trtview.model.samples import Method
 from trtview.report.cell_values import extra_cell, ms_text, stats_json
 from trtview.report.document import (
@@ -28,6 +29,7 @@ _PHASE_GLYPHS = {
     "enqueue_ms": Styled("█", "accent"),
     "d2h_call_ms": Styled("░", "good"),
     "wait_ms": Styled("·", ""),
+    "between_ms": Styled("~", "dim"),
 }
 
 
@@ -54,12 +56,19 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     largest_ms = max((gap.penalty_ms for curve in analysis.idle for gap in curve.gaps), default=0.0)
     for curve in analysis.idle:
         full_ms = max(largest_ms, 0.25 * total_of(curve.warm), 1e-9)
+        source = "in the program's own traffic" if analysis.run.application else f"{_memory(curve)} memory"
         header = ["gap", "n", "first ms", "next", "MHz", "PCIe", "extra", "penalty by phase"]
         shown += [
-            Heading(f"Idle wake-up, {_memory(curve)} memory", f"warm {duration_text(total_of(curve.warm))}"),
+            Heading(f"Idle wake-up, {source}", f"warm {duration_text(total_of(curve.warm))}"),
             Paragraph(_verdict(curve), lead=INDENT),
             Table(header, [_row(gap, curve.warm, full_ms) for gap in curve.gaps], ()),
-            Legend([(glyph, phase_name(column, curve.method)) for column, glyph in _PHASE_GLYPHS.items()]),
+            Legend(
+                [
+                    (glyph, phase_name(column, curve.method))
+                    for column, glyph in _PHASE_GLYPHS.items()
+                    if column in curve.warm
+                ]
+            ),
         ]
     return shown
 
@@ -75,12 +84,12 @@ def _row(gap: Gap, warm: Phases, full_ms: float) -> list[Cell]:
     return [
         gap_text(gap.gap_s),
         str(gap.samples),
-        ms_text(gap.wall_ms.median),
+        ms_text(total_of(gap.phases)),
         ms_text(gap.following_ms[0] if gap.following_ms else None),
         (f"{wake['sm_mhz']:.0f}" if "sm_mhz" in wake else "n/a")
         + (f" P{wake['pstate']:.0f}" if "pstate" in wake else ""),
         f"{wake['pcie_generation']:.0f}x{wake.get('pcie_width', 0):.0f}" if "pcie_generation" in wake else "n/a",
-        extra_cell(gap.wall_ms.median, total_of(warm)),
+        extra_cell(total_of(gap.phases), total_of(warm)),
         StackedBar([(extras_ms[column] * scale, glyph) for column, glyph in _PHASE_GLYPHS.items()], 62),
     ]
 
@@ -88,20 +97,22 @@ def _row(gap: Gap, warm: Phases, full_ms: float) -> list[Cell]:
 def data(analysis: RunAnalysis) -> Json:
     curve = next(iter(analysis.idle), None)
     return {
-        "idle": _gaps(curve) if curve else [],
+        "idle": _gaps(curve, analysis.run) if curve else [],
         "idle_onset_s": curve and curve.onset_s,
         "idle_cause": curve.cause_text if curve and curve.is_penalised else None,
-        "idle_other_memory": _gaps(analysis.idle[1]) if len(analysis.idle) > 1 else [],
+        "idle_other_memory": _gaps(analysis.idle[1], analysis.run) if len(analysis.idle) > 1 else [],
     }
 
 
-def _gaps(curve: IdleCurve) -> list[Json]:
+def _gaps(curve: IdleCurve, run: Run) -> list[Json]:
     return [
         {
             "gap_s": gap.gap_s,
             "samples": gap.samples,
             "wall_ms": stats_json(gap.wall_ms),
-            "memory": _memory(curve),
+            "memory": {True: "pinned", False: "pageable", None: None}[run.environment.method.get("pinned")]
+            if run.application
+            else _memory(curve),
             "penalty_ms": gap.penalty_ms,
             "phases_ms": {phase_id(column): ms for column, ms in gap.phases.items()},
             "following_ms": gap.following_ms,

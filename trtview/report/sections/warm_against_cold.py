@@ -6,7 +6,6 @@ import numpy as np
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.phases import PHASE_COLUMNS, Phases, phase_name, total_of
-from trtview.model.samples import Method
 from trtview.report.cell_values import extra_cell, ms_text
 from trtview.report.document import (
     INDENT,
@@ -28,7 +27,7 @@ def _phases_table(cases: dict[str, Phases], warm: Phases, method: int) -> Table:
     columns = [
         column for column in PHASE_COLUMNS if column in warm and (column != "latency_ms" or "wall_ms" not in warm)
     ]
-    total = "wall_ms" if "wall_ms" in warm else "latency_ms"
+    total = next((name for name in ("wall_ms", "latency_ms") if name in warm), "enqueue_ms")
     columns.sort(key=lambda c: (c != total, -max((phases.get(c, 0) - warm[c] for phases in cases.values()), default=0)))
     rows: list[list[Cell]] = []
     for column in columns:
@@ -45,7 +44,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
         cases[f"after {gap_text(analysis.idle[0].worst.gap_s)} idle"] = analysis.idle[0].worst.phases
     if not cases or not analysis.warm:
         return []
-    method = Method.PAGEABLE if analysis.run.environment.method.get("pinned") is False else 0
+    method = analysis.method
     shown: list[Block] = [Heading("Warm against cold"), _phases_table(cases, analysis.warm, method)]
     times = analysis.run.times
     cold = {

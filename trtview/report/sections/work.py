@@ -27,7 +27,7 @@ def _work_text(analysis: RunAnalysis) -> str:
             return "To count FLOPs from the model, install the onnx extra: pip install 'trtview[onnx]'."
         return (
             ""
-            if flops == 0 or (graph and graph.skeleton)
+            if flops == 0 or analysis.run.application or (graph and graph.skeleton)
             else "The FLOPs are unknown. Add the ONNX model to count them."
         )
     text = f"{number_text(flops / 1e9)} GFLOP" + (

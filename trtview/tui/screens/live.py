@@ -42,7 +42,7 @@ class LiveScreen(RunScreen):
         return Scene(run, not self.feed.has_ended)
 
     def first_tab(self) -> str:
-        return "layers"
+        return "program" if self.shows_a_program else "layers"
 
     def compose_below_tabs(self) -> ComposeResult:
         yield from super().compose_below_tabs()
@@ -62,8 +62,9 @@ class LiveScreen(RunScreen):
 
     def catch_up(self, at_once: bool) -> None:
         feed, analysis = self.feed, self.scene.analysis
-        self.runs = feed.profile.runs
-        run = self.runs[min(self.run_number, len(self.runs) - 1)]
+        labels, self.runs = self.runs[self.run_number].labels, feed.profile.runs
+        self.run_number = next((number for number, run in enumerate(self.runs) if run.labels == labels), 0)
+        run = self.runs[self.run_number]
         self.scene.is_growing = not feed.has_ended
         self.scene.update(run, at_once or self.has_class("-loading"))
         if len(run.warnings) > self._warnings_seen and feed.has_samples:

@@ -28,7 +28,7 @@ from trtview.wording.escaping import printable
 from trtview.wording.quantities import counted
 
 _AFTER_FIRST_PAINT_S = 0.3
-NEEDS_A_LIVE_RUN = "That needs a live run: `trtview model.engine`."
+NEEDS_A_LIVE_RUN = "That needs an engine that trtview runs itself: `trtview model.engine`."
 
 
 class RunScreen(TabbedScreen):
@@ -48,8 +48,14 @@ class RunScreen(TabbedScreen):
     def make_scene(self, run: Run) -> Scene:
         return Scene(run)
 
+    @property
+    def shows_a_program(self) -> bool:
+        return self.runs[0].application is not None
+
     def first_tab(self) -> str:
         run = self.scene.run
+        if self.shows_a_program:
+            return "program"
         return "layers" if run.layers or run.trace else "timeline" if len(run.samples) else "engine"
 
     def make_tabs(self) -> list[ViewTab]:
@@ -64,7 +70,16 @@ class RunScreen(TabbedScreen):
             ViewTab("engine", ["Engine", "Engine", "Eng"], self._maker("engine")),
             ViewTab("kernels", ["Kernels", "Kernels", "Kern"], self._maker("kernels"), ["kernels"]),
             ViewTab("roofline", ["Roofline", "Roofline", "Roof"], self._maker("roofline"), ["roofline"]),
+            *[ViewTab("program", ["Program", "Program", "Prog"], self._program_view, ["program"])]
+            * self.shows_a_program,
         ]
+
+    def _program_view(self) -> View:
+        from trtview.tui.views.program import ProgramView
+
+        view = ProgramView(lambda: self.runs, lambda: self.scene, self.choose_run)
+        view.rows.cursor = self.run_number
+        return view
 
     def _maker(self, name: str) -> Callable[[], View]:
         return lambda: getattr(importlib.import_module(f"trtview.tui.views.{name}"), f"{name.title()}View")(self.scene)
@@ -111,7 +126,7 @@ class RunScreen(TabbedScreen):
 
     def offers(self, action: str) -> bool:
         offered = {
-            "next_run": len(self.runs) > 1,
+            "next_run": len(self.runs) > 1 and self.tab_name != "program",
             "add_files": bool(self._siblings),
             "filter": self.tab_name == "layers",
         }
@@ -127,6 +142,13 @@ class RunScreen(TabbedScreen):
         self.run_number = number % len(self.runs)
         self.scene = self.make_scene(self.runs[self.run_number])
         await self.renew_views()
+
+    def choose_run(self, number: int) -> None:
+        """From the list of a program's engines, which stays as it is."""
+        if number != self.run_number:
+            self.run_number, self.scene = number, self.make_scene(self.runs[number])
+            self.forget_other_views()
+            self.label_tabs()
 
     async def action_next_run(self) -> None:
         if len(self.runs) > 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from textual import events
@@ -53,6 +54,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         self.tabs = {tab.name: tab for tab in tabs}
         self.tab_name = first
         self.filter_text = filter_text
+        self._view_numbers = count()
         self._views = {first: self._make_view(first)}
         self._box: FilterBox | None = None
         self._filter_problem = ""
@@ -115,7 +117,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def _make_view(self, name: str) -> View:
         view = self.tabs[name].make()
-        view.id = f"view-{name}"
+        view.id = f"view-{name}-{next(self._view_numbers)}"  # the one that it replaces may not have gone yet
         return view
 
     def label_tabs(self) -> None:
@@ -139,12 +141,16 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         if name not in self._views:
             self._views[name] = self._make_view(name)
             await switcher.add_content(self._views[name])
-        self.tab_name, switcher.current = name, f"view-{name}"
+        self.tab_name, switcher.current = name, self._views[name].id
         with self.prevent(Tabs.TabActivated):
             self._tab_bar.active = f"tab-{name}"
         self.label_tabs()
         await self._close_filter_box()
         return self.view
+
+    def forget_other_views(self) -> None:
+        for name in [name for name in self._views if name != self.tab_name]:
+            self._views.pop(name).remove()
 
     async def renew_views(self) -> None:
         """For when what they show is replaced."""

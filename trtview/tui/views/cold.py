@@ -34,6 +34,8 @@ class ColdView(View):
         sections = (cures, warm_against_cold, idle_wakeup, cold_start, shapes)
         blocks = [block for each in sections for block in each.blocks(self._scene.analysis, options)]
         lines = lay_out(blocks, min(width, 120))
+        if self._scene.run.application:
+            return lines or wrap("Nothing yet. The first run and each idle gap of the program will show here.", width)
         if self._scene.run.measured_by_trtview:
             return lines or wrap(_NOTHING_YET, width)
         return [*lines, [], *wrap(_NO_COLD_DATA, min(width, 100))]

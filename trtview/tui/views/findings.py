@@ -78,7 +78,9 @@ class FindingsView(DetailedView):
         return lines + (wrap(" ".join(offers), width, "dim", ("  ", "")) if offers else [])
 
     def offers(self, action: str) -> bool:
-        return action != "try_it" or bool(self._scene.is_growing and self._selected and self._selected.cure)
+        return action != "try_it" or bool(
+            self._scene.is_growing and not self._scene.run.application and self._selected and self._selected.cure
+        )
 
     async def action_open(self) -> None:
         finding = self._selected

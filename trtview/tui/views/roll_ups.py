@@ -5,6 +5,7 @@ from __future__ import annotations
 from textual.app import ComposeResult
 
 from trtview.analysis.compare.explanation import Explanation
+from trtview.analysis.timing.phases import phase_name
 from trtview.report.diff_phrases import layers_sentence, signed_text
 from trtview.report.lines import Line, heading, pad, wrap
 from trtview.tui.plots.bars import two_sided_bar
@@ -34,7 +35,13 @@ class RollUpsView(View):
     def _lines(self, width: int) -> list[Line]:
         explanation, comparison = self._explanation, self._explanation.comparison
         split = dict(zip(("kernels", "launch gaps", "copies"), explanation.split or ()))
-        groups = {"Compute time": split, "By kind": explanation.by_kind, "By module": explanation.by_module}
+        phases = {phase_name(name): b_ms - a_ms for name, (a_ms, b_ms) in explanation.phases.items()}
+        groups = {
+            "Phase by phase": phases,
+            "Compute time": split,
+            "By kind": explanation.by_kind,
+            "By module": explanation.by_module,
+        }
         largest_ms = max((abs(ms) for deltas in groups.values() for ms in deltas.values()), default=0)
         name_cells, lines = min(width // 3, 36), list[Line]()
         for reason in explanation.reasons:
@@ -48,5 +55,9 @@ class RollUpsView(View):
                 for name, ms in list(deltas.items())[:_MOST_ROWS]
                 if ms
             ]
-            lines += [*heading(title, "" if deltas is split else f"{comparison.basis} times"), *rows] if rows else []
+            lines += (
+                [*heading(title, "" if deltas is split or deltas is phases else f"{comparison.basis} times"), *rows]
+                if rows
+                else []
+            )
         return [*lines, [], *wrap(layers_sentence(comparison, explanation.split), min(width, 120))]

@@ -205,7 +205,9 @@ class TimelineView(View, can_focus=True):
         if height < 13:
             return lines
         phases = row_phases(row)
-        columns = [column for column in (*HOST_PHASES, *GPU_PHASES) if column in phases and column in warm]
+        columns = [
+            column for column in (*HOST_PHASES, "between_ms", *GPU_PHASES) if column in phases and column in warm
+        ]
         rows: list[list[Cell]] = [
             ["this", *((number_text(phases[column]), "bad" if column == grew else "") for column in columns)],
             ["warm", *(number_text(warm[column]) for column in columns)],

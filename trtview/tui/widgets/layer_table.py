@@ -27,7 +27,21 @@ from trtview.tui.colouring import Colouring
 from trtview.tui.plots.bars import coloured_bar
 from trtview.tui.plots.histogram import sparkline
 
-_ORDER = ("name", "kind", "precision", "type", "time", "share", "bar", "peak", "bound", "profiler", "p99", "trend")
+_ORDER = (
+    "name",
+    "kind",
+    "precision",
+    "type",
+    "time",
+    "share",
+    "bar",
+    "peak",
+    "bound",
+    "profiler",
+    "host",
+    "p99",
+    "trend",
+)
 _NARROWEST_NAME = 36
 _NARROWEST_REMARK = 10
 
@@ -79,6 +93,7 @@ class LayerTable:
         optional = [  # most wanted first
             (has_info and self._has_floors, Column("peak", "of peak", 7)),
             (has_info and self._has_floors, Column("bound", "bound", 7, False)),
+            (run.times.host_ms is not None and basis is None, Column("host", "host us", 7)),
             (has_info, Column("precision", "prec", 9 if is_quantised else 5, False)),
             (bool(run.layers), Column("kind", "kind", 13, False)),
             (basis == "kernel" and run.times.mean_ms is not None, Column("profiler", "profiler", 8)),
@@ -167,6 +182,8 @@ class LayerTable:
             text = self._unit.text(node_ms(node, figures.profiler_ms))
         elif key == "p99" and is_layers and len(node.cells) == 1 and times.p99_ms is not None:
             text = self._unit.text(times.p99_ms[node.cells[0]])
+        elif key == "host" and is_layers and times.host_ms is not None:
+            text = f"{1000 * times.host_ms[node.cell_array[node.cell_array < len(times.host_ms)]].sum():.1f}"
         elif key == "trend" and is_layers and times.trend_ms is not None:
             text = sparkline(times.trend_ms[-column.width :, node.cell_array].sum(axis=1))
         elif key in ("peak", "bound"):

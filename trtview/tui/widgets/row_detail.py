@@ -126,6 +126,7 @@ class RowDetail:
                 else f"{duration_text(run.kernel_ms[row])} in {counted(len(launches), 'launch', 'launches')}",
             ),
             ("profiler", figures(mean=times.mean_ms, median=times.median_ms, p99=times.p99_ms)),
+            ("host", figures(launching=times.host_ms)),
             ("cold", figures(first=times.first_ms, woken=times.after_idle_ms)),
             ("kind", f"{traits.kinds[row].value}, in {module}" if module else traits.kinds[row].value),
             (

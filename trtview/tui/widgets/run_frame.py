@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from trtview.analysis.run_analysis import RunAnalysis
-from trtview.analysis.timing.phases import total_of
+from trtview.analysis.timing.phases import phase_name, total_of
 from trtview.model.run import Run
-from trtview.model.samples import throttle_names
+from trtview.model.samples import headline_metric, throttle_names
 from trtview.report import phrases
 from trtview.report.lines import Line, line_width, shorten, spread_apart
 from trtview.report.sections.answer import speed_text
@@ -58,9 +58,18 @@ def _inference_parts(analysis: RunAnalysis) -> list[Part]:
     run, (kernels_ms, gaps_ms, copies_ms, _) = analysis.run, analysis.accounting
 
     def part(ms: float | None, name: str, style: str, is_waiting: bool = False) -> Part:
-        labels = (f"{name} {number_text(ms or 0)}", name, name.rpartition(" ")[2])
+        labels = (f"{name} {number_text(ms or 0)}", name, name.removeprefix("copy ").partition(" ")[0])
         return Part(ms or 0, labels, style, is_waiting)
 
+    if run.application:
+        hues = {
+            "h2d_call_ms": "yellow",
+            "enqueue_ms": "purple",
+            "d2h_call_ms": "yellow",
+            "wait_ms": "blue",
+            "between_ms": "dim",
+        }
+        return [part(analysis.warm.get(name), phase_name(name), hue, hue == "dim") for name, hue in hues.items()]
     work = [part(run.median_ms("compute_ms"), "compute", "blue")]
     if kernels_ms is not None and gaps_ms is not None:
         work = [
@@ -81,9 +90,12 @@ def _inference_parts(analysis: RunAnalysis) -> list[Part]:
 def speed_line(analysis: RunAnalysis, width: int) -> Line:
     run = analysis.run
     metric = next((name for name in ("wall_ms", "latency_ms") if run.latency(name)), "compute_ms")
+    metric = headline_metric(run.samples) if run.application else metric
     stats = run.latency(metric)
     if not stats:
-        text = "waiting for warm runs" if run.measured_by_trtview else speed_text(analysis)
+        text = (
+            "waiting for warm runs" if run.measured_by_trtview and not run.is_outside_tensorrt else speed_text(analysis)
+        )
         return [
             (" Speed        ", "title"),
             (text, ""),
@@ -94,7 +106,10 @@ def speed_line(analysis: RunAnalysis, width: int) -> Line:
         (f" {title} ", "title"),
         (f"{'~' * run.approximate}{duration_text(stats.median or stats.mean)}", "bold"),
     ]
-    figures = {"p99": stats.p99, "enqueue": run.median_ms("enqueue_ms") if width >= 110 else None}
+    figures = {
+        "p99": stats.p99,
+        "enqueue": run.median_ms("enqueue_ms") if width >= 110 and not run.application else None,
+    }
     for name, ms in figures.items():
         line += [] if ms is None else [(f"  {name} ", "dim"), (number_text(ms), "")]
     return [*line, ("  ", ""), *labelled_bar(_inference_parts(analysis), width - line_width(line) - 3)]
@@ -114,6 +129,8 @@ def answer_lines(scene: Scene, width: int, height: int) -> list[Line]:
 
 def method_line(analysis: RunAnalysis) -> Line:
     run, warm_ms, words = analysis.run, total_of(analysis.warm), []
+    if caveat := phrases.latency_caveat(run):
+        return [(f" {caveat}", "dim")]
     if analysis.startup and warm_ms:
         first_ms = total_of(analysis.startup.first_run)
         words.append(f"first run {duration_text(first_ms)} ({ratio_text(first_ms / warm_ms)}x)")

@@ -8,8 +8,9 @@ import numpy as np
 
 from trtview.model.samples import TELEMETRY, blank_rows
 from trtview.protocol.messages import Telemetry
+from trtview.protocol.settings import Settings
 from trtview.worker.channel import Channel
-from trtview.worker.cuda.telemetry import Monitor, count_other_processes
+from trtview.worker.cuda.telemetry import Monitor, count_other_processes, open_monitor
 
 _READ_EVERY_S = 0.5
 _PROCESS_LIST_EVERY_S = 2.0
@@ -63,3 +64,11 @@ class GpuWatch:
         process_ids = self.monitor.process_ids() if self.monitor else None
         if process_ids is not None and not self._is_sharing_expected:
             self._other_processes = count_other_processes(process_ids, self.child_ids)
+
+
+def watch_alone(channel: Channel, settings: Settings) -> None:
+    """Beside someone else's program. It starts no CUDA."""
+    watch = GpuWatch(channel, open_monitor(settings.pci_address), is_sharing_expected=True)
+    while watch.monitor:
+        watch.read(None)
+        channel.sleep(_READ_EVERY_S)

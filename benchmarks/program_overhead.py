@@ -1,0 +1,71 @@
+"""What `trtview run` costs a program, and how fast a program it can follow."""
+
+import contextlib
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+from benchmarks.results import Result
+from tests.helpers import COMMAND, ROOT, trtview
+from tests.inject.programs import build_program
+
+_WATCHERS = {"bare": None, "in full": [], "ranges alone": ["--ranges-only"]}
+_MOST_OVER_BARE = {"GPU-bound": 1.01, "CUDA graph": 1.03, "launch-bound": 1.08}
+_MOST_WITH_RANGES_ALONE = 1.02
+
+
+def on_a_gpu(processes: int = 4, rounds: int = 6) -> list[Result]:
+    """Medians over each turn leave the kernel windows out, as those are a twentieth of it at most."""
+    from tests.gpu import workshop
+
+    program = [
+        sys.executable,
+        ROOT / "tests/gpu/programs.py",
+        "turns",
+        *map(workshop.engine, ("resnet50-batch32", "resnet50")),
+    ]
+    turns_s = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        running = []
+        for kind, flags in list(_WATCHERS.items()) * processes:
+            watcher = (
+                [] if flags is None else [*COMMAND, "run", *flags, "-o", f"{folder}/{kind}{len(running)}.json", "--"]
+            )
+            started = subprocess.Popen([*watcher, *program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            running.append((kind, stack.enter_context(started)))
+        assert all(each.stdout.readline() == "ready\n" for _, each in running)
+        generator = random.Random(0)
+        for way in list(_MOST_OVER_BARE) * rounds:
+            for kind, each in generator.sample(running, len(running)):
+                print(way, file=each.stdin, flush=True)
+                turns_s[way, kind].append(float(each.stdout.readline()))
+        for _, each in running:
+            each.communicate("")
+        reports = [json.loads(path.read_text()) for path in Path(folder).glob("in full*.json")]
+    results = []
+    for way, most in _MOST_OVER_BARE.items():
+        bare_s = median(turns_s[way, "bare"])
+        for kind, limit in (("in full", most), ("ranges alone", min(most, _MOST_WITH_RANGES_ALONE))):
+            ratio = median(turns_s[way, kind]) / bare_s
+            results.append(
+                Result(
+                    f"{way}, {kind}: median wall over the bare program's", ratio, None, limit, f"{bare_s * 1000:.3f} ms"
+                )
+            )
+    share = max(run["application"]["window_share"] for report in reports for run in report["runs"])
+    return [*results, Result("the share of the time in kernel windows", share, None, 0.05)]
+
+
+def keeping_up(count: int = 100_000) -> list[Result]:
+    """A C program with no CUDA, whose copies and waits come through a stand-in for CUPTI."""
+    with tempfile.TemporaryDirectory() as folder:
+        program, variables = build_program(Path(folder), "-O2")
+        done = trtview("run", "--json", "-o", "-", "--", program, "paced", count, env=variables)
+    (run,) = json.loads(done.stdout)["runs"]
+    note = f"{run['throughput_qps']:,.0f} a second"
+    return [Result("inferences seen over those made", run["application"]["inferences"] / count, 1, None, note)]

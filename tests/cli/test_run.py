@@ -1,0 +1,226 @@
+"""`trtview run`, on a C program with no CUDA."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.helpers import COMMAND, SAMPLES, TRTEXEC, is_running, trtview, wait_for, write
+from tests.inject.programs import build_program
+from tests.terminal import Terminal
+from trtview import open_runs
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    return build_program(tmp_path_factory.mktemp("built"))
+
+
+@pytest.fixture
+def program(built, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, value in built[1].items():
+        monkeypatch.setenv(name, value)
+    return built[0]
+
+
+def runs_of(*arguments, **options):
+    return json.loads(trtview("run", "--json", "-o", "-", *arguments, **options).stdout)["runs"]
+
+
+def finding_ids(run):
+    return {finding["id"] for finding in run["findings"]}
+
+
+def test_two_threads_come_out_as_two_runs(program):
+    runs = sorted(runs_of("--", program, "two-threads", 50), key=lambda run: len(run["layers"]))
+    assert [[layer["name"] for layer in run["layers"]] for run in runs] == [
+        ["/stem/Conv", "/neck/Conv", "/boxes/MatMul"],
+        ["/stem/Conv", "__myl_AddMul_myl1_0", "/b/MatMul_myl1_1", "/out/Softmax"],
+    ]
+    for run in runs:
+        assert 0.02 <= run["latency"]["enqueue_ms"]["median"] < 30 <= run["startup"]["first_run_ms"]
+        assert run["latency"]["wall_ms"] is None and run["iterations"] == 49 and run["layers"][0]["host_ms"] > 0
+        assert run["application"]["command"][1:] == ["two-threads", "50"] and run["application"]["level"] == "ranges"
+
+
+def test_the_program_keeps_its_streams_and_status_and_the_report_goes_to_stderr(program):
+    script = f"read line; echo got $line; echo oops >&2; {program} two-threads 9; yes | head -1; exit 5"
+    done = trtview("run", "--", "sh", "-c", script, input="this\n", status=5)
+    assert (
+        done.stdout == "got this\ny\n"
+        and done.stderr.startswith("oops\nsh -c")
+        and "2 engines in 1 process" in done.stderr
+    )
+
+
+def test_a_sleeper_with_pageable_memory_gets_the_phase_and_the_gap(program):
+    (run,) = runs_of("--", program, "serve", 620, "pageable", "sleeps")
+    (worst,) = [gap for gap in run["idle"] if gap["gap_s"] > 0.2]
+    assert (
+        worst["phases_ms"]["h2d_call"] >= 20
+        and run["idle_onset_s"] == worst["gap_s"]
+        and "H2D call" in run["idle_cause"]
+    )
+    assert {"idle-wakeup", "pageable-copies", "launch-bound"} <= finding_ids(run)
+
+
+def test_bad_habits_are_named_and_good_ones_are_not(program):
+    (bad,) = runs_of("--", program, "serve", 200, "default-stream", "device-wait", "allocates", "slow", "graph")
+    (good,) = runs_of("--", program, "serve", 600, "graph", "polls")
+    habits = {"default-stream", "device-wide-wait", "allocation-per-inference", "gpu-waits-for-program"}
+    assert habits <= finding_ids(bad) and not finding_ids(good) & {*habits, "pageable-copies", "launch-bound"}
+    assert good["application"]["phases_ms"]["wait"]["median"] >= 0.05
+
+
+def test_kernels_between_two_engines_get_a_run_of_their_own(program):
+    first, second, outside = runs_of("--", program, "serve", 500, "two-engines")
+    assert [(each["name"], each["mean_ms"]) for each in outside["unattributed_kernels"]] == [
+        ("at::native::max_pool_forward", pytest.approx(0.02, rel=0.01))
+    ]
+    assert outside["application"]["outside_share"] == pytest.approx(
+        1 / 8, rel=0.1
+    ) and "work-outside-tensorrt" in finding_ids(outside)
+    assert first["latency"]["wall_ms"] is None and second["latency"]["wall_ms"]["median"] > 0.2
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables", "said"),
+    [
+        ([], {"FAKE_CUPTI_IS_TAKEN": "1"}, "taken by another profiler"),
+        ([], {"TRTVIEW_CUPTI": "/nonexistent.so"}, "CUPTI was not found"),
+        (["--ranges-only"], {}, "--ranges-only was given"),
+    ],
+)
+def test_without_cupti_it_falls_back_to_ranges_and_says_so(program, flags, variables, said):
+    (run,) = runs_of(*flags, "--", program, "serve", 50, env=variables)
+    assert run["application"]["level"] == "ranges" and run["iterations"] == 49 and said in run["kernels_problem"]
+    assert bool(run["warnings"]) != bool(flags)
+
+
+def test_a_layer_file_describes_the_engine_that_it_fits(program, tmp_path):
+    layers = [{"Name": name, "LayerType": "CaskConvolution"} for name in ("/stem/Conv", "/neck/Conv", "/boxes/MatMul")]
+    fits = write(tmp_path, "detector.json", json.dumps({"Layers": layers}))
+    runs = runs_of(fits, SAMPLES / "onnx/resnet18.onnx", "--", program, "two-threads", 9)
+    assert {run["name"][:8]: run["layers"][0]["type"] for run in runs if "engine" not in run["name"]} == {
+        "detector": "CaskConvolution"
+    }
+    assert (
+        sum(run["layers"][0]["type"] is None for run in runs) == 1
+        and "resnet18.onnx fits none" in runs[0]["warnings"][0]
+    )
+
+
+def test_a_crashed_programs_recording_opens_and_compares_phase_by_phase(program):
+    trtview(
+        "run", "--record", "slow.trtview", "--", program, "serve", 300, "pageable", "two-engines", "crashes", status=137
+    )
+    trtview("run", "--record", "fast.trtview", "--", program, "serve", 300)
+    assert [run.name for run in open_runs("slow.trtview")] == ["engine 1", "engine 2", "outside TensorRT"]
+    trtview("run", "--record", "app.trtview", "--", program, "serve", 300, "pageable")
+    diff = json.loads(trtview("diff", "app.trtview", "fast.trtview", "--json").stdout)
+    assert diff["judged"]["metric"] == "wall_median" and diff["by_phase"]["h2d_call"] == pytest.approx(-0.09, abs=0.01)
+    assert "A  engine 1" in trtview("diff", "slow.trtview", "fast.trtview").stdout.replace("slow.trtview", "engine 1")
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
+def test_the_program_goes_on_whatever_becomes_of_the_viewer(program, tmp_path, fate):
+    command = [*COMMAND, "run", "-o", "report.json", "--", program, "until-told", "300000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as viewer:
+        viewer.stdout.readline()
+        wait_for(
+            lambda: any(
+                "/ring-" in os.readlink(each) for each in os.scandir(f"/proc/{viewer.pid}/fd") if each.is_file()
+            )
+        )
+        viewer.send_signal(fate)
+        (tmp_path / "stop").touch()
+        wait_for((tmp_path / "finished").exists)
+        viewer.send_signal(signal.SIGCONT)
+    assert (
+        fate == signal.SIGKILL or "lost" in json.loads((tmp_path / "report.json").read_text())["runs"][0]["warnings"][0]
+    )
+
+
+def test_memory_stays_bounded_whatever_the_names(program):
+    half_kb, whole_kb = map(int, trtview("run", "--", program, "flood", 600_000).stdout.split())
+    assert whole_kb - half_kb < 1000
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_reaches_the_program_once(program, number):
+    script = f"trap 'echo caught; exit 3' INT TERM; {program} two-threads 5; echo ready; while :; do sleep 0.05; done"
+    with subprocess.Popen(
+        [*COMMAND, "run", "--", "sh", "-c", script],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as viewer:
+        viewer.stdout.readline()
+        viewer.send_signal(number)
+        assert viewer.stdout.read() == b"caught\n" and b"2 engines" in viewer.stderr.read() and viewer.wait() == 3
+
+
+def test_only_the_user_can_reach_the_channel_and_nonsense_in_it_is_survived(program):
+    script = """
+import os, random, struct, subprocess, sys, time
+folder = os.environ["TRTVIEW_CHANNEL"]
+print(oct(os.stat(folder).st_mode & 0o777), file=sys.stderr)
+os.mkfifo(folder + "/fifo"), os.symlink("/dev/zero", folder + "/link"), os.mkdir(folder + "/folder")
+generator = random.Random(0)
+def field(bits):
+    return generator.choice([0, 1, 2, 3, 2**bits - 1, generator.getrandbits(bits), time.monotonic_ns() % 2**bits])
+for number, written in enumerate([30000] * 3 + [2**63, 65536]):
+    kinds = (generator.choice([generator.randrange(26), 21, 5, 8]) for _ in range(30000))
+    body = b"".join(struct.pack("<HHIIIQQQQQQ", kind, *map(field, [2, 32, 32, 32] + [64] * 6)) for kind in kinds)
+    with open(f"{folder}/ring-{number}", "wb") as file:
+        file.write(bytes(4096) + body), file.seek(0), file.write(struct.pack("<IIQ", 0x31565254, 1, written))
+subprocess.run([sys.argv[1], "two-threads", "9"])
+"""
+    done = trtview("run", "--json", "-o", "-", "--", COMMAND[0], "-c", script, program)
+    runs = [run for run in json.loads(done.stdout)["runs"] if run["application"]["pid"] != 1]
+    assert done.stderr == "0o700\n" and [run["application"]["inferences"] for run in runs] == [9, 9]
+    assert "internal error" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "status", "said"),
+    [
+        (["--", "true"], {}, 0, "No TensorRT inference was seen"),
+        (["--", "no-such-program"], {}, 127, "no-such-program cannot be started"),
+        (["python", "serve.py"], {}, 2, "put the program after --"),
+        (["--", "true"], {"CUDA_INJECTION64_PATH": "/nsight.so"}, 2, "CUDA_INJECTION64_PATH is set"),
+        ([TRTEXEC / "resnet18-fp32/resnet18-fp32.times.json.gz", "--", "true"], {}, 2, "has no layers"),
+    ],
+)
+def test_what_cannot_be_watched_is_explained(arguments, variables, status, said):
+    assert said in trtview("run", *arguments, env=variables, status=status).stderr
+
+
+def test_a_path_named_run_still_opens(tmp_path):
+    (tmp_path / "run").symlink_to(TRTEXEC / "resnet18-fp32")
+    assert "resnet18-fp32" in trtview("run", cwd=tmp_path).stdout
+
+
+def test_the_interface_opens_an_engine_saves_the_output_and_asks_before_it_interrupts(program, tmp_path):
+    script = f"echo $$ > pid; printf '10%%\\r100%% [b]\\033[31mloaded\\n'; exec {program} serve 9999999 two-engines"
+    with Terminal(
+        [*COMMAND, "run", "--record", "app.trtview", "--", "sh", "-c", script], 100, 30, cwd=tmp_path
+    ) as terminal:
+        terminal.wait_for("outside TensorRT")
+        for keys, wanted in (
+            ("j\r", "boxes/MatMul"),
+            ("2", "p50"),
+            ("9", "100% [b]loaded"),
+            ("S", "Saved to sh-"),
+            ("q", "still running"),
+            ("n8", "per second"),
+        ):
+            terminal.press(keys)
+            terminal.wait_for(wanted)
+        assert is_running(int((tmp_path / "pid").read_text()))
+        terminal.press("qy")
+        assert terminal.wait() == 130 and terminal.is_restored
+    assert b"loaded" in next(tmp_path.glob("sh-*.log")).read_bytes() and len(open_runs(tmp_path / "app.trtview")) == 3

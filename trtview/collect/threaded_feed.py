@@ -1,0 +1,38 @@
+"""A feed that a thread of its own reads and records, so that neither waits for a slow terminal."""
+
+from __future__ import annotations
+
+import contextlib
+import queue
+from collections import defaultdict
+
+from trtview.collect.feed import Feed
+from trtview.collect.recorder import Recorder
+from trtview.collect.retention import Retention
+from trtview.protocol.codec import Envelope
+from trtview.protocol.messages import Warned
+
+
+class ThreadedFeed(Feed):
+    def __init__(self, name: str, recorder: Recorder | None, recorded_as: int | None = None) -> None:
+        """`recorded_as` is the run's number in a recording that it shares, and that its owner closes."""
+        super().__init__(name)
+        self.recorder, self._recorded_as = recorder, recorded_as
+        self._arrived: queue.Queue[Envelope] = queue.Queue(maxsize=10_000)
+        self._retentions = defaultdict[int, Retention](Retention)
+
+    def _take_envelopes(self, timeout_s: float) -> list[Envelope]:
+        envelopes = []
+        with contextlib.suppress(queue.Empty):
+            envelopes.append(self._arrived.get(timeout=timeout_s))
+            while True:
+                envelopes.append(self._arrived.get_nowait())
+        if self.recorder and self.recorder.problem and self.recorder.problem not in self.run.warnings:
+            envelopes.append(Envelope(Warned(self.recorder.problem)))
+        return envelopes
+
+    def _forward(self, envelope: Envelope) -> None:
+        for message in self._retentions[envelope.run].filter(envelope.message):
+            if self.recorder:
+                self.recorder.write(Envelope(message, envelope.at_s, self._recorded_as or envelope.run))
+            self._arrived.put(envelope._replace(message=message))

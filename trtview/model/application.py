@@ -1,0 +1,34 @@
+"""An engine as someone else's program uses it. What could not be seen is None."""
+
+from dataclasses import dataclass, field
+from typing import List, Optional
+
+
+@dataclass(frozen=True)
+class Application:
+    command: List[str] = field(default_factory=list)
+    pid: int = 0
+    threads: int = 0
+    streams: Optional[int] = None
+    level: str = "ranges"  # the most that was seen: "ranges", "calls" or "kernels"
+    is_outside: bool = False  # this run holds the kernels that belong to no engine
+    is_busiest: bool = False  # in its process, so findings about the whole process are told here
+    inferences: int = 0
+    rate_hz: Optional[float] = None  # idle spells left out
+    # Shares of the inferences.
+    graph_share: Optional[float] = None
+    awaited_share: Optional[float] = None
+    device_wait_share: Optional[float] = None
+    allocating_share: Optional[float] = None
+    # Per inference.
+    allocation_ms: Optional[float] = None
+    copied_bytes: Optional[float] = None
+    pageable_bytes: Optional[float] = None
+    pageable_ms: Optional[float] = None
+    uses_default_stream: Optional[bool] = None
+    keeps_several_in_flight: Optional[bool] = None
+    # Shares of the time.
+    gpu_share: Optional[float] = None
+    process_gpu_share: Optional[float] = None
+    outside_share: Optional[float] = None  # of the process's time on the GPU
+    window_share: Optional[float] = None
