@@ -19,8 +19,8 @@ _MOST_OVER_BARE = {"GPU-bound": 1.01, "CUDA graph": 1.03, "launch-bound": 1.08}
 _MOST_WITH_RANGES_ALONE = 1.02
 
 
-def on_a_gpu(processes: int = 4, rounds: int = 6) -> list[Result]:
-    """Medians over each turn leave the kernel windows out, as those are a twentieth of it at most."""
+def on_a_gpu(processes: int = 4, rounds: int = 16) -> list[Result]:
+    """The median of each turn leaves its kernel window out. Turns are short, as the host's speed keeps changing."""
     from tests.gpu import workshop
 
     program = [

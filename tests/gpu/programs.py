@@ -1,6 +1,6 @@
 """Plain programs that use TensorRT and know nothing of trtview. Each prints a digest of its outputs.
 
-usage: programs.py threads|graph|sleeper|turns ENGINE... | ort MODEL | torch
+usage: programs.py threads|graph|sleeper|turns ENGINE... | ort MODEL | torch [SEED]
 """
 
 import ctypes
@@ -106,8 +106,8 @@ def turns(large, small):
     print("ready", flush=True)
     for line in sys.stdin:
         served, as_graph = ways[line.strip()]
-        served.loop(0.015, as_graph)
-        print(statistics.median(served.loop(0.07, as_graph)), flush=True)
+        served.loop(0.005, as_graph)
+        print(statistics.median(served.loop(0.04, as_graph)), flush=True)
     return []
 
 
@@ -125,13 +125,13 @@ def ort(model):
     return repeated(lambda: session.run(None, {"input": image}))[-1]
 
 
-def torch():
+def torch(seed=0):
     """ResNet-18's pooling stays in PyTorch, which splits it into two engines."""
     import torch
     import torch_tensorrt
     import torchvision
 
-    torch.manual_seed(0)
+    torch.manual_seed(int(seed))
     model, images = torchvision.models.resnet18().eval().half().cuda(), torch.ones(8, 3, 224, 224).half()
     left_out = {"torch.ops.aten.max_pool2d.default"}
     module = torch_tensorrt.compile(

@@ -82,9 +82,9 @@ static void open_layers(const void *domain, const char *const *layers) {
     for (; *layers; layers++) {
         push(domain, *layers);
         if (**layers == '{') {
-            push(myelin, "myelinGraphLoad"), pop(myelin), push(myelin, "myelinGraphExecute ");
+            if (!cuda) push(myelin, "myelinGraphLoad"), pop(myelin), push(myelin, "myelinGraphExecute ");
             open_layers(myelin, TRACKERS_REGION);
-            pop(myelin);
+            if (!cuda) pop(myelin);
         } else {
             launch("sm80_xmma_gemm_f16f16_tilesize64x64x32");
         }

@@ -83,7 +83,7 @@ def _span(cell: Cell, width: int) -> Span:
         case Bar(share, start, beside_cells, most_cells):
             room = max(min(width - beside_cells, most_cells), _LEAST_BAR_CELLS)
             if start is None:
-                return bar(share, room), ""
+                return bar(share, room), "accent"
             offset = min(max(round(start * room), 0), room - 1)
             return (" " * offset + (bar(share, room).rstrip() or "▏"))[:room], "accent"
     return str(cell), ""

@@ -12,7 +12,7 @@ from trtview.report.layer_tree.short_names import compact
 from trtview.report.phrases import LATENCY_ROWS
 from trtview.wording.quantities import counted, duration_text, number_text
 
-TITLES = ("run", "inferences", "per second", "p50", "p99", "of", "GPU")
+TITLES = ("run", "inferences", "per second", "p50", "p99", "timed", "GPU")
 
 
 def figures_of(run: Run) -> list[str]:

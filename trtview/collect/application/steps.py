@@ -12,7 +12,7 @@ from trtview.inject.records import GRAPH_LAUNCH, LAUNCH, NODE_CREATED, POP, PUSH
 _MOST_NAME_BYTES = 48 << 20
 _MOST_PIECES = 200
 _NOT_LAYERS = ("ExecutionContext::", "myelin")
-_OPENS_A_REGION = "myelinGraphExecute"
+_HOLD_LAYERS = ("{ForeignNode[", "myelinGraphExecute")  # the second stands between in some runs, and not in others
 _PROFILE_MARK = re.compile(r" \[profile \d+\]")
 _NAME_IN_JSON = re.compile(r'\{\s*"Name"\s*:\s*"((?:[^"\\]|\\.)*)"')
 
@@ -57,7 +57,7 @@ class Steps:
             kind = record[0]
             if kind == PUSH:
                 name = names[record[4]]
-                is_inner = bool(stack) and stack[-1][0].startswith(_OPENS_A_REGION)
+                is_inner = bool(stack) and stack[-1][0].startswith(_HOLD_LAYERS)
                 layer = stack[-1][1] if stack else None
                 if (is_inner or not stack) and not name.startswith(_NOT_LAYERS):
                     if is_inner:

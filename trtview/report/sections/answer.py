@@ -56,6 +56,8 @@ def where_text(analysis: RunAnalysis) -> str:
     text = ", ".join(f"{name} {share:.0%}" for name, share in largest if share >= 0.005)
     if not text:
         return "unknown, as there are no layer times"
+    if analysis.run.application and parts.get(Kind.OTHER.value, 0) <= 0.8:
+        return f"{text} of the GPU's work"
     if parts.get(Kind.OTHER.value, 0) > 0.8:
         return (
             "in kernels of no known kind"

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from trtview.analysis.structure.kernel_names import readable
+from trtview.analysis.structure.kinds import HEAVY_KINDS
 from trtview.model.layer import shape_text
 from trtview.report.layer_tree.short_names import fitted_apart, place_of_launch
 from trtview.report.lines import Line, pad
@@ -45,8 +46,14 @@ class KernelList(RowList):
 
     @property
     def kinds(self) -> list[str]:
-        traits = self.scene.analysis.contents.traits
-        return [kind.value for kind in traits.kinds[traits.layer_count :]]
+        """A convolution that runs as a product is a convolution here too."""
+        contents = self.scene.analysis.contents
+        kinds = contents.traits.kinds
+        pairs = (
+            (own, kinds[launch.layer] if launch.layer >= 0 else own)
+            for own, launch in zip(kinds[len(contents.layers) :], contents.launches)
+        )
+        return [(of_layer if {own, of_layer} <= HEAVY_KINDS else own).value for own, of_layer in pairs]
 
     def count(self) -> int:
         return len(self.strip.trace.launches) if self.strip else 0

@@ -22,7 +22,7 @@ from trtview.tui.views.view import View
 from trtview.tui.widgets.row_list import RowList
 from trtview.tui.widgets.text_page import TextPage
 
-_WIDTHS = (10, 10, 9, 9, 7, 4)
+_WIDTHS = (10, 10, 8, 8, 7, 4)
 
 
 class EngineList(RowList):
@@ -45,12 +45,12 @@ class EngineList(RowList):
 
     def table(self, positions: range, width: int) -> list[Line]:
         runs, first = self._runs(), 2 if width < 76 else 1
-        name_cells = min(max(len(run.name) for run in runs), width - sum(_WIDTHS[first - 1 :]) - 8)
-        bar_cells = max(min(width - name_cells - sum(_WIDTHS) - 10, 16), 0)
+        name_cells = min(max(len(run.name) for run in runs), width - sum(_WIDTHS[first - 1 :]) - 14)
+        bar_cells = max(min(width - name_cells - sum(_WIDTHS) - 16, 16), 0)
 
         def line(texts: Sequence[str]) -> str:
             cells = (pad(text, room, room != 7) for text, room in zip(texts[first:], _WIDTHS[first - 1 :]))
-            return f" {pad(texts[0], name_cells)} {' '.join(cells)} "
+            return f" {pad(texts[0], name_cells)} {'  '.join(cells)} "
 
         lines: list[Line] = [[(line(TITLES), "dim")]]
         for run in (runs[position] for position in positions):
