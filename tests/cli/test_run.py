@@ -84,6 +84,25 @@ def test_kernels_between_two_engines_get_a_run_of_their_own(program):
         1 / 8, rel=0.1
     ) and "work-outside-tensorrt" in finding_ids(outside)
     assert first["latency"]["wall_ms"] is None and second["latency"]["wall_ms"]["median"] > 0.2
+    assert second["application"]["chained_share"] == 1
+    assert "startEnqMs" in trtview("run", "--format", "trtexec", "--", program, "serve", 300, "two-engines").stderr
+
+
+def test_engines_that_run_in_bursts_get_one_rate_and_their_kernels(program):
+    first, second, _ = runs_of("--", program, "serve", 500, "two-engines", "bursts")
+    assert first["throughput_qps"] == pytest.approx(second["throughput_qps"], rel=0.02) and first["throughput_qps"] < 67
+    assert first["accounting"]["kernels_ms"] > 0
+
+
+def test_a_wait_for_a_whole_queue_times_no_inference(program):
+    (run,) = runs_of("--", program, "serve", 200, "queues")
+    assert run["latency"]["wall_ms"] is None and run["latency"]["enqueue_ms"]["median"] > 0
+
+
+def test_windows_are_left_out_once_cupti_repeats_a_correlation_id(program):
+    runs = runs_of("--", program, "serve", 700, "two-engines", "slow", "pageable", env={"FAKE_CUPTI_STICKS": "1"})
+    assert runs[0]["application"]["copied_bytes"] == 1 << 20 and not runs[0]["warnings"]
+    assert len(runs[2]["unattributed_kernels"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -150,8 +169,12 @@ def test_memory_stays_bounded_whatever_the_names(program):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_reaches_the_program_once(program, number):
-    script = f"trap 'echo caught; exit 3' INT TERM; {program} two-threads 5; echo ready; while :; do sleep 0.05; done"
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_reaches_the_program_once(program, number, send):
+    script = (
+        f"trap 'echo caught; left=12' INT TERM; {program} two-threads 5; left=999; echo ready; "
+        "while [ $left -gt 0 ]; do left=$((left - 1)); sleep 0.05; done; exit 3"
+    )
     with subprocess.Popen(
         [*COMMAND, "run", "--", "sh", "-c", script],
         stdout=subprocess.PIPE,
@@ -159,7 +182,7 @@ def test_a_signal_reaches_the_program_once(program, number):
         start_new_session=True,
     ) as viewer:
         viewer.stdout.readline()
-        viewer.send_signal(number)
+        send(viewer.pid, number)
         assert viewer.stdout.read() == b"caught\n" and b"2 engines" in viewer.stderr.read() and viewer.wait() == 3
 
 
@@ -205,7 +228,8 @@ def test_a_path_named_run_still_opens(tmp_path):
 
 
 def test_the_interface_opens_an_engine_saves_the_output_and_asks_before_it_interrupts(program, tmp_path):
-    script = f"echo $$ > pid; printf '10%%\\r100%% [b]\\033[31mloaded\\n'; exec {program} serve 9999999 two-engines"
+    script = "echo $$ > pid; printf '10%%\\r100%% [b]\\033[31mloaded\\n'; : > /dev/stderr"
+    script += f"; exec {program} serve 9999999 two-engines"
     with Terminal(
         [*COMMAND, "run", "--record", "app.trtview", "--", "sh", "-c", script], 100, 30, cwd=tmp_path
     ) as terminal:

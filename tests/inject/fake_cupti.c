@@ -12,7 +12,7 @@ static const char *const NAMES[] = {
 enum { CALLS = sizeof NAMES / sizeof *NAMES, ACTIVITY_BYTES = sizeof(KernelActivity), MOST_ACTIVITIES = 5000 };
 
 static _Atomic(OnCall) on_call;
-static atomic_bool is_watched[CALLS], is_tracing;
+static atomic_bool is_watched[CALLS], is_tracing, is_stuck;
 static atomic_uint correlations;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LendBuffer lend;
@@ -47,6 +47,7 @@ int cuptiActivityEnable(int kind) {
 
 int cuptiActivityDisable(int kind) {
     is_tracing = !kind;
+    is_stuck = getenv("FAKE_CUPTI_STICKS") != NULL;
     return 0;
 }
 
@@ -79,7 +80,7 @@ uint32_t fake_call(const char *name, const void *parameters, uint64_t lasts_ns, 
     while (strcmp(NAMES[id], name)) id++;
     uint64_t own = 0;
     CallData call = {.function = name, .parameters = parameters, .result = &result, .own = &own};
-    call.correlation = ++correlations;
+    call.correlation = is_stuck ? correlations : ++correlations;
     bool is_told = is_watched[id];
     if (is_told) on_call(NULL, DRIVER_CALLS, id, &call);
     for (uint64_t until_ns = now_ns() + lasts_ns; now_ns() < until_ns;) continue;

@@ -138,6 +138,7 @@ static void serve(void) {
     for (long n = 0; n < count; n++) {
         bool has_slept = has("sleeps") && n % 100 == 99;
         if (has_slept) usleep(n / 100 % 2 ? 300000 : 20000);
+        if (has("bursts") && n % 4 == 0) usleep(60000);
         if (has("allocates")) cuda("cuMemAlloc_v2", NULL, 100000, 0);
         copy("cuMemcpyHtoDAsync_v2", has_slept && n / 100 % 2 ? 20000000 : has("pageable") ? 100000 : 10000);
         if (has("graph")) {
@@ -149,6 +150,7 @@ static void serve(void) {
         }
         if (has("two-engines")) launch("at::native::max_pool_forward"), enqueue(DETECTOR, 0);
         copy("cuMemcpyDtoHAsync_v2", 10000);
+        if (has("queues") && n % 10 < 9) continue;
         if (has("polls")) cuda("cuEventQuery", NULL, 0, 600), cuda("cuEventQuery", NULL, 50000, 0);
         else cuda(has("device-wait") ? "cuCtxSynchronize" : "cuStreamSynchronize", NULL, 50000, 0);
         if (has("allocates")) cuda("cuMemFree_v2", NULL, 100000, 0);

@@ -89,7 +89,7 @@ def test_every_json_key_is_documented():
 def test_every_key_finding_and_option_in_the_docs_is_real():
     assert all(key.help in page("keys.md") for group in GROUPS.values() for key in group.keys)
     assert set(re.findall(r"(?m)^\| `([a-z0-9-]+)`", page("findings.md"))) == set(CASES)
-    helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"]))
+    helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"], ["run"]))
     assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []
 
 

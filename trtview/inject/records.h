@@ -48,7 +48,8 @@ typedef struct {
     _Atomic uint32_t magic;
     uint32_t pid;
     _Atomic uint64_t written;
-    uint64_t unused[6];
+    _Atomic uint64_t lost; /* records, in all */
+    uint64_t unused[5];
     /* The viewer writes these. They steer no memory access, so nonsense in them is harmless. */
     _Atomic uint64_t read;
     _Atomic uint32_t window_inferences, window_ms, window_number;

@@ -12,7 +12,7 @@ BLOCKING = DEVICE_WIDE = PAGEABLE = 1
 # Kind, detail, thread, id, name, start_ns, end_ns, value, extra, more and spare.
 RECORD = struct.Struct("<HHIIIQQQQQQ")
 Record = tuple[int, int, int, int, int, int, int, int, int, int, int]
-HEADER = struct.Struct("<IIQ")  # magic, pid and records written
+HEADER = struct.Struct("<IIQQ")  # magic, pid, and records written and lost
 HEADER_OFFSETS = {"read": 64, "window_inferences": 72, "window_ms": 76, "window_number": 80}
 
 # Plain numbers, as a busy program's records are compared with them 50,000 times a second.

@@ -117,6 +117,7 @@ bool publish(Record *records, uint32_t count) {
     }
     fits = fits && append(records, count);
     if (!fits) dropped += count;
+    if (!fits && ring) ring->lost += count;
     leave();
     return fits;
 }

@@ -14,10 +14,11 @@ class Application:
     is_outside: bool = False  # this run holds the kernels that belong to no engine
     is_busiest: bool = False  # in its process, so findings about the whole process are told here
     inferences: int = 0
-    rate_hz: Optional[float] = None  # idle spells left out
+    rate_hz: Optional[float] = None  # pauses of over a second left out
     # Shares of the inferences.
     graph_share: Optional[float] = None
     awaited_share: Optional[float] = None
+    chained_share: Optional[float] = None  # the wait also covers another engine's work
     device_wait_share: Optional[float] = None
     allocating_share: Optional[float] = None
     # Per inference.

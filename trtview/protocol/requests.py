@@ -46,7 +46,7 @@ class Pause(Message):
 
 @dataclass(frozen=True)
 class Cancel(Message):
-    """Stop serving that request. One that has ended is left alone."""
+    """Stop serving that request if it still runs, and forget the viewer's others that wait."""
 
     KIND = "cancel"
     target: int

@@ -121,10 +121,9 @@ def group_title(comparison: Comparison, group: Group) -> str:
 
 def change_words(comparison: Comparison, group: Group) -> str:
     changes = comparison.changes(group)
-    words = [
-        f"{len(group.match.a)} became {len(group.match.b)}" if change.kind == "fusion" else change.kind
-        for change in changes.listed()
-    ]
+    a_count, b_count = len(group.match.a), len(group.match.b)
+    fusion = "fused otherwise" if a_count == b_count else f"{a_count} became {b_count}"
+    words = [fusion if change.kind == "fusion" else change.kind for change in changes.listed()]
     words += ["shape"] * bool(changes.shapes) + ["tactic unknown"] * (not changes.is_tactic_known)
     return ", ".join(words) or "unchanged"
 

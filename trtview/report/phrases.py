@@ -89,6 +89,8 @@ def latency_caveat(run: Run) -> str | None:
         return "Only the enqueue is seen, and it can return long before the GPU is done."
     if (facts.awaited_share or 0) <= 0.5:
         return "The program goes on without waiting for this engine, so only its enqueue is timed."
+    if (facts.chained_share or 0) > 0.5:
+        return "The program waits once for this engine and the one before, so wall time holds some of that one's work."
     if facts.keeps_several_in_flight:
         return "The program keeps several inferences in flight, so wall time is the time between results."
     return None
@@ -103,6 +105,9 @@ def accounting_text(analysis: RunAnalysis) -> str | None:
         parts = (
             f"kernels {duration_text(kernels_ms)} + gaps {duration_text(gaps_ms)} + copies {duration_text(copies_ms)}"
         )
+        if compute_ms and kernels_ms + (copies_ms or 0) > 1.005 * compute_ms:
+            traced = f"kernels {duration_text(kernels_ms)}" + f" + copies {duration_text(copies_ms)}" * bool(copies_ms)
+            return f"compute {duration_text(compute_ms)}, no gaps; tracing reads {traced}"
         return f"compute {duration_text(compute_ms)}: {parts}"
     if profiler_ms is None:
         return "rows are missing, and shares are the table's own" if analysis.run.times.is_partial else None

@@ -46,5 +46,5 @@ def overview(runs: Sequence[Run]) -> list[Block]:
             f"{engines} in {counted(len({each.pid for each in facts}), 'process', 'processes')}",
         ),
         Table([*TITLES, "holds"], rows, (0, 5)),
-        Paragraph("Rates and shares of the GPU leave out idle spells.", "dim"),
+        Paragraph("Rates and shares of the GPU leave out pauses of over a second.", "dim"),
     ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from trtview.analysis.compare.explanation import is_host_limited
 from trtview.analysis.compare.spread import Spread
 from trtview.report.diff_phrases import metric_text
 from trtview.report.document import (
@@ -34,6 +35,8 @@ def spread_sentence(spread: Spread) -> str:
     others = spread.members[1:]
     if all(member.verdict == "same" for member in others):
         cause = "Each is the same as the first, within the noise."
+        if all(is_host_limited(each) for each in spread.comparisons):
+            cause = "All wait for the host's launches, which hides any difference on the GPU. Use --useCudaGraph."
     elif any(member.changed_groups for member in others if member.verdict != "same"):
         cause = "Runs that differ were built with other tactics or fusions."
     elif all(member.changed_groups == 0 for member in others):

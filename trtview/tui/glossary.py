@@ -13,6 +13,7 @@ GLOSSARY = {
     "layers": (
         ("!", "A finding is about this row, or about a layer in it."),
         ("kind", "The layer's job in plain words. A bar's colours show kinds, or precisions."),
+        ("legend", "Shares of the layers' time. Those at the top of the screen count the launch gaps too."),
         ("prec", "The type of its arithmetic. INT8>FP16 writes a wider type than it reads."),
         ("kernel", "The time that a layer's kernels run on the GPU, from CUPTI."),
         ("profiler", "TensorRT's own layer time. It includes the wait for the launch, so small layers read high."),
@@ -42,7 +43,7 @@ GLOSSARY = {
     ),
     "program": (
         ("p50, p99", "Of wall time, from the first copy to the last wait. Of the enqueue where no wait is seen."),
-        ("GPU", "The share of the time in which its kernels run, idle spells left out."),
+        ("GPU", "The share of the time in which its kernels run, without pauses of over a second."),
         ("host us", "In the layers, while there are no kernel times: the host's time in each launch."),
     ),
     "diff": (

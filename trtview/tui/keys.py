@@ -20,7 +20,9 @@ class KeyGroup(NamedTuple):
 
 
 _DETAIL = Key("detail", "d", "Everything about the row", "detail")
-_FILTER = Key("filter", "slash", "Filter by any text in or under a row; re:PATTERN is a regular expression", "filter")
+_FILTER = Key(
+    "filter", "slash", "Filter the layer list by text in or under a row; re:PATTERN is a regular expression", "filter"
+)
 _COPY = Key("copy", "y", "Copy the row's name, through the terminal (OSC 52)")
 _ZOOM = (
     Key("zoom_in", "plus,equals_sign", "Zoom in", "zoom"),
@@ -63,7 +65,7 @@ GROUPS = {
             Key("open", "enter", "Open or close the row", "open"),
             _DETAIL,
             Key("group", "m", "Group by structure, model module, layer type, precision or kind", "group"),
-            Key("icicle", "v", "The icicle of modules, or back to the tree", "icicle"),
+            Key("icicle", "v", "The icicle of modules, or back to the tree", "icicle/tree"),
             Key("sort_next", "full_stop", "Sort by the next column (or click its title)", "sort"),
             Key("colour", "C", "Colour by kind or by precision", "colour"),
             Key("basis", "b", "Switch between kernel time and profiler time", "basis"),

@@ -122,6 +122,7 @@ class Channel:
             self.paused = request.paused
         elif isinstance(request, requests.Cancel):
             self._cancelled = request.target
+            self.requests = deque(each for each in self.requests if (each.request or 0) < 0)
         elif isinstance(request, requests.Quit):
             self._is_told_to_quit = True
         else:

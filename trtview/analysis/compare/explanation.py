@@ -49,6 +49,10 @@ def _faster_or_slower(ms: float) -> str:
     return f"{duration_text(abs(ms))} {'slower' if ms > 0 else 'faster'}"
 
 
+def is_host_limited(comparison: Comparison) -> bool:
+    return all(seems_launch_bound(run) and has_long_enqueue(run) for run in (comparison.a, comparison.b))
+
+
 class Explanation:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
@@ -115,9 +119,7 @@ class Explanation:
 
     def _host_limit(self) -> Reason | None:
         comparison, split = self.comparison, self.split
-        if comparison.judgement.verdict != "same" or not all(
-            seems_launch_bound(run) and has_long_enqueue(run) for run in (comparison.a, comparison.b)
-        ):
+        if comparison.judgement.verdict != "same" or not is_host_limited(comparison):
             return None
         message = (
             "Both wait for the host's launches, so the host sets their speed, and a difference on the GPU would not "

@@ -106,7 +106,10 @@ def default_metric(sides: Sequence[Sequence[Run]]) -> Metric | None:
     """Median compute time, the mean where a log gives no more, or for a program the host's time. Else None."""
     choices = [Metric(), Metric(statistic="mean")]
     if any(run.application for side in sides for run in side):
-        choices += [Metric("wall_ms"), Metric("enqueue_ms")]
+        is_awaited = all(
+            (run.application.awaited_share or 0) > 0.5 for side in sides for run in side if run.application
+        )
+        choices += [Metric("wall_ms")] * is_awaited + [Metric("enqueue_ms")]
     return next((metric for metric in choices if all(process_values(side, metric) for side in sides)), None)
 
 

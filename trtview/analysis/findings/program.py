@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from trtview.analysis.findings.launches import GRAPH_CODE
 from trtview.analysis.findings.outside_layers import steady_finding
 from trtview.analysis.findings.rule import Finding, Outside
@@ -19,24 +21,21 @@ _MOSTLY_IDLE_SHARE = 0.5
 
 
 def pageable_copies(analysis: RunAnalysis) -> Finding | None:
-    facts = analysis.run.application
-    if (
-        not facts
-        or not facts.pageable_bytes
-        or not facts.pageable_ms
-        or facts.pageable_ms < _LEAST_SHARE * total_of(analysis.warm)
-    ):
+    facts, warm = analysis.run.application, analysis.warm
+    if not facts or not facts.pageable_bytes or not facts.pageable_ms:
+        return None
+    # Windows slow the calls down, so the warm ones set the limit.
+    ms = min(facts.pageable_ms, warm.get("h2d_call_ms", math.inf) + warm.get("d2h_call_ms", math.inf))
+    if ms < _LEAST_SHARE * total_of(warm):
         return None
     message = (
         f"Each inference copies {bytes_text(facts.pageable_bytes)} to or from pageable memory, in "
-        f"{duration_text(facts.pageable_ms)}. The driver stages such a copy, and the call blocks meanwhile."
+        f"{duration_text(ms)}. The driver stages such a copy, and the call blocks meanwhile."
     )
     advice = "Allocate the host buffers once, as pinned memory (cudaMallocHost), and reuse them."
     # Much of a small copy's time is the call itself, which pinning keeps.
-    saved_ms = SAVED_BY_PINNING * facts.pageable_ms * (facts.pageable_bytes >= 1 << 16)
-    found = steady_finding(
-        "pageable-copies", "Pin the host buffers", message, advice, {Outside.H2D: saved_ms}, facts.pageable_ms
-    )
+    saved_ms = SAVED_BY_PINNING * ms * (facts.pageable_bytes >= 1 << 16)
+    found = steady_finding("pageable-copies", "Pin the host buffers", message, advice, {Outside.H2D: saved_ms}, ms)
     return found._replace(code=PINNING_CODE)
 
 

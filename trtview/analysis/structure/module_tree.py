@@ -7,6 +7,7 @@ from functools import partial
 
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.layer_names import container_of
+from trtview.analysis.structure.tree import UNATTRIBUTED
 from trtview.analysis.structure.tree_node import Node
 
 _Placed = tuple[tuple[str, ...], int]  # the rest of a cell's path, and the cell
@@ -27,7 +28,7 @@ def _children(placed: list[_Placed], is_top: bool = False) -> list[Node]:
     inside: dict[str | int, list[_Placed]] = {}
     is_named = any(path for path, _ in placed)
     for path, cell in placed:
-        inside.setdefault(path[0] if path else "no module" if is_top and is_named else cell, []).append(
+        inside.setdefault(path[0] if path else UNATTRIBUTED if is_top and is_named else cell, []).append(
             (path[1:], cell)
         )
     return [

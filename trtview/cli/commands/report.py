@@ -77,8 +77,9 @@ def tree_options(chosen: argparse.Namespace) -> TreeOptions:
 
 
 def _write_all_exports(runs: list[Run], chosen: argparse.Namespace, read_files: list[str]) -> None:
-    from trtview.report.render.trtexec import available_exports
+    from trtview.report.render.trtexec import available_exports, engine_runs
 
+    runs = engine_runs(runs)
     paths = {kind: os.path.join(chosen.output, f"{kind}.json") for kind in available_exports(runs)}
     check_outputs(paths.values(), read_files, chosen.force)
     for kind, path in paths.items():

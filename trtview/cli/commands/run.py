@@ -7,7 +7,6 @@ import contextlib
 import os
 import signal
 from collections.abc import Iterator
-from types import FrameType
 
 from trtview.cli import console, options
 from trtview.cli.commands import report, view
@@ -15,6 +14,7 @@ from trtview.cli.outputs import check_outputs, emit, format_by_ending, render
 from trtview.collect.application.descriptions import Description
 from trtview.collect.application.program import Program
 from trtview.collect.application.session import ProgramSession, Watching
+from trtview.collect.application.signal_relay import SignalRelay
 from trtview.collect.recorder import Recorder
 from trtview.formats.onnx_graph import read_onnx
 from trtview.model.errors import InputError, TrtviewError, naming_file
@@ -28,8 +28,6 @@ With no terminal, or --headless, the program keeps its streams, signals and exit
 
 example:
   trtview run model.onnx --record app.trtview -- python serve.py"""
-_PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
-_FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
 
 
 def _parser() -> options.Parser:
@@ -88,25 +86,14 @@ def _descriptions(opened: Opened, python: str | None) -> Iterator[Description]:
         yield Description(described.name, described, described.origins.graph)
 
 
-def _is_in_the_foreground() -> bool:
-    with contextlib.suppress(OSError), open("/dev/tty") as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False
-
-
 def _run_headless(program: Program, watching: Watching, recorder: Recorder | None, chosen: argparse.Namespace) -> int:
-    def pass_on(number: int, _frame: FrameType | None) -> None:
-        if number in _PASSED_ON or not _is_in_the_foreground():  # else the terminal has sent the program its own
-            program.send_signal(number)
-
-    handlers = {each: signal.getsignal(each) for each in (*_PASSED_ON, *_FROM_THE_TERMINAL)}
-    for number in (each for each, handler in handlers.items() if handler != signal.SIG_IGN):  # nohup stays in force
-        signal.signal(number, pass_on)
-    with contextlib.closing(ProgramSession(program, watching, recorder)) as session:
+    with (
+        contextlib.closing(SignalRelay(program)) as signals,
+        contextlib.closing(ProgramSession(program, watching, recorder)) as session,
+    ):
         while not session.has_ended:
-            session.poll(0.25)
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
+            session.poll(0.05)
+            signals.pass_on()
     try:
         if session.has_samples:
             text = render(RunReport(session.profile, report.tree_options(chosen)), chosen)

@@ -34,7 +34,7 @@ class EngineUse:
         self.outbox: list[Message] = []
         self.begun = 0
         self.periods_ns: deque[int] = deque(maxlen=_RECENT)
-        self.latest_start_ns = 0
+        self.latest_start_ns = self._latest_paced_start_ns = 0
         self.busy_ms: float | None = None  # on the GPU, in one inference
         self._gaps_ns: deque[int] = deque([0], maxlen=_RECENT)
         self._rows: list[tuple[int, ...]] = []
@@ -69,17 +69,21 @@ class EngineUse:
         if stream != _NO_STREAM and len(self._launch_streams) < _MOST_COUNTED:
             self._launch_streams.add(stream)
 
+    def is_idle_spell(self, gap_ns: int) -> bool:
+        """A gap that comes before most of its inferences is the program's pace."""
+        return gap_ns > _SHORTEST_IDLE_SPELL_NS and gap_ns > _IDLE_SPELL_OVER_USUAL_GAP * median(self._gaps_ns)
+
     def add(self, inference: Inference, is_in_window: bool, started_ns: int) -> None:
-        counts, gap_ns, state = self._counts, inference.gap_ns, State.WARM
-        period_ns = inference.start_ns - self.latest_start_ns
+        counts, gap_ns = self._counts, inference.gap_ns
+        state = State.AFTER_IDLE if inference.is_after_idle else State.WARM
         if not counts["inferences"]:
             state = State.FIRST
-        elif gap_ns > _SHORTEST_IDLE_SPELL_NS and gap_ns > _IDLE_SPELL_OVER_USUAL_GAP * median(self._gaps_ns):
-            state = State.AFTER_IDLE
         else:
+            period_ns = inference.paced_start_ns - self._latest_paced_start_ns
             counts["paced"] += 1
             counts["paced_ns"] += max(period_ns, 0)  # threads end theirs out of order
             self.periods_ns.append(max(period_ns, 1))
+        self._latest_paced_start_ns = max(self._latest_paced_start_ns, inference.paced_start_ns)
         if state is not State.FIRST:
             self._gaps_ns.append(gap_ns)
             counts["allocating"] += inference.allocation_ns > 0
@@ -88,6 +92,7 @@ class EngineUse:
         counts["inferences"] += 1
         counts["graph"] += inference.is_graph
         counts["awaited"] += inference.is_awaited
+        counts["chained"] += inference.waits_for_another_engine
         counts["device_wait"] += inference.waits_for_the_device
         if len(self._threads) + len(self._streams) < _MOST_COUNTED:
             self._threads.add(inference.thread)
@@ -155,6 +160,7 @@ class EngineUse:
             rate_hz=self.rate_hz,
             graph_share=mean("graph", inferences),
             awaited_share=mean("awaited", inferences),
+            chained_share=mean("chained", inferences),
             device_wait_share=mean("device_wait", inferences),
             allocating_share=mean("allocating", inferences - 1),
             allocation_ms=mean("allocation_ns", inferences - 1, 1e-6),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from trtview.inject.records import (
@@ -33,11 +34,14 @@ class Inference:
     enqueue_ns: int
     is_graph: bool
     gap_ns: int = 0  # since the process last did anything for an inference
+    paced_start_ns: int = 0  # on a clock that stands still in long pauses, and while records are lost
+    is_after_idle: bool = False
     in_ns: int = 0
     out_ns: int = 0
     wait_ns: int = 0
     allocation_ns: int = 0
     is_awaited: bool = False
+    waits_for_another_engine: bool = False
     waits_for_the_device: bool = False
     copies: list[Record] = field(default_factory=list)
     has_copied_out: bool = False
@@ -49,6 +53,18 @@ class ThreadCalls:
     def __init__(self) -> None:
         self._leading: deque[Record] = deque(maxlen=_MOST_LEADING_CALLS)
         self.open: Inference | None = None
+        self._unawaited: set[object] = set()  # engines
+
+    def end(self, engines: Sequence[object]) -> Inference | None:
+        """A wait covers all that was enqueued since the last. Behind the same engine's queue, it times no inference."""
+        inference, self.open = self.open, None
+        if inference and inference.is_awaited:
+            inference.is_awaited = self._unawaited.isdisjoint(engines)
+            inference.waits_for_another_engine = inference.is_awaited and bool(self._unawaited)
+            self._unawaited.clear()
+        elif inference:
+            self._unawaited.update(engines)
+        return inference
 
     def extends_open(self, call: Record) -> bool:
         """Takes the call if it belongs to the open inference. Otherwise that has ended."""
@@ -76,6 +92,8 @@ class ThreadCalls:
         return True
 
     def lead_with(self, call: Record) -> None:
+        if call[0] == WAIT:
+            self._unawaited.clear()
         if call[0] == COPY_OUT or (self._leading and call[5] - self._leading[-1][6] > _LONGEST_PAUSE_BEFORE_NS):
             self._leading.clear()
         if call[0] in (COPY_IN, COPY_EITHER_WAY, ALLOCATE) or (self._leading and call[0] != COPY_OUT):

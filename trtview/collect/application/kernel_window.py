@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from trtview.protocol import messages
 
 _KINDS = {KERNEL: "kernel", GPU_COPY: "copy", GPU_MEMSET: "memset"}
 _MOST_RECORDS = 500_000
+_MOST_STUCK = 4096
+_LONGEST_OVER_USUAL = 3
 _LONGEST_WORK_NS = 600 * 10**9
 _CLOCKS_AGREE_WITHIN_NS = 100_000
 _NOWHERE = Place(None, None)
@@ -29,6 +31,10 @@ class Traced(NamedTuple):
     launches: list[tuple[int, int, Place]]  # correlation, stream
     graph_correlations: list[int]
     shares_its_graph: bool  # the program launched the graph, which can hold other work too
+
+    @property
+    def correlations(self) -> list[int]:
+        return [*(launch[0] for launch in self.launches), *self.graph_correlations]
 
 
 def _duration_ns(record: Record) -> int:
@@ -65,10 +71,18 @@ class KernelWindow:
     def is_open_at(self, at_ns: int) -> bool:
         return self.is_whole and self.open_ns is not None and at_ns >= self.open_ns
 
+    def leave_out_stuck_threads(self, stuck: set[int]) -> bool:
+        """CUPTI can come to give all of a thread's calls one correlation id. Returns whether none here has that."""
+        used = {(each.inference, one) for each in self.traced for one in each.correlations}
+        uses = Counter(correlation for _, correlation in used)
+        uses.update(call[3] for inference in {each.inference for each in self.traced} for call in inference.copies)
+        stuck.update([correlation for correlation, count in uses.items() if count > 1][: _MOST_STUCK - len(stuck)])
+        self.traced = [each for each in self.traced if stuck.isdisjoint(each.correlations)]
+        return stuck.isdisjoint(uses) and stuck.isdisjoint(correlation for _, correlation in self.outside)
+
     def _placed(self, traced: Traced, graphs: Graphs[EngineUse]) -> Placed:
-        placed = [
-            (work, place) for correlation, _, place in traced.launches for work in self._work.get(correlation, ())
-        ]
+        places = {correlation: place for correlation, _, place in traced.launches}  # one call can launch several
+        placed = [(work, place) for correlation, place in places.items() for work in self._work.get(correlation, ())]
         for correlation in traced.graph_correlations:
             for work in sorted(self._work.get(correlation, ()), key=lambda work: work[7]):
                 engine, place = graphs.nodes.get(
@@ -94,6 +108,9 @@ class KernelWindow:
                 stamps_ns = np.array([[work[5:7] for work, _ in placed] for placed in alike], np.uint64)
                 start_ms = (stamps_ns[..., 0] - stamps_ns[..., 0].min(axis=1, keepdims=True)) / 1e6
                 duration_ms = (stamps_ns[..., 1] - stamps_ns[..., 0]) / 1e6
+                # What runs as the window closes can be stamped as lasting until the flush.
+                is_usual = duration_ms.sum(axis=1) <= _LONGEST_OVER_USUAL * duration_ms.sum(axis=1).min()
+                start_ms, duration_ms = start_ms[is_usual], duration_ms[is_usual]
                 engine.outbox.append(messages.KernelsTimed(start_ms.astype(np.float32), duration_ms.astype(np.float32)))
                 engine.busy_ms = float(np.median(union_ms(start_ms, duration_ms)))
 

@@ -20,6 +20,7 @@ MOST_ENGINES = 256
 _MOST_THREADS = 4096
 _MOST_HASHES = 20_000
 _LONGEST_CALL_NS = 3600 * 10**9
+_LONGEST_PAUSE_IN_A_RATE_NS = 1_000_000_000
 _DISTURBED_AFTER_A_WINDOW_NS = 1_000_000
 
 
@@ -32,7 +33,7 @@ class Process:
         self.schedule = WindowSchedule(started_ns)
         self.cupti_status: int | None = None  # 0 where calls are seen
         self.tracing_status = 0
-        self.dropped = 0
+        self.stuck_correlations: set[int] = set()
         self.has_too_many_engines = self.has_shared_graph = self.has_cut_steps = False
         self.gpu: str | None = None
         self.pci_address: str | None = None
@@ -42,7 +43,7 @@ class Process:
         self._threads: dict[int, ThreadCalls] = {}
         self._engines_in_flight: dict[int, list[EngineUse]] = {}  # by thread
         self._steps: list[Record] | None = None
-        self._active_until_ns = 0
+        self._active_until_ns = self._paused_ns = 0
         self._is_gap_known = False
         self._window: KernelWindow | None = None
         self._disturbed_ns: deque[tuple[int, float]] = deque(maxlen=4)
@@ -131,8 +132,14 @@ class Process:
     def _begin(self, launch: Record, calls: ThreadCalls, engines: list[EngineUse], is_graph: bool) -> Inference:
         self._finish(calls)
         inference = calls.begin(launch, is_graph, not engines[0].begun)
-        inference.gap_ns = max(inference.start_ns - self._active_until_ns, 0) * self._is_gap_known
-        self._is_gap_known = True
+        silence_ns = max(inference.start_ns - self._active_until_ns, 0)
+        inference.gap_ns = silence_ns * self._is_gap_known
+        inference.is_after_idle = engines[0].is_idle_spell(inference.gap_ns)
+        if not self._is_gap_known or (inference.is_after_idle and silence_ns > _LONGEST_PAUSE_IN_A_RATE_NS):
+            self._paused_ns += silence_ns
+        elif inference.is_after_idle:
+            self.schedule.pause_between_bursts_ns = silence_ns
+        inference.paced_start_ns, self._is_gap_known = inference.start_ns - self._paused_ns, True
         self._active_until_ns = max(self._active_until_ns, inference.end_ns)
         self._engines_in_flight[inference.thread] = engines
         for engine in engines:
@@ -142,11 +149,11 @@ class Process:
         return inference
 
     def _finish(self, calls: ThreadCalls) -> None:
-        inference, calls.open = calls.open, None
-        if inference:
+        engines = self._engines_in_flight.pop(calls.open.thread) if calls.open else []
+        if inference := calls.end(engines):
             start_ns, end_ns = inference.start_ns, inference.end_ns
             is_in_window = any(from_ns <= end_ns and start_ns <= to_ns for from_ns, to_ns in self._disturbed_ns)
-            for engine in self._engines_in_flight.pop(inference.thread):
+            for engine in engines:
                 engine.add(inference, is_in_window, self._started_ns)
 
     def finish_quiet_threads(self, now_ns: int | None) -> None:
@@ -171,7 +178,7 @@ class Process:
         elif kind == records.WINDOW:
             self._take_stage(record[1], record[5], record[7])
         elif kind == records.DROPPED:
-            self._take_loss(record[7])
+            self._take_loss()
         elif kind == records.CUPTI_STATE and record[1]:
             self.tracing_status = record[3]
         elif kind == records.CUPTI_STATE:
@@ -186,9 +193,8 @@ class Process:
                 f"{major}.{minor}", sm_count or None, sm_khz / 1000 or None, memory_khz / 1000 or None, bus_bits or None
             )
 
-    def _take_loss(self, count: int) -> None:
+    def _take_loss(self) -> None:
         """The silence was not idleness, and what was open lacks some of its calls."""
-        self.dropped += count
         self._threads.clear()
         self._engines_in_flight.clear()
         self._is_gap_known = False
@@ -207,8 +213,13 @@ class Process:
             window.open_ns, window.clock_offset_ns = at_ns if stage == Stage.OPEN else None, cupti_ns - at_ns
         elif window:
             self._window, self._disturbed_ns[-1] = None, (window.opening_ns, at_ns + _DISTURBED_AFTER_A_WINDOW_NS)
-            self.schedule.closed(window.opening_ns, at_ns)
-            if window.is_whole and window.traced:
-                window.give_to_engines(self._graphs, self._names)
-                self.outside = self.outside or OutsideWork(max(self.engines, key=lambda engine: engine.begun))
-                self.outside.add(*window.work_outside(self.outside.reference, self._graphs), self._names)
+            self.schedule.closed(window.opening_ns, at_ns, was_empty=not window.traced)
+            if window.is_whole:
+                self._take_window(window)
+
+    def _take_window(self, window: KernelWindow) -> None:
+        is_sound = window.leave_out_stuck_threads(self.stuck_correlations)
+        window.give_to_engines(self._graphs, self._names)
+        if is_sound and window.traced:
+            self.outside = self.outside or OutsideWork(max(self.engines, key=lambda engine: engine.begun))
+            self.outside.add(*window.work_outside(self.outside.reference, self._graphs), self._names)

@@ -73,6 +73,8 @@ def why_no_kernels(process: Process, flag: str | None, has_ended: bool) -> str:
         return _PROBLEMS.get(
             status, f"CUPTI failed with status {status}." if status else "The program has not started CUDA."
         )
+    if process.stuck_correlations:
+        return "CUPTI no longer tells one launch from another in this engine's thread. Start the program again."
     if has_ended:
         return "No kernel window held a whole inference. Windows get 5% of the time, so let the program run for longer."
     return "Kernels will come with the first window that holds a whole inference."

@@ -7,8 +7,10 @@ import ctypes
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 from collections.abc import Sequence
+from typing import IO
 
 from trtview.inject.library import library_path
 from trtview.model.errors import InputError
@@ -29,7 +31,7 @@ class CannotStartError(InputError):
 
 class Program:
     def __init__(self, command: Sequence[str], is_ranges_only: bool, keeps_streams: bool) -> None:
-        """Unless it keeps our streams and terminal, its output goes to a file: a pipe would block it, or break."""
+        """Unless it keeps our streams and terminal, its output goes to a file."""
         for name in filter(os.environ.get, _INJECTION_VARIABLES):
             raise InputError(
                 f"{name} is set to {os.environ[name]}, as it is under Nsight. A program takes one such tool: "
@@ -50,9 +52,10 @@ class Program:
         self.folder = tempfile.mkdtemp(prefix="trtview-", dir=_SHARED_MEMORY if has_room else None)  # mode 700
         environment = {**self._environment, "TRTVIEW_CHANNEL": self.folder, "TRTVIEW_VIEWER": str(os.getpid())}
         actions: list[tuple[int | str, ...]] = []
-        if self.output:
+        copier = self.output and _start_copier(self.output)
+        if copier and copier.stdin:
             environment.setdefault("PYTHONUNBUFFERED", "1")
-            actions = [(os.POSIX_SPAWN_DUP2, self.output.fileno(), stream) for stream in (1, 2)]
+            actions = [(os.POSIX_SPAWN_DUP2, copier.stdin.fileno(), stream) for stream in (1, 2)]
             actions.append((os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0))
         try:
             self.pid = os.posix_spawnp(
@@ -66,6 +69,9 @@ class Program:
         except OSError as error:
             self.remove_folder()
             raise CannotStartError(self.command[0], error) from error
+        finally:
+            if copier and copier.stdin:
+                copier.stdin.close()
 
     def has_ended(self) -> bool:
         if self.status is None and (waited := os.waitpid(self.pid, os.WNOHANG))[0]:
@@ -90,6 +96,18 @@ class Program:
 
     def remove_folder(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _start_copier(output: IO[bytes]) -> subprocess.Popen[bytes]:
+    """Opening /dev/stderr would empty a file, so the program gets a pipe. Its reader outlives us, and a full disk."""
+    return subprocess.Popen(
+        "cat; exec cat >/dev/null",
+        shell=True,
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _driver_cuda() -> int | None:

@@ -18,7 +18,7 @@ class Ring:
 
     def __init__(self, file: int, pid: int) -> None:
         self._file, self.pid = file, pid
-        self._read = self._windows = 0
+        self._read = self._windows = self.lost = 0
 
     @classmethod
     def open(cls, path: str) -> Ring | None:
@@ -35,6 +35,7 @@ class Ring:
         headers = {os.pread(self._file, HEADER.size, 0) for _ in range(2)}  # the smaller of two is never a torn one
         if min(map(len, headers)) < HEADER.size:
             raise BrokenRingError
+        self.lost = min(HEADER.unpack(header)[3] for header in headers)
         count = min(HEADER.unpack(header)[2] for header in headers) - self._read
         if not 0 < count <= RING_RECORDS:
             if abs(count) > RING_RECORDS:

@@ -32,6 +32,7 @@ NEVER_CALLED = (
     "No TensorRT inference was seen in the program or its children. An engine built with profiling verbosity none "
     "shows none, and nor does a program that runs in another container, as another user or with a cleared environment."
 )
+_OUTRUN = "The program outruns trtview's reading, so some inferences are lost from the counts."
 _POLL_S = 0.01
 _SAMPLES_EVERY_NS, _FACTS_EVERY_NS = 200_000_000, 1_000_000_000
 _MOST_RUNS = 256
@@ -117,8 +118,11 @@ class ProgramSession(ThreadedFeed):
                 if are_samples_due or has_ended:
                     process.finish_quiet_threads(None if has_ended else now_ns)
                     self._report(process, now_ns, are_facts_due, has_ended)
+                if ring.lost and are_facts_due and not has_ended:
+                    for use in filter(self._numbers.__contains__, process.engines):
+                        self._say_once(self._numbers[use], "lost", messages.Warned(_OUTRUN))
                 if has_ended:
-                    self._dropped += process.dropped
+                    self._dropped += ring.lost
                     self._runtimes.pop(process, None)
                     del self._rings[ring]
                     ring.close()

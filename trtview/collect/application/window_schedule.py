@@ -21,14 +21,15 @@ class WindowSchedule:
     def __init__(self, started_ns: int) -> None:
         self._started_ns = self._closed_ns = started_ns
         self.spent_ns = self._last_ns = 0
-        self._is_asked = False
+        self._is_asked = self._was_empty = False
+        self.pause_between_bursts_ns = 0
         self._begun_before: dict[EngineUse, int] = {}
         self._early_tries: dict[EngineUse, int] = {}
 
-    def closed(self, opening_ns: int, closed_ns: int) -> None:
+    def closed(self, opening_ns: int, closed_ns: int, was_empty: bool) -> None:
         self._last_ns = closed_ns - opening_ns
         self.spent_ns += self._last_ns
-        self._closed_ns, self._is_asked = closed_ns, False
+        self._closed_ns, self._is_asked, self._was_empty = closed_ns, False, was_empty
 
     def forget_request(self) -> None:
         self._is_asked = False
@@ -52,10 +53,11 @@ class WindowSchedule:
             return None
         slowest_ns = max(periods_ns[engine] for engine in untraced or periods_ns)
         wanted_ns = _PERIODS_IN_A_WINDOW * slowest_ns
-        limit_ns = min(
-            max(2 * wanted_ns, _SHORTEST_LIMIT_NS), MOST_TIME_SHARE * (now_ns - self._started_ns) - self.spent_ns
-        )
-        if limit_ns < max(0.6 * wanted_ns, 2e6):
+        # A window is asked for after a burst, so it must last until the next.
+        waiting_ns = 1.3 * self.pause_between_bursts_ns * self._was_empty
+        affordable_ns = MOST_TIME_SHARE * (now_ns - self._started_ns) - self.spent_ns
+        limit_ns = min(max(waiting_ns + 2 * wanted_ns, _SHORTEST_LIMIT_NS), affordable_ns)
+        if limit_ns < waiting_ns + max(0.6 * wanted_ns, 2e6):
             return None
         self._is_asked = True
         self._begun_before = {engine: engine.begun for engine in engines}

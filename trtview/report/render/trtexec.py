@@ -80,6 +80,10 @@ def layer_info_export(run: Run) -> str:
 EXPORTS = {"profile": profile_export, "times": times_export, "layers": layer_info_export}
 
 
+def engine_runs(runs: Sequence[Run]) -> list[Run]:
+    return [run for run in runs if not run.is_outside_tensorrt] or list(runs)
+
+
 def available_exports(runs: Sequence[Run]) -> list[str]:
     has = {
         "profile": all({"profiler", "total"} & set(each.bases) for each in runs),
@@ -92,7 +96,8 @@ def available_exports(runs: Sequence[Run]) -> list[str]:
 
 
 def render(document: Document, _output: Output) -> str:
-    return "".join(map(EXPORTS[available_exports(document.runs)[0]], document.runs))
+    runs = engine_runs(document.runs)
+    return "".join(map(EXPORTS[available_exports(runs)[0]], runs))
 
 
 FORMAT = Format("trtexec", render, exports_runs=True, holds_warnings=False)

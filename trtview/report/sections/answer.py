@@ -88,7 +88,7 @@ def change_text(analysis: RunAnalysis, is_brief: bool = False) -> str:
             if is_informed
             else "nothing stands out, but most advice needs layer times and layer information."
         )
-        return verdict + _floor_text(analysis)
+        return verdict + _floor_text(analysis) * (not is_brief)
     gain, gain_ms = gain_text(steady[0]), steady[0].gain_ms
     if is_brief:
         gain = gain_figure(steady[0])

@@ -49,8 +49,10 @@ class RooflinePlot:
             tflops = np.minimum(flops_per_byte * (self._tbps or 0), roof)
             dots.add(x[tflops >= self._y.low], self._y.place(tflops[tflops >= self._y.low], dots.height), "dim")
         for name, roof in self._roofs_tflops.items():
-            text = f" {name} {number_text(roof)}"
-            dots.write(max(dots.columns - len(text), 0), int(self._y.place(roof, dots.rows)), text, "dim")
+            text, row = f" {name} {number_text(roof)}", int(self._y.place(roof, dots.rows))
+            column = max(dots.columns - len(text), 0)
+            if not any(x >= column and y == row for x, y in self.places.values()):
+                dots.write(column, row, text, "dim")
         shares: dict[tuple[int, int], float] = {}
         for point in reversed(self._points):  # a cell's glyph weighs all its points, and the costliest colours it
             place = self.places[point.cell]

@@ -109,5 +109,5 @@ class DiffScreen(ComparedScreen):
         titles = [
             Paragraph(f"{each.title}. Press 2 for why.", lead=Styled("! ", "warn")) for each in explanation.reasons
         ]
-        verdicts = [whole, [*whole[:3], *titles[:1]], whole[:3], whole[:1]]
+        verdicts = [whole, [*whole[:3], *titles[:1]], [*whole[:1], *titles[:1]]]
         super().__init__(tabs, "layers" if comparison.groups else "latency", verdicts, warning)

@@ -124,18 +124,18 @@ class LiveScreen(RunScreen):
         elif not controls.session:
             self.say(NEEDS_A_LIVE_RUN)
         elif command == "cure" and not cure:
-            await self.show_view("cold")
+            await self.action_show_cold()
             choices = {key: text for key, (_, text) in CURES.items()}
             await self.app.push_screen(
                 ChoiceScreen("Measure before and after", choices, lambda key: self._try(CURES[key][0]))
             )
         elif command == "cure":
-            await self.show_view("cold")
+            await self.action_show_cold()
             self._try(cure)
         else:
             self.say(controls.start(EXPERIMENTS[command]))
             if command != "idle":
-                await self.show_view("cold")
+                await self.action_show_cold("idle-wakeup" if command == "sweep" else "")
         if command in ("reset", "skip", "freeze") and not controls.is_frozen:
             self.catch_up(at_once=True)
 

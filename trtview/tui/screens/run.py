@@ -138,6 +138,13 @@ class RunScreen(TabbedScreen):
         if isinstance(view, LayersView):
             view.reveal(cell)
 
+    async def action_show_cold(self, finding_id: str = "") -> None:
+        from trtview.tui.views.cold import ColdView
+
+        view = await self.show_view("cold")
+        if isinstance(view, ColdView):
+            view.lead_with_evidence_for(finding_id)
+
     async def show_run(self, number: int) -> None:
         self.run_number = number % len(self.runs)
         self.scene = self.make_scene(self.runs[self.run_number])
@@ -164,6 +171,8 @@ class RunScreen(TabbedScreen):
             if siblings:
                 self.runs = open_paths([*self._paths, *siblings]).runs
                 await self.show_run(0)
+            else:
+                self.say("No other file in the folder belongs to this run.")
         except InputError as error:
             self.say(str(error))
 

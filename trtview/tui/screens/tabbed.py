@@ -210,6 +210,9 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
             await box.remove()
 
     async def action_keep_filter(self) -> None:
+        if self._filter_problem:
+            self.notify(self._filter_problem, severity="error", markup=False)
+            self.set_filter("")
         await self._close_filter_box()
 
     def action_move_in_list(self, rows: int) -> None:
@@ -254,7 +257,8 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
     def help_groups(self) -> list[str]:
         """This view's come first."""
         others = (group for tab in self.tabs.values() for group in tab.key_groups)
-        return list(dict.fromkeys([*self.tabs[self.tab_name].key_groups, "tabs", *self.KEY_GROUPS, *others]))
+        first = self.tabs[self.tab_name].key_groups or ([] if self.KEY_GROUPS else ["diff"])
+        return list(dict.fromkeys([*first, "tabs", *self.KEY_GROUPS, *others]))
 
     def commands(self) -> Iterator[SystemCommand]:
         for number, tab in enumerate(self.tabs.values(), 1):

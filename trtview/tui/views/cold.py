@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import ModuleType
+
 from textual.app import ComposeResult
 
 from trtview.report.layer_tree.sorted_rows import TreeOptions
@@ -13,6 +15,7 @@ from trtview.tui.views.view import View
 from trtview.tui.widgets.small_timeline import SmallTimeline
 from trtview.tui.widgets.text_page import TextPage
 
+_EVIDENCE = {"idle-wakeup": idle_wakeup, "first-run-spike": warm_against_cold}
 _NO_COLD_DATA = (
     "trtexec's files hold no cold starts or idle gaps. On the GPU, run `trtview model.engine`, or "
     "`trtview record model.engine --cold-starts 5 --idle-sweep`."
@@ -24,14 +27,20 @@ class ColdView(View):
     def __init__(self, scene: Scene) -> None:
         super().__init__()
         self._scene = scene
+        self._first: ModuleType = cures
+        self._page = TextPage(self._lines, lambda: (scene.analysis, self._first))
+
+    def lead_with_evidence_for(self, finding_id: str) -> None:
+        self._first = _EVIDENCE.get(finding_id, cures)
+        self._page.action_top()
 
     def compose(self) -> ComposeResult:
         yield SmallTimeline(self._scene).set_class(self._scene.run.measured_by_trtview, "-filled")
-        yield TextPage(self._lines, lambda: self._scene.analysis)
+        yield self._page
 
     def _lines(self, width: int) -> list[Line]:
         options = TreeOptions(cold_layers=3 if self.size.height < 30 else 6)
-        sections = (cures, warm_against_cold, idle_wakeup, cold_start, shapes)
+        sections = dict.fromkeys((self._first, cures, warm_against_cold, idle_wakeup, cold_start, shapes))
         blocks = [block for each in sections for block in each.blocks(self._scene.analysis, options)]
         lines = lay_out(blocks, min(width, 120))
         if self._scene.run.application:

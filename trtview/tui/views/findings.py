@@ -86,10 +86,10 @@ class FindingsView(DetailedView):
         finding = self._selected
         if finding and finding.layers:
             await self.run_action(f"screen.show_cell({int(finding.layers[0])})")
-        elif finding and (finding.scope is Scope.TAIL or finding.id in _SHOWN_ON_THE_TIMELINE):
-            await self.run_action(
-                f"screen.show_view({'timeline' if finding.id in _SHOWN_ON_THE_TIMELINE else 'cold'!r})"
-            )
+        elif finding and finding.id in _SHOWN_ON_THE_TIMELINE:
+            await self.run_action("screen.show_view('timeline')")
+        elif finding and finding.scope is Scope.TAIL:
+            await self.run_action(f"screen.show_cold({finding.id!r})")
         else:
             self.action_detail()
 

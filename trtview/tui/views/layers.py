@@ -120,6 +120,8 @@ class LayersView(DetailedView):
             share = percent_text(float(np.nan_to_num(figures.percents) @ rows.matching) or None)
             text = f" Filter {tree.filter}: in {int(rows.matching.sum()):,} of {len(figures.run.layers):,} layers"
             return [spread_apart([(text + (share and f", which take {share}%"), "warn")], place, width)]
+        if rows.matching is not None:
+            place = [(" not filtered ", "warn")]
         ms_by_name = tree.colouring.ms_by_name(rows.tree.root, figures.ms)
         shares = {name: ms / sum(ms_by_name.values()) for name, ms in ms_by_name.items()}
         return [spread_apart(legend(shares, width - len(place[0][0]), not figures.run.times.is_partial), place, width)]

@@ -28,6 +28,10 @@ _NO_WORK = (
     "No layer's FLOPs and bytes are known. Add --exportLayerInfo from a --profilingVerbosity=detailed build. "
     "A fused region also needs its ONNX model and a live run."
 )
+_NO_MEASURED_WORK = (
+    "No layer's FLOPs and bytes are known. They need an engine built with --profilingVerbosity=detailed. A fused "
+    'region also needs its ONNX model named beside the engine, and `pip install "trtview[onnx]"`.'
+)
 _NO_ROOF = "No roof: add trtexec's log, or --peak-tflops and --peak-gbps."
 _MOST_ROOFS = 3
 
@@ -93,8 +97,9 @@ class RooflineDrawing(LineView):
         if not selected:
             self._plot = None
             is_timed = analysis.basis not in (None, "total")
+            no_work = _NO_MEASURED_WORK if analysis.run.measured_by_trtview else _NO_WORK
             return empty_lines(
-                _NO_WORK if is_timed else phrases.layer_hint(analysis.run) or phrases.NO_LAYER_TIMES, width
+                no_work if is_timed else phrases.layer_hint(analysis.run) or phrases.NO_LAYER_TIMES, width
             )
         kinds, peaks = analysis.contents.traits.kinds, analysis.floors.peaks
         by_kind, by_rate = defaultdict[str, float](float), defaultdict[float | None, float](float)

@@ -44,8 +44,8 @@ def _device_facts(run: Run) -> list[tuple[int, str, str]]:
 
 def title_line(run: Run, badge: Line, width: int) -> Line:
     rate, batch = run.throughput_qps, run.batch if len(run.shape_sets) < 2 else None
-    unit = " samples/s" if width >= 100 and batch else "/s"
-    right = [*badge, (f" {number_text(rate * (batch or 1) if unit != '/s' else rate)}{unit} " if rate else " ", "bold")]
+    unit = " samples/s" if batch and (batch > 1 or width >= 100) else "/s"
+    right = [*badge, (f" {number_text(rate * (batch or 1))}{unit} " if rate else " ", "bold")]
     room, facts = width - line_width(right) - 2, [fact for fact in _device_facts(run) if fact[1]]
     name_cells = min(len(run.name), max(_LEAST_NAME_CELLS, width // 4))
     while facts and name_cells + sum(len(text) + 2 for _, text, _ in facts) > room:
