@@ -23,6 +23,8 @@ ON_ANY_MACHINE = {
 ON_A_GPU = {
     "overhead": "gpu_overhead.measure",
     "run-overhead": "program_overhead.on_a_gpu",
+    "load-generator": "gpu_load_generator.measure",
+    "time-to-answer": "gpu_time_to_answer.measure",
     "kernel-time": "gpu_accuracy.kernel_time",
     "pass-switches": "gpu_accuracy.pass_switches",
     "telemetry": "gpu_accuracy.telemetry",

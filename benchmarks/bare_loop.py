@@ -1,6 +1,7 @@
 """The yardstick: a bare loop with the same copies and events as a clean pass, and none of trtview's code.
 
 usage: bare_loop.py ENGINE. Each line of input is a number of seconds to run, and is answered with one line of JSON.
+Any word after the number attaches TensorRT's profiler first.
 """
 
 import json
@@ -17,6 +18,11 @@ except ImportError:
     import tensorrt_rtx as trt
 
 SETTLE_S = 0.05
+
+
+class Profiler(trt.IProfiler):
+    def report_layer_time(self, _name: str, _ms: float) -> None:
+        pass
 
 
 def main(path: str) -> None:
@@ -59,9 +65,13 @@ def main(path: str) -> None:
             cu.cuEventElapsedTime(computed, end)
         return {"seconds": time.perf_counter() - began, "compute_ms": times_ms}
 
+    profiler = Profiler()
     for line in sys.stdin:
+        seconds, *is_profiled = line.split()
+        if is_profiled:
+            context.profiler = profiler
         loop(SETTLE_S)
-        print(json.dumps(loop(float(line))), flush=True)
+        print(json.dumps(loop(float(seconds))), flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import fake_gpu
 __all__ = [
     "Builder",
     "BuilderFlag",
+    "DataType",
     "DeviceType",
     "IProgressMonitor",
     "MemoryPoolType",
@@ -22,10 +23,13 @@ __all__ = [
     "TacticSource",
 ]
 
-BuilderFlag = enum.Enum("BuilderFlag", "FP16 INT8 GPU_FALLBACK")
+BuilderFlag = enum.Enum("BuilderFlag", "FP16 BF16 INT8 GPU_FALLBACK TF32 SPARSE_WEIGHTS")
+DataType = enum.Enum("DataType", "FLOAT HALF")
 DeviceType = enum.Enum("DeviceType", "GPU DLA")
 MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
-NetworkDefinitionCreationFlag = enum.IntEnum("NetworkDefinitionCreationFlag", {"EXPLICIT_BATCH": 0})
+NetworkDefinitionCreationFlag = enum.IntEnum(
+    "NetworkDefinitionCreationFlag", {"EXPLICIT_BATCH": 0, "STRONGLY_TYPED": 1}
+)
 TacticSource = enum.IntEnum("TacticSource", {"CUDNN": 2})
 ERROR = 1
 _LAYER_TYPES = {"QuantizeLinear": "QUANTIZE", "DequantizeLinear": "DEQUANTIZE"}
@@ -47,11 +51,17 @@ class OnnxParser:
         self.unknown = [node.op_type for node in graph.node if not onnx.defs.has(node.op_type)]
         self.num_errors = len(self.unknown)
         types = [_LAYER_TYPES.get(node.op_type, node.op_type.upper()) for node in graph.node]
-        self.network.layers = [SimpleNamespace(type=SimpleNamespace(name=name)) for name in types]
+        self.network.layers = [
+            SimpleNamespace(
+                type=SimpleNamespace(name=name), num_inputs=0, num_outputs=0, get_input=None, get_output=None
+            )
+            for name in types
+        ]
         self.network.inputs = [
             SimpleNamespace(
                 name=value.name,
                 is_shape_tensor=False,
+                dtype=DataType.FLOAT,
                 shape=[d.dim_value or -1 for d in value.type.tensor_type.shape.dim],
             )
             for value in graph.input
@@ -88,12 +98,16 @@ class TimingCache(bytes):
 class Config:
     default_device_type = DeviceType.GPU
     progress_monitor = timing_cache = workspace_bytes = None
+    builder_optimization_level = 3
 
     def __init__(self):
         self.flags, self.profile, self.tactic_sources = [], {}, 7
 
     def set_flag(self, flag):
         self.flags.append(flag.name)
+
+    def clear_flag(self, flag):
+        self.flags.append(f"no {flag.name}")
 
     def get_tactic_sources(self):
         return self.tactic_sources
@@ -144,9 +158,10 @@ class Builder:
             monitor.phase_finish("Timing tactics")
         if path := os.environ.get("DOUBLE_BUILDS"):
             with open(path, "a") as log:
-                print(
-                    json.dumps({key: getattr(config, key) for key in ("flags", "profile", "workspace_bytes")}), file=log
-                )
+                settings = {key: getattr(config, key) for key in ("flags", "profile", "workspace_bytes")}
+                for key, usual in (("builder_optimization_level", 3), ("tactic_sources", 7)):
+                    settings.update({key: getattr(config, key)} if getattr(config, key) != usual else {})
+                print(json.dumps(settings), file=log)
         tensors = [
             {"name": tensor.name, "shape": tensor.shape, "profiles": [config.profile.get(tensor.name)]}
             for tensor in network.inputs

@@ -25,6 +25,7 @@ ATTRIBUTES = {
     "INTEGRATED": int(os.environ.get("DOUBLE_INTEGRATED", 0)),
 }
 is_capturing = False
+busy_until, last_queued_s = {0: 0.0}, {}
 _next_address = 1 << 32
 
 
@@ -54,6 +55,21 @@ def allocate(size):
     assert size > 0, "CUDA refuses to allocate 0 bytes"
     _next_address += size + 256
     return _next_address if size <= free_bytes else 0
+
+
+def new_stream():
+    busy_until[len(busy_until)] = 0.0
+    return len(busy_until) - 1
+
+
+def queue(stream, seconds):
+    """The GPU does one piece of work at a time. Stream 0 stands for all of it."""
+    busy_until[0] = busy_until[stream] = max(stream_ends_at(stream), busy_until[0]) + seconds
+    last_queued_s[stream] = seconds
+
+
+def stream_ends_at(stream):
+    return max(time.perf_counter(), busy_until[stream])
 
 
 def upload(data):

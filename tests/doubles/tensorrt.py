@@ -15,9 +15,10 @@ __version__ = os.environ.get("DOUBLE_VERSION", "10.3.0")
 fake_gpu.reach("import")
 
 TensorIOMode = enum.Enum("TensorIOMode", "INPUT OUTPUT")
-ProfilingVerbosity = enum.Enum("ProfilingVerbosity", "LAYER_NAMES_ONLY DETAILED")
+ProfilingVerbosity = enum.Enum("ProfilingVerbosity", "LAYER_NAMES_ONLY DETAILED NONE")
 LayerInformationFormat = enum.Enum("LayerInformationFormat", "JSON")
-TensorFormat = EngineInspector = SimpleNamespace
+TensorFormat = enum.IntEnum("TensorFormat", {"LINEAR": 0, "HWC8": 2})
+EngineInspector = SimpleNamespace
 ERROR = 1
 
 
@@ -143,7 +144,7 @@ class Context:
     def get_tensor_shape(self, name):
         return self.shapes.get(name, self.engine.get_tensor_shape(name))
 
-    def execute_async_v3(self, _stream):
+    def execute_async_v3(self, stream):
         self.runs += 1
         fake_gpu.reach("first" if self.runs == 1 else "running" if self.runs > 300 else "warm-up")
         assert set(self.addresses) | set(self.allocators) == set(self.engine.tensors)
@@ -153,6 +154,9 @@ class Context:
             allocator.notify_shape(name, [2, 0 if is_empty else 7])
         fake_gpu.cupti.trace(self.records)
         time.sleep(0.03 if self.runs == 1 else self.run_s)
+        if "gpu_ms" in self.engine.spec:  # for a batch, and for each sample in it
+            batch = next(iter(self.shapes.values()), [1])[0]
+            fake_gpu.queue(stream, (self.engine.spec["gpu_ms"][0] + batch * self.engine.spec["gpu_ms"][1]) / 1000)
         return True
 
     def report_to_profiler(self):

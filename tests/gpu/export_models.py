@@ -1,4 +1,4 @@
-"""Exports the models that the GPU tests and benchmarks build. Needs torch, torchvision and transformers.
+"""Exports the models that the GPU tests and benchmarks build. Needs torch, torchvision, timm and transformers.
 
 usage: export_models.py FOLDER NAME. Weights are random. Each model is written twice: as opset 16 in FP32, which
 TensorRT 8.5 builds several times faster than FP16, and as opset 17 in FP16.
@@ -53,17 +53,25 @@ def convnet(third_kernel):
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1))
 
 
-def resnet50():
+def resnet(depth):
     import torchvision
 
-    return torchvision.models.resnet50()
+    return torchvision.models.get_model(f"resnet{depth}")
+
+
+def vit_small():
+    import timm
+
+    return timm.create_model("vit_small_patch16_224")
 
 
 IDS = torch.ones(1, 16, dtype=torch.int32)
 # The model, its inputs, and their dynamic axes.
 MODELS = {
-    "resnet50": lambda: (resnet50(), {"input": torch.zeros(1, 3, 224, 224)}, {0: "batch"}),
+    "resnet50": lambda: (resnet(50), {"input": torch.zeros(1, 3, 224, 224)}, {0: "batch"}),
     "bert": lambda: (Bert(), {"input_ids": IDS, "attention_mask": IDS.clone()}, {0: "batch", 1: "tokens"}),
+    "resnet18": lambda: (resnet(18), {"input": torch.zeros(1, 3, 224, 224)}, {}),
+    "vit": lambda: (vit_small(), {"input": torch.zeros(8, 3, 224, 224)}, {}),
     "lstm": lambda: (Lstm(), {"input": torch.zeros(4, 32, 40)}, {}),
     "quantised": lambda: (Quantised(), {"input": torch.zeros(1, 32, 16, 16)}, {}),
     "convnet": lambda: (convnet(3), {"input": torch.zeros(1, 8, 96, 96)}, {0: "batch"}),

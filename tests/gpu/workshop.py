@@ -32,6 +32,12 @@ BUILDS = {
     "bert-static": ("bert", {"opt": {"*": _TOKENS["opt"]}}),
     "lstm": ("lstm", {}),
     "convnet": ("convnet", {"opt": {"input": [16, 8, 96, 96]}}),
+    "convnet-batched": (
+        "convnet",
+        {key: {"input": [n, 8, 96, 96]} for key, n in (("min", 1), ("opt", 8), ("max", 32))},
+    ),
+    "resnet18": ("resnet18", {}),
+    "vit": ("vit", {}),
     "convnet-enlarged": ("convnet-enlarged", {"opt": {"input": [16, 8, 96, 96]}}),
 }
 

@@ -11,8 +11,10 @@ import tempfile
 import platformdirs
 
 from trtview.cli.console import has_terminal, say
+from trtview.cli.engine_options import add_engine_options, build_choices
 from trtview.cli.headless import measure
-from trtview.cli.options import Parser, add_engine_options
+from trtview.cli.options import Parser
+from trtview.cli.trtexec_flags import FLAGS, Handling
 from trtview.collect.worker_session import Job
 from trtview.formats.merge.model_fit import model_beside
 from trtview.formats.onnx_graph import read_onnx
@@ -21,7 +23,7 @@ from trtview.model.plan import HEAD_BYTES, read_plan_header, truncation
 from trtview.model.run import Run
 from trtview.opening.paths import Opened
 from trtview.opening.picking import pick_index
-from trtview.protocol.settings import DEFAULT_GAPS_S, Settings
+from trtview.protocol.settings import DEFAULT_GAPS_S, BuildChoices, Settings
 from trtview.wording.quantities import bytes_text
 
 TRTEXEC_DURATION_S = 3.0
@@ -46,14 +48,7 @@ def make_job(opened: Opened, options: argparse.Namespace, is_endless: bool = Fal
         _extract_engine(job, options.run)
     if not is_onnx:
         _check_whole(job.settings)
-        if (
-            options.fp16
-            or job.settings.shape_ranges
-            or options.timingCacheFile
-            or options.memPoolSize
-            or options.allowGPUFallback
-        ):
-            job.warnings.append("Build options have no effect on an engine that is already built.")
+    job.warnings += _unheeded(options, job.settings)
     named = path if is_onnx else opened.models[0] if len(opened.models) == 1 else None
     if model := named or model_beside(path):
         try:
@@ -75,11 +70,45 @@ def describe_engine(path: str, python: str | None) -> Run:
     return measure(make_job(Opened(engines=[path]), chosen)).run
 
 
+def _unheeded(options: argparse.Namespace, settings: Settings) -> list[str]:
+    """A warning for each flag that does nothing here. Raises where that would change the engine."""
+    flags = {flag: FLAGS[flag] for flag in options.unheeded_flags}
+    warnings = [
+        f"{flag} is ignored: {each.reason}" for flag, each in flags.items() if each.handling is Handling.UNWRITTEN
+    ]
+    for_a_build = [flag for flag, each in flags.items() if each.handling is Handling.REFUSED_IN_A_BUILD]
+    if settings.is_onnx and for_a_build:
+        raise InputError(f"{for_a_build[0]} is refused. {flags[for_a_build[0]].reason}")
+    is_usual = settings.build_choices == BuildChoices(["versionCompatible"] * settings.allow_host_code)
+    given = (settings.fp16, settings.shape_ranges, settings.timing_cache, settings.workspace_mib, for_a_build)
+    if not settings.is_onnx and (any(given) or settings.allow_gpu_fallback or not is_usual):
+        warnings.append("Build options have no effect on an engine that is already built.")
+    if not settings.is_onnx and settings.save_engine:
+        warnings.append("--saveEngine writes nothing, as the engine is already built.")
+    return warnings
+
+
+def _check_several_in_flight(options: argparse.Namespace) -> None:
+    needing_one = {
+        "--idleTime": options.idleTime,
+        "--rate": options.rate,
+        "A second --shapes": options.shapes[1:],
+        "--idle-sweep": options.idle_sweep or options.gaps,
+        "--try keep-warm": "keep-warm" in options.cures,
+    }
+    for flag in (flag for flag, is_given in needing_one.items() if is_given):
+        raise InputError(f"{flag} needs one inference in flight. Leave out --infStreams, or see `trtview capacity`.")
+
+
 def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Settings:
     if len(options.shapes) > _MAX_SHAPE_SETS:
         raise InputError(f"--shapes can be given at most {_MAX_SHAPE_SETS} times.")
     if len(options.shapes) > 1 and (options.rate or options.idleTime):
         raise InputError("--rate and --idleTime take one shape. Measure each shape in a run of its own.")
+    streams, overlaps_copies = options.infStreams or 1, bool(options.infStreams) and not options.exposeDMA
+    if streams > 1 or overlaps_copies:
+        _check_several_in_flight(options)
+    cache_path = platformdirs.user_cache_path("trtview")
     input_files = {name: file for files in options.loadInputs for name, file in files.items()}
     for file in input_files.values():
         if not os.path.isfile(file):
@@ -109,6 +138,9 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
         transfers=not options.noDataTransfers,
         idle_ms=options.idleTime,
         rate_hz=options.rate,
+        streams=streams,
+        overlaps_copies=overlaps_copies,
+        threads=options.threads,
         telemetry=not options.no_telemetry,
         passes=options.passes,
         warm_up_ms=options.warmUp,
@@ -125,7 +157,10 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
         shape_ranges={key: shapes for key, shapes in ranges.items() if shapes},
         workspace_mib=options.memPoolSize,
         timing_cache=options.timingCacheFile,
-        cache_folder=str(platformdirs.user_cache_path("trtview") / "engines"),
+        cache_folder=str(cache_path / "engines"),
+        runtime_cache_folder="" if options.no_runtime_cache else str(cache_path / "kernels"),
+        build_choices=build_choices(options),
+        save_engine=options.saveEngine,
     )
 
 

@@ -15,7 +15,7 @@ from trtview.model.run import Run
 from trtview.opening.paths import Opened, open_paths
 from trtview.opening.picking import pick_run
 
-_EXPORT_FLAGS = {"exportProfile": "profile", "exportTimes": "times", "exportLayerInfo": "layers"}
+EXPORT_FLAGS = {"--exportProfile": "profile", "--exportTimes": "times", "--exportLayerInfo": "layers"}
 
 
 def named_paths(options: argparse.Namespace) -> list[str]:
@@ -30,8 +30,8 @@ def named_paths(options: argparse.Namespace) -> list[str]:
 def open_named(options: argparse.Namespace, *outputs: str | None) -> Opened:
     """Checks the outputs too, so that a long run never ends in a refusal."""
     opened = open_paths(named_paths(options))
-    exports = (getattr(options, flag) for flag in _EXPORT_FLAGS)
-    check_outputs([*outputs, *exports], inputs_of([opened], options), options.force)
+    exports = (getattr(options, flag[2:]) for flag in EXPORT_FLAGS)
+    check_outputs([*outputs, *exports, options.saveEngine], inputs_of([opened], options), options.force)
     if opened.runs:
         warn_of_live_flags(options)
     for run in opened.runs if "peak_gbps" in options else ():
@@ -68,8 +68,8 @@ def warn_of_live_flags(options: argparse.Namespace) -> None:
 
 
 def write_exports(runs: list[Run], options: argparse.Namespace) -> None:
-    for flag, kind in _EXPORT_FLAGS.items():
-        if path := getattr(options, flag):
+    for flag, kind in EXPORT_FLAGS.items():
+        if path := getattr(options, flag[2:]):
             emit(export_text(runs, kind), path, options.force)
 
 

@@ -40,6 +40,7 @@ class Feed:
         self.status = Status("Starting", since=time.perf_counter())
         self.failure: TrtviewError | None = None
         self.has_samples = False
+        self.spare_copies = 0
         self.last_answered: int | None = None  # the request whose turn ended last
 
     @property
@@ -87,8 +88,8 @@ class Feed:
         if isinstance(message, messages.Failed):
             self.failure = message.error
         elif isinstance(message, messages.TurnDone):
-            self.last_answered = envelope.request
-        self.has_samples = self.has_samples or isinstance(message, messages.Samples)
+            self.last_answered, self.spare_copies = envelope.request, message.spare_copies
+        self.has_samples = self.has_samples or message.IS_A_RESULT
         self._builder.apply(envelope)
         self._profile = None
         if self.has_ended:

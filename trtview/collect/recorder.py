@@ -14,7 +14,6 @@ import platformdirs
 from trtview.formats.recording import RecordingWriter
 from trtview.model.errors import InputError
 from trtview.protocol.codec import Envelope
-from trtview.protocol.messages import Samples
 
 
 def autosave_folder() -> Path:
@@ -50,7 +49,7 @@ class Recorder:
                 envelopes = [envelope]
                 if self._waiting is not None:
                     self._waiting.append(envelope)
-                    if not isinstance(envelope.message, Samples):
+                    if not envelope.message.IS_A_RESULT:
                         return
                     envelopes, self._waiting = self._waiting, None
                     self._writer = (

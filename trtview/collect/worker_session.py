@@ -42,7 +42,9 @@ class WorkerSession(ThreadedFeed):
         self._hang_timeout_s = job.hang_timeout_s
         self._is_stopping = False
         self._expects_word_at = time.perf_counter()
-        self._worker = WorkerProcess(Role.MEASURE, job.settings, job.python)
+        self._worker = WorkerProcess(
+            Role.CAPACITY if job.settings.load_test else Role.MEASURE, job.settings, job.python
+        )
         started = time.strftime("%Y-%m-%dT%H:%M:%S%z")
         self.start_request = self._worker.start_request
         self._publish(messages.RunStarted(job.name, __version__, started, job.labels))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from trtview.model.application import Application
+from trtview.model.capacity import Sweep
 from trtview.model.device import DeviceFacts
 from trtview.model.layer import Layer
 from trtview.model.notice import Notice, NoticeKind
@@ -80,10 +81,11 @@ class MethodFacts(TypedDict, total=False):
     spin_wait: bool
     transfers: bool
     inputs: str  # "random" or "real"
-    in_flight: int
+    in_flight: int  # over all streams
     idle_ms: float
     rate_hz: float | None
     streams: int
+    threads: bool  # one for each stream
     batch: int
 
 
@@ -103,6 +105,7 @@ class Environment:
 class ColdStart(NamedTuple):
     phases_ms: dict[str, float]  # in order, up to but without the first inference
     rows: Array  # the first inferences
+    uncached_context_ms: float | None = None  # where a runtime cache served it: what creating the context took before
 
 
 @dataclass
@@ -131,6 +134,7 @@ class Run:
     notices: list[Notice] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)
     application: Application | None = None
+    sweep: Sweep | None = None
     was_interleaved: bool = False  # it took turns on the GPU with the runs that it is compared with
     was_timed_under_profiler: bool | None = None  # its end-to-end times, where the source tells
     times: LayerTimes = field(default_factory=LayerTimes)
@@ -170,6 +174,11 @@ class Run:
         return (
             self.environment.method.get("batch") if not self.environment.shapes else batch_of(self.environment.shapes)
         )
+
+    @property
+    def has_several_streams(self) -> bool:
+        """Each inference's compute time then holds the others' kernels too."""
+        return self.environment.method.get("streams", 1) > 1
 
     @cached_property
     def warm(self) -> Array:

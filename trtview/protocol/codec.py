@@ -22,6 +22,7 @@ class Message:
 
     KIND: ClassVar[str]  # on the wire and in recordings, so it never changes
     ROW_TYPE: ClassVar[Any]  # a numpy dtype, whose own hint Python 3.8 cannot evaluate
+    IS_A_RESULT: ClassVar[bool] = False  # from the first of these on, a run is worth keeping
     IS_DROPPABLE: ClassVar[bool] = False  # where the viewer has stopped reading
 
     def __init_subclass__(cls) -> None:
@@ -50,7 +51,7 @@ def to_frame(envelope: Envelope) -> Frame:
         elif isinstance(value, np.ndarray):
             arrays[name] = value
         else:
-            data[name] = vars(value) if dataclasses.is_dataclass(value) else value
+            data[name] = dataclasses.asdict(value) if dataclasses.is_dataclass(value) else value  # type: ignore[arg-type]
     if envelope.run:
         data["run"] = envelope.run
     if envelope.request is not None:

@@ -6,6 +6,7 @@ from typing import Any, Dict, List, Optional, Tuple
 import numpy as np
 
 from trtview.model.application import Application
+from trtview.model.capacity import LoadPoint, LoadTest
 from trtview.model.device import DeviceFacts
 from trtview.model.errors import GpuError, InputError, OutOfMemoryError, TrtviewError
 from trtview.model.notice import NoticeKind
@@ -139,6 +140,7 @@ class Samples(Message):
     """A block of timed iterations."""
 
     KIND = "samples"
+    IS_A_RESULT = True
     IS_DROPPABLE = True
     ROW_TYPE = SAMPLE
     rows: Array
@@ -174,6 +176,7 @@ class ColdStarted(Message):
     ROW_TYPE = SAMPLE
     phases_ms: Dict[str, float]
     rows: Array
+    uncached_context_ms: Optional[float] = None  # where a runtime cache served it
 
 
 @dataclass(frozen=True)
@@ -181,6 +184,23 @@ class CureTried(Trial, Message):
     """Alternating blocks with and without a cure."""
 
     KIND = "trial"
+
+
+@dataclass(frozen=True)
+class SweepStarted(Message):
+    """What a capacity sweep looks for."""
+
+    KIND = "load_test"
+    test: LoadTest
+
+
+@dataclass(frozen=True)
+class PointMeasured(Message):
+    """One point of a capacity sweep."""
+
+    KIND = "load_point"
+    IS_A_RESULT = True
+    point: LoadPoint
 
 
 @dataclass(frozen=True)
@@ -224,10 +244,12 @@ class Status(Message):
 
 @dataclass(frozen=True)
 class TurnDone(Message):
-    """The request that it names is served. The tracer adds the timings of its runs."""
+    """The request that it names is served. The tracer adds its runs, and a loaded worker how many more would fit."""
 
     KIND = "turn_done"
     timings: Array = field(default_factory=lambda: np.empty(0))
+    kernels_ms: float = 0.0
+    spare_copies: int = 0
 
 
 @dataclass(frozen=True)

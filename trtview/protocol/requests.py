@@ -12,6 +12,7 @@ class Role(str, Enum):
     MEASURE = "measure"
     COLD_START = "cold start"
     TRACE = "trace"
+    CAPACITY = "capacity"
     BUILD = "build"
     WATCH_GPU = "watch GPU"
     DESCRIBE_INSTALLATION = "describe installation"
@@ -100,8 +101,15 @@ class TakeTurn(Message):
 
 
 @dataclass(frozen=True)
+class LoadPasses(Message):
+    """Load what the layer and kernel passes need, and reply."""
+
+    KIND = "load_passes"
+
+
+@dataclass(frozen=True)
 class RunPasses(Message):
-    """Run the layer and kernel passes so many times, and reply."""
+    """Run the layer and kernel passes until they settle, at most so many times, and reply."""
 
     KIND = "passes"
     blocks: int

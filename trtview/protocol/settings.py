@@ -3,9 +3,22 @@
 from dataclasses import dataclass, field
 from typing import Dict, List, Optional
 
+from trtview.model.capacity import LoadTest
+
 PASSES = ("clean", "layers", "kernels")
-CURES = ("graph", "memory", "wait", "keep-warm", "eager")
+CURES = ("graph", "memory", "wait", "keep-warm", "eager", "runtime-cache")
 DEFAULT_GAPS_S = (0.001, 0.01, 0.1, 1.0, 5.0, 16.0, 30.0)
+
+
+@dataclass
+class BuildChoices:
+    """By the names of trtexec's flags, so that the worker can say which its TensorRT lacks."""
+
+    switches: List[str] = field(default_factory=list)
+    numbers: Dict[str, int] = field(default_factory=dict)
+    tactic_sources: Dict[str, bool] = field(default_factory=dict)
+    io_formats: Dict[str, List[str]] = field(default_factory=dict)  # each as `type:format+format`
+    verbosity: str = "detailed"
 
 
 @dataclass
@@ -25,6 +38,7 @@ class Settings:
     static_plugins: List[str] = field(default_factory=list)
     dynamic_plugins: List[str] = field(default_factory=list)
     allow_host_code: bool = False
+    runtime_cache_folder: str = ""
 
     # Inputs
     profile: Optional[int] = None
@@ -40,6 +54,10 @@ class Settings:
     idle_ms: float = 0.0
     rate_hz: Optional[float] = None
     telemetry: bool = True
+    streams: int = 1
+    overlaps_copies: bool = False  # two inferences in flight on each stream
+    threads: bool = False
+    load_test: Optional[LoadTest] = None
 
     # Schedule
     passes: List[str] = field(default_factory=lambda: list(PASSES))
@@ -60,7 +78,13 @@ class Settings:
     shape_ranges: Dict[str, Dict[str, List[int]]] = field(default_factory=dict)  # "min", "opt", "max"
     weight_files: List[str] = field(default_factory=list)  # the model's external data
     workspace_mib: Optional[float] = None
+    build_choices: BuildChoices = field(default_factory=BuildChoices)
+    save_engine: Optional[str] = None
     timing_cache: Optional[str] = None
     cache_folder: str = ""
     rebuild: int = 0  # above 0, a build of its own that shares nothing with the others
     is_build_reused: bool = False  # that rebuild has been made already
+
+    @property
+    def in_flight(self) -> int:
+        return self.streams * (1 + self.overlaps_copies)

@@ -75,6 +75,12 @@ class Aside(NamedTuple):
     text: str
 
 
+class Command(NamedTuple):
+    """A line to copy, which is never wrapped or cut."""
+
+    text: str
+
+
 class Row(NamedTuple):
     """One line that is never wrapped."""
 
@@ -104,12 +110,43 @@ class Advice(NamedTuple):
     name: str = ""  # the finding's id
 
 
-Block = Title | Heading | Paragraph | Aside | Row | Legend | Table | Advice
+class Mark(NamedTuple):
+    x: float
+    y: float
+    series: str
+    text: str
+    is_chosen: bool = False
+
+
+class Scatter(NamedTuple):
+    """Only the formats that can draw show it, so a table has the same figures. Its y axis is logarithmic."""
+
+    x_title: str
+    y_title: str
+    marks: Sequence[Mark]
+    y_limit: tuple[float, str] | None = None
+
+
+Block = Title | Heading | Paragraph | Aside | Command | Row | Legend | Table | Advice | Scatter
 INDENT = Styled("  ", "")
 
 
 def warnings_of(texts: Sequence[str]) -> list[Block]:
     return [Paragraph(text, lead=Styled("Warning: ", "warn")) for text in texts]
+
+
+class Study(NamedTuple):
+    """A search over settings, in the parts that a screen sets side by side."""
+
+    title: Title
+    answer: Sequence[Block]
+    plot: Scatter
+    table: Table
+    notes: Sequence[Block]
+
+    def page(self) -> list[Block]:
+        measured: list[Block] = [Heading("Measured"), self.plot, self.table] if self.table.rows else []
+        return [self.title, *self.answer, *measured, *([Heading("Notes"), *self.notes] if self.notes else [])]
 
 
 class Records(NamedTuple):

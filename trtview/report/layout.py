@@ -10,12 +10,14 @@ from trtview.report.document import (
     Bar,
     Block,
     Cell,
+    Command,
     Heading,
     Label,
     Legend,
     Name,
     Paragraph,
     Row,
+    Scatter,
     StackedBar,
     Styled,
     Table,
@@ -43,8 +45,10 @@ def _lines(block: Block, width: int, terminal_cells: int | None) -> list[Line]:
             return heading(text, note)
         case Paragraph(text, style, lead):
             return wrap(text, width, style, (lead.text, lead.style))
-        case Aside():
+        case Aside() | Scatter():
             return []
+        case Command(text):
+            return [[(f"  {text}", "accent")]]
         case Row(cells):
             return [[_span(cell, width) for cell in cells]]
         case Legend(meanings):

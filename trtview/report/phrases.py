@@ -26,6 +26,7 @@ NO_SAMPLES = "No per-iteration times. Add trtexec's --exportTimes=times.json (wi
 NO_LAYERS = "No layers. Add trtexec's --exportProfile=profile.json and --exportLayerInfo=layers.json."
 NO_LAYER_TIMES = "No layer times. Add trtexec's --exportProfile=profile.json."
 NO_LAYER_INFO = "No types, precisions or tactics. Add --exportLayerInfo from a --profilingVerbosity=detailed build."
+_SEVERAL_STREAMS = "The streams share the GPU, so each inference's times hold some of the others' work."
 _METHOD_WORDS = {
     "pinned": ("pageable", "pinned"),
     "cuda_graph": ("no graph", "CUDA graph"),
@@ -52,7 +53,9 @@ def method_text(run: Run) -> str:
         if method.get(key):
             words.append(pattern.format(f"{method[key]:g}" if isinstance(method[key], float) else method[key]))
     words += [f"{key} {method[key]}" for key in ("batch", "streams") if method.get(key, 1) != 1]
-    return ", ".join(filter(None, words))
+    return ", ".join(
+        filter(None, [*words, "a thread each" * (run.has_several_streams and method.get("threads", False))])
+    )
 
 
 def shapes_text(shapes: dict[str, list[int]] | None) -> str:
@@ -81,10 +84,10 @@ def layer_hint(run: Run) -> str | None:
 
 
 def latency_caveat(run: Run) -> str | None:
-    """What a program's latency does not mean."""
+    """What the latency does not mean."""
     facts = run.application
     if not facts or facts.is_outside:
-        return None
+        return _SEVERAL_STREAMS if run.has_several_streams else None
     if facts.level == "ranges":
         return "Only the enqueue is seen, and it can return long before the GPU is done."
     if (facts.awaited_share or 0) <= 0.5:
@@ -101,6 +104,8 @@ def accounting_text(analysis: RunAnalysis) -> str | None:
     compute_ms = analysis.run.median_ms("compute_ms")
     if kernels_ms is not None and analysis.run.application:
         return f"kernels {duration_text(kernels_ms)} + copies {duration_text(copies_ms)}, from short windows"
+    if kernels_ms is not None and analysis.run.has_several_streams:
+        return f"kernels {duration_text(kernels_ms)} + copies {duration_text(copies_ms)}, for an inference by itself"
     if kernels_ms is not None:
         parts = (
             f"kernels {duration_text(kernels_ms)} + gaps {duration_text(gaps_ms)} + copies {duration_text(copies_ms)}"
@@ -113,7 +118,7 @@ def accounting_text(analysis: RunAnalysis) -> str | None:
         return "rows are missing, and shares are the table's own" if analysis.run.times.is_partial else None
     against = (
         f", {(profiler_ms - compute_ms) / compute_ms:+.0%} against compute {duration_text(compute_ms)}"
-        if compute_ms
+        if compute_ms and not analysis.run.has_several_streams
         else ""
     )
     return f"layers sum to {duration_text(profiler_ms)}{against}"

@@ -151,6 +151,7 @@ GROUPS = {
             Key("control('skip')", "e", "Skip to the end of a replay", "to the end"),
         ),
     ),
+    "study": KeyGroup("Capacity and tuning", (Key("copy", "y", "Copy the line for trtexec", "copy trtexec line"),)),
     "diff": KeyGroup(
         "Diff and spread",
         (

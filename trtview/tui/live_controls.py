@@ -20,6 +20,7 @@ CURES = {
     "s": ("wait", "the other kind of wait, spinning or blocking"),
     "k": ("keep-warm", "a keep-warm inference during idle time"),
     "e": ("eager", "eager loading of CUDA's modules"),
+    "r": ("runtime-cache", "a runtime cache, for TensorRT-RTX's start"),
 }
 EXPERIMENTS = {"idle": requests.IdleOnce(2.0), "sweep": requests.SweepIdleGaps(), "cold": requests.RepeatColdStart(5)}
 _SILENCE_SHOWN_AFTER_S = 15

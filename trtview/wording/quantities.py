@@ -43,3 +43,7 @@ def bytes_text(size: float) -> str:
         if size >= scale:
             return f"{size / scale:.1f} {unit}"
     return f"{size:.0f} B"
+
+
+def setup_text(batch: int, contexts: int, cuda_graph: bool) -> str:
+    return f"batch {batch}, {counted(contexts, 'context')}, {'CUDA graph' if cuda_graph else 'plain launches'}"

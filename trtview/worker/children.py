@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import time
 from typing import TypeVar
 
 from trtview.model.errors import GpuError
 from trtview.protocol.codec import Message
-from trtview.protocol.messages import Failed
+from trtview.protocol.messages import Built, Failed, Log, Status, Warned
+from trtview.protocol.requests import Role
+from trtview.protocol.settings import Settings
 from trtview.protocol.worker_process import WorkerProcess
 from trtview.worker.channel import Channel
 
@@ -38,3 +42,12 @@ def await_message(
         if not envelopes:
             channel.poll()
     raise GpuError(f"A helper process gave no answer for {timeout_s:.0f} s.")
+
+
+def with_built_engine(channel: Channel, settings: Settings) -> Settings:
+    """Builds in a process of its own, so that this one's first inference is still a cold one."""
+    if not settings.is_onnx:
+        return settings
+    with contextlib.closing(WorkerProcess(Role.BUILD, settings)) as builder:
+        built = await_message(builder, channel, Built, relay=(Status, Warned, Log))
+    return dataclasses.replace(settings, path=built.path, is_onnx=False, label=settings.path)

@@ -21,6 +21,7 @@ _PR_SET_PDEATHSIG = 1
 _ROLES = {
     Role.MEASURE: ("measure.schedule", "measure"),
     Role.COLD_START: ("experiments.cold_starts", "start_cold"),
+    Role.CAPACITY: ("capacity.engine_server", "sweep"),
     Role.TRACE: ("measure.tracer_process", "serve"),
     Role.WATCH_GPU: ("measure.gpu_watch", "watch_alone"),
     Role.BUILD: ("tensorrt.build", "build"),

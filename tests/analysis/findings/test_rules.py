@@ -107,6 +107,7 @@ CASES = {
     "blocking-wait": cure_cases("wait", spin_wait=True),
     "plain-launches": cure_cases("graph", cuda_graph=True),
     "eager-loading": cure_cases("eager"),
+    "runtime-cache": cure_cases("runtime-cache"),
     "keep-warm": cure_cases("keep-warm"),
     "overlapping-streams": [layer_run((layer("a"), 1), (layer("b", StreamId=stream), 1)) for stream in (1, 0)],
     "idle-wakeup": [live_run(samples(), woken(1, enqueue_ms=ms)) for ms in (2, 0.3)],

@@ -5,7 +5,8 @@ import fake_gpu
 import numpy as np
 
 device_attribute = SimpleNamespace(**fake_gpu.ATTRIBUTES)
-event_flags = SimpleNamespace(BLOCKING_SYNC=1)
+event_flags = SimpleNamespace(BLOCKING_SYNC=1, DISABLE_TIMING=2)
+Context = SimpleNamespace(pop=lambda: None)
 
 
 class Error(Exception):
@@ -44,7 +45,7 @@ class Device(SimpleNamespace):
 
 
 def Stream(_flags):
-    return SimpleNamespace(handle=1, synchronize=_nothing)
+    return SimpleNamespace(handle=fake_gpu.new_stream(), synchronize=_nothing, wait_for_event=_nothing)
 
 
 class _Allocation(int):
@@ -78,6 +79,9 @@ class Event:
 
     def record(self, _stream):
         self.at = time.perf_counter()
+
+    def query(self):
+        return True
 
     def time_since(self, start):
         return (self.at - start.at) * 1000

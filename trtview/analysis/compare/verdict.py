@@ -79,6 +79,14 @@ class Judgement(NamedTuple):
         return verdict_of(self.a_ms, self.delta_ms, self.interval_ms, self.min_effect)
 
     @property
+    def is_beyond_doubt(self) -> bool:
+        """Much stricter than the verdict, so that stopping on it early adds next to no false ones."""
+        if not self.interval_ms or not self.a_ms or self.delta_ms is None:
+            return False
+        reach_ms, effect_ms = self.interval_ms[1] - self.delta_ms, self.min_effect * self.a_ms
+        return abs(abs(self.delta_ms) - effect_ms) > 2 * reach_ms
+
+    @property
     def smallest_visible_change(self) -> float:
         reach_ms = max(abs(end - (self.delta_ms or 0)) for end in self.interval_ms) if self.interval_ms else 0
         return max(self.min_effect, reach_ms / (self.a_ms or 1))

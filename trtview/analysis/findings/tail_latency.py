@@ -11,6 +11,14 @@ from trtview.model.samples import headline_metric
 from trtview.model.stats import median
 from trtview.wording.quantities import counted, duration_text, gap_text, ratio_text
 
+_SLOW_CONTEXT_MS = 1000
+_RUNTIME_CACHE_CODE = """\
+config = engine.create_runtime_config()
+cache = config.create_runtime_cache()
+cache.deserialize(saved)  # saved = bytes(cache.serialize()), from an earlier start
+config.set_runtime_cache(cache)
+context = engine.create_execution_context(config)"""
+
 
 def _tail(name: str, title: str, message: str, advice: str, cost_ms: float) -> Finding:
     return Finding(name, message, advice, cost_ms, (), title, Scope.TAIL)
@@ -29,9 +37,14 @@ def unstable(analysis: RunAnalysis) -> Finding | None:
     if not stats or not stats.median or not stats.p99:
         return None
     is_wide = stats.p99 >= 1.5 * stats.median or (stats.p90 or 0) >= 1.2 * stats.median
+    is_wide = is_wide and not analysis.run.has_several_streams  # they wait for one another
     is_wide = is_wide and (analysis.run.iterations or 100) >= 100 and stats.p99 - stats.median > 0.02
     spikes = analysis.spikes
-    if spikes.modes and not spikes.period_s and (finding := _two_modes(spikes.modes)):
+    if (
+        spikes.modes
+        and not (spikes.period_s or analysis.run.has_several_streams)
+        and (finding := _two_modes(spikes.modes))
+    ):
         return finding
     if not is_wide and not spikes.period_s:
         return None
@@ -163,4 +176,19 @@ def after_idle(analysis: RunAnalysis) -> Finding | None:
     return idle_wakeup(analysis) or _cure_alone(analysis, "keep-warm", "keep-warm", title, advice)
 
 
-RULES = (unstable, first_run, after_idle)
+def runtime_cache(analysis: RunAnalysis) -> Finding | None:
+    title, startup = "Keep TensorRT-RTX's runtime cache", analysis.startup
+    advice = "Save the cache once the context exists, and load it before the next start (--try runtime-cache)."
+    found = _cure_alone(analysis, "runtime-cache", "runtime-cache", title, advice)
+    is_rtx = (analysis.run.environment.tensorrt or "").startswith("RTX")
+    context = startup.phases_ms.get("context") if startup and is_rtx else None
+    if "runtime-cache" not in analysis.trials and startup and context and context.median:
+        slow_ms, is_served = startup.uncached_context_ms or context.median, bool(startup.uncached_context_ms)
+        served = f", and {duration_text(context.median)} with one" if is_served else ", as it compiles the kernels"
+        message = f"Creating the context took {duration_text(slow_ms)} with no cache{served}."
+        if (cost_ms := slow_ms - context.median * is_served) > _SLOW_CONTEXT_MS:
+            found = _tail("runtime-cache", title, message, advice, cost_ms)._replace(cure="runtime-cache")
+    return found and found._replace(code=_RUNTIME_CACHE_CODE)
+
+
+RULES = (unstable, first_run, after_idle, runtime_cache)

@@ -27,5 +27,9 @@ def account(run: Run) -> Accounting:
         return Accounting(None, None, None, profiler_sum_ms)
     # The gaps within a trace include the tracer, so they are taken from the clean compute time instead.
     compute_ms, trace = run.median_ms("compute_ms"), run.trace
-    gaps_ms = None if compute_ms is None else max(0.0, compute_ms - trace.busy_ms - trace.copies_ms)
+    gaps_ms = (
+        None
+        if compute_ms is None or run.has_several_streams
+        else max(0.0, compute_ms - trace.busy_ms - trace.copies_ms)
+    )
     return Accounting(trace.busy_ms, gaps_ms, trace.copies_ms, profiler_sum_ms)

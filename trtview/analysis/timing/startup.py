@@ -22,6 +22,7 @@ class Startup(NamedTuple):
     first_run: Phases
     runs_to_settle: int | None  # slow runs, the first included
     settling_ms: float | None  # what those after the first took beyond the warm median
+    uncached_context_ms: float | None  # where a runtime cache served these starts
 
 
 class ShapeCost(NamedTuple):
@@ -34,7 +35,8 @@ class ShapeCost(NamedTuple):
 
 
 def find_startup(run: Run) -> Startup | None:
-    series = [start.rows for start in run.cold_starts]
+    starts = [start for start in run.cold_starts if start.uncached_context_ms is None] or run.cold_starts
+    series = [start.rows for start in starts]
     if not series and len(run.samples) and run.samples["state"][0] == State.FIRST:
         series = [run.samples[:200]]
     if not series:
@@ -45,14 +47,13 @@ def find_startup(run: Run) -> Startup | None:
     if first_run_ms is None:
         return None
     phases_ms = {}
-    for name in run.cold_starts[0].phases_ms if run.cold_starts else ():
-        if stats := summarise(np.array([start.phases_ms.get(name, np.nan) for start in run.cold_starts])):
+    for name in starts[0].phases_ms if starts else ():
+        if stats := summarise(np.array([start.phases_ms.get(name, np.nan) for start in starts])):
             phases_ms[name] = stats
     settled = [found for rows in series if (found := _settle(rows[metric], run.median_ms(metric)))]
     runs, settling_ms = (median([pair[side] for pair in settled]) for side in (0, 1))
-    return Startup(
-        len(series), phases_ms, first_run_ms, median_phases(firsts), None if runs is None else round(runs), settling_ms
-    )
+    slow_runs, uncached_ms = None if runs is None else round(runs), starts[0].uncached_context_ms if starts else None
+    return Startup(len(series), phases_ms, first_run_ms, median_phases(firsts), slow_runs, settling_ms, uncached_ms)
 
 
 def _settle(values: Array, warm_ms: float | None) -> tuple[int, float] | None:

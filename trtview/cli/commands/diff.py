@@ -15,6 +15,7 @@ from trtview.analysis.compare.spread import Spread
 from trtview.analysis.compare.verdict import Metric, judge, parse_metric
 from trtview.cli import console, inputs, options
 from trtview.cli.commands.view import app_for, is_interactive
+from trtview.cli.engine_options import add_engine_options
 from trtview.cli.outputs import check_outputs, format_by_ending, formats, write_document
 from trtview.model.errors import InputError
 from trtview.model.run import Run
@@ -77,7 +78,7 @@ def _parser() -> options.Parser:
     add("--top", type=options.number(int, 0), metavar="N", help="groups to list; 0 for all (20)")
     options.add_viewer_options(parser)
     options.add_common_options(parser)
-    options.add_engine_options(parser, with_experiments=False)
+    add_engine_options(parser, with_experiments=False)
     return parser
 
 
@@ -90,6 +91,8 @@ def run(arguments: list[str]) -> int:
         parser.error("name two things to compare")
     if chosen.fail_above is not None and len(chosen.sides) != 2:
         parser.error("--fail-above takes exactly two sides")
+    if chosen.saveEngine:
+        parser.error("--saveEngine takes one build. Use it with `trtview record`")
     if chosen.metric:
         parse_metric(chosen.metric)
     chosen.format = chosen.format or format_by_ending(chosen.output)
@@ -173,8 +176,14 @@ def _measure(jobs: list[Job], chosen: argparse.Namespace) -> list[list[Run]]:
         deadline = time.perf_counter() + chosen.time_limit
         rounds = chosen.processes if len(jobs) > 1 else 1
         interleaved = InterleavedRuns(jobs, jobs[0].settings.duration_s / rounds, progress.show, recorder)
-        interleaved.measure(rounds)
         metric = parse_metric(chosen.metric) if chosen.metric else Metric()
+
+        def is_clear(sides: list[list[Run]]) -> bool:
+            limit = chosen.min_effect if chosen.fail_above is None else chosen.fail_above
+            return all(judge(sides[0], side, metric or Metric(), limit).is_beyond_doubt for side in sides[1:])
+
+        may_end_early = chosen.duration is None and metric and metric.statistic == "median"
+        interleaved.measure(rounds, is_clear if may_end_early else None)
         if chosen.fail_above is not None and len(jobs) == 2 and metric:
             interleaved.measure_until(
                 lambda: is_settled(judge(interleaved.runs[0], interleaved.runs[1], metric, 0), chosen.fail_above),

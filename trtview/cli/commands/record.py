@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from trtview.cli import console, inputs, options
 from trtview.cli.engine_jobs import make_job
+from trtview.cli.engine_options import add_engine_options
 from trtview.cli.headless import measure
 from trtview.collect.recorder import Recorder, dated_name
 from trtview.model.errors import InputError
@@ -17,7 +18,7 @@ def run(arguments: list[str]) -> int:
     options.add_input_options(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="the recording (named after the engine and the time)")
     options.add_common_options(parser)
-    options.add_engine_options(parser)
+    add_engine_options(parser)
     chosen = parser.parse(arguments)
     if chosen.output == "-":
         raise InputError("-o -: a recording goes to a file.")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
 
 from trtview.analysis.structure.tree import GROUPINGS
 from trtview.cli import console, inputs, options
+from trtview.cli.engine_options import add_engine_options
 from trtview.cli.garbage import collector_paused, keep_until_exit
 from trtview.cli.outputs import FormatNames, check_outputs, emit, format_by_ending, formats, write_document
 from trtview.model.run import Profile, Run
@@ -14,13 +16,19 @@ from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions
 from trtview.report.layer_tree.text_filter import TextFilter
 
 
-def add_report_options(parser: options.Parser, with_peaks: bool = True) -> None:
-    if with_peaks:
-        options.add_peak_options(parser)
+def add_output_options(parser: options.Parser) -> Callable[..., object]:
+    """Returns what adds to their group."""
     add = parser.add_argument_group("the report").add_argument
     add("--format", choices=FormatNames(), metavar="KIND", help="%(choices)s (by the suffix of -o, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here; for --format trtexec, a folder takes all three exports")
+    return add
+
+
+def add_report_options(parser: options.Parser, with_peaks: bool = True) -> None:
+    if with_peaks:
+        options.add_peak_options(parser)
+    add = add_output_options(parser)
     add("--top", type=options.number(int, 0), metavar="N", help="rows under each parent; 0 for all (20)")
     add("--expand", action="store_true", help="open every row of the tree")
     add("--group", choices=GROUPINGS, default="structure", help="how layers are grouped")
@@ -34,7 +42,7 @@ def run(arguments: list[str]) -> int:
     options.add_input_options(parser)
     options.add_common_options(parser)
     add_report_options(parser)
-    options.add_engine_options(parser)
+    add_engine_options(parser)
     return report(parser.parse(arguments))
 
 

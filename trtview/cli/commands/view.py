@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from trtview.cli import console, inputs, options
 from trtview.cli.commands import report
+from trtview.cli.engine_options import add_engine_options
 from trtview.cli.garbage import collector_paused
 from trtview.model.errors import InputError
+from trtview.model.run import Run
 from trtview.opening.paths import Opened
+from trtview.opening.picking import pick_run
 from trtview.wording.escaping import printable
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ other commands, each with its own --help:
   trtview record ENGINE    measure with no interface, into a recording
   trtview diff A B         say why one build is slower than another
   trtview run -- COMMAND   profile the engines inside your own program
+  trtview capacity ENGINE  find the most load that meets a latency budget
   trtview demo             look around, with or without a GPU
   trtview doctor           check what is installed"""
 
@@ -39,7 +43,7 @@ def add_view_options(parser: options.Parser) -> None:
     options.add_viewer_options(parser)
     options.add_common_options(parser)
     report.add_report_options(parser)
-    options.add_engine_options(parser)
+    add_engine_options(parser)
 
 
 def run(arguments: list[str]) -> int:
@@ -99,7 +103,16 @@ def view(chosen: argparse.Namespace) -> int:
     return _view_results(opened, chosen) if opened.runs else _view_live(opened, chosen)
 
 
+def view_sweep(swept: Run, chosen: argparse.Namespace) -> int:
+    from trtview.report.studies import capacity
+    from trtview.tui.screens.study import StudyScreen, StudyState
+
+    return app_for(chosen, lambda: StudyScreen(lambda: StudyState(capacity.study(swept)))).show()
+
+
 def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:
+    if all(each.sweep for each in opened.runs):
+        return view_sweep(pick_run(opened.runs, None), chosen)
     with collector_paused():
         from trtview.tui.screens.run import RunScreen
 

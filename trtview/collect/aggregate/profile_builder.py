@@ -55,7 +55,7 @@ def read_recording(file: BinaryIO, path: str) -> Profile:
         for problem in problems or ([] if each.has_ended else unended):
             each.warn(problem, NoticeKind.CUT_SHORT)
     runs = builder.snapshot().runs
-    measured = [run for run in runs if len(run.samples) or run.layers or run.trace]
+    measured = [run for run in runs if len(run.samples) or run.layers or run.trace or run.sweep]
     if not measured:
         raise InputError(f"the recording holds no measurements. {' '.join(runs[0].warnings)}".rstrip(". "))
     for run in measured:

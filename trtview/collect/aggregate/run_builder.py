@@ -13,6 +13,7 @@ from trtview.collect.aggregate.running_totals import KernelTotals, LayerTotals
 from trtview.collect.aggregate.sample_store import SampleStore
 from trtview.formats.exports.layer_info import is_layer_info, read_layer_info
 from trtview.formats.text import loose_json
+from trtview.model.capacity import Sweep
 from trtview.model.device import DeviceFacts
 from trtview.model.errors import InputError
 from trtview.model.layer import Layer, describe_rows
@@ -182,13 +183,24 @@ class RunBuilder:
     @_take.register
     def _cold_start(self, message: messages.ColdStarted) -> None:
         if len(message.rows):
-            self._run.cold_starts = [*self._run.cold_starts, ColdStart(message.phases_ms, message.rows)]
+            start = ColdStart(message.phases_ms, message.rows, message.uncached_context_ms)
+            self._run.cold_starts = [*self._run.cold_starts, start]
 
     @_take.register
     def _trial(self, trial: messages.CureTried) -> None:
         if len(set(map(len, (trial.before_ms, trial.after_ms, trial.before_compute_ms, trial.after_compute_ms)))) != 1:
             raise ValueError("blocks come in pairs")
         self._run.trials = [*(other for other in self._run.trials if other.cure != trial.cure), trial]
+
+    @_take.register
+    def _sweep(self, message: messages.SweepStarted) -> None:
+        self._run.sweep = Sweep(message.test, ())
+
+    @_take.register
+    def _point(self, message: messages.PointMeasured) -> None:
+        if not self._run.sweep or not message.point.is_sound:
+            raise ValueError("a point belongs to a sweep")
+        self._run.sweep = self._run.sweep._replace(points=(*self._run.sweep.points, message.point))
 
     @_take.register
     def _log_lines(self, message: messages.Log) -> None:

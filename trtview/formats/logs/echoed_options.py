@@ -9,6 +9,7 @@ from typing import Any, Literal
 from trtview.formats.fragment import Fragment, FragmentKind, time_value
 from trtview.formats.logs.summary import SUMMARY_METRICS
 from trtview.formats.text.log_numbers import NUMBER, number_in
+from trtview.model.run import MethodFacts
 from trtview.model.stats import Stats, finite
 
 _SWITCHES: dict[str, Literal["cuda_graph", "spin_wait", "transfers"]] = {
@@ -67,15 +68,25 @@ def apply_setting(fragment: Fragment, key: str, value: str) -> None:
         environment.method["pinned"] = True
         environment.method[_SWITCHES[key]] = value == "Enabled"
     elif key == "ExposeDMA":
-        environment.method["in_flight"] = 1 if value == "Enabled" else 2
+        environment.method["in_flight"] = (1 if value == "Enabled" else 2) * environment.method.get("streams", 1)
+    elif key == "Multithreading" and value == "Enabled":
+        environment.method["threads"] = True
     elif key == "Idle time" and number is not None:
         environment.method["idle_ms"] = number
-    elif key in ("Streams", "Inference Streams", "Batch") and number is not None:
-        environment.method["batch" if key == "Batch" else "streams"] = int(number)
+    elif key == "Batch" and number is not None:
+        environment.method["batch"] = int(number)
+    elif key in ("Streams", "Inference Streams") and number is not None:
+        _set_streams(environment.method, max(int(number), 1))
     elif key == "Duration" and (warm_up := re.search(r"\+ (\d{1,12}(?:\.\d+)?)ms", value)):
         fragment.warm_up_ms = float(warm_up[1])
     elif key.startswith("Input inference shape") and (shape := _SHAPE.fullmatch(value)):
         set_shape(fragment, shape[1], shape[2])
+
+
+def _set_streams(method: MethodFacts, count: int) -> None:
+    if "in_flight" in method:
+        method["in_flight"] = method["in_flight"] // method.get("streams", 1) * count
+    method["streams"] = count
 
 
 def _set_device(fragment: Fragment, **facts: Any) -> None:

@@ -10,6 +10,7 @@ from trtview.report.document import (
     Bar,
     Block,
     Cell,
+    Command,
     Document,
     Format,
     Heading,
@@ -18,6 +19,7 @@ from trtview.report.document import (
     Output,
     Paragraph,
     Row,
+    Scatter,
     StackedBar,
     Table,
     Title,
@@ -56,8 +58,10 @@ def _markdown(block: Block) -> str:
             # Indented, as nothing in the code can end such a block.
             shown = "".join(f"\n      {printable(line)}" for line in code.split("\n")) if code else ""
             return f"- **{escaped(title)}** ({about}): {escaped(evidence)} {escaped(change)}" + (shown and f"\n{shown}")
-        case Legend():
-            return ""  # bars are left out
+        case Command(text):
+            return f"<!-- -->\n\n    {printable(text)}"  # the comment ends any list, in which this would be prose
+        case Legend() | Scatter():
+            return ""  # drawings are left out
 
 
 def _cell(cell: Cell) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from trtview.model.run import Run
 from trtview.model.samples import GPU_PHASES, HOST_PHASES, Pass, State
 from trtview.model.stats import Array
 from trtview.report.document import Format
+from trtview.wording.quantities import setup_text
 from trtview.wording.strict_json import strict_json
 
 MAX_ITERATIONS = 50_000
@@ -32,6 +34,7 @@ def report_perfetto(runs: Sequence[Run]) -> dict[str, Any]:
             ("one traced inference", _traced_inference(run)),
             ("mean profiler times, laid end to end", _layers(run)),
             (f"iterations{shown}", _iterations(run)),
+            ("the points of the sweep, laid end to end", _load_points(run)),
         ):
             if own := list(made):
                 process += 1
@@ -99,6 +102,16 @@ def _layers(run: Run) -> Iterator[TraceEvent]:
         yield _slice(
             layer.name, 1, start_ns, duration_ns, type=layer.type, precision=layer.precision, tactic=layer.tactic
         )
+        start_ns += duration_ns
+
+
+def _load_points(run: Run) -> Iterator[TraceEvent]:
+    points = run.sweep.points if run.sweep else ()
+    start_ns = 0
+    for point, duration_ns in zip(points, _nanoseconds(np.array([1000 * point.seconds for point in points]))):
+        yield _slice(setup_text(*point.setup), 1, start_ns, duration_ns, **dataclasses.asdict(point))
+        for name in () if point.problem else ("samples_per_s", "p99_ms"):
+            yield {"ph": "C", "name": name, "ts": start_ns / 1000, "args": {"value": getattr(point, name)}}
         start_ns += duration_ns
 
 

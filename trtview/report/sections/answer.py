@@ -71,7 +71,7 @@ def where_text(analysis: RunAnalysis) -> str:
 
 def _floor_text(analysis: RunAnalysis) -> str:
     floor_ms, ms = analysis.floors.total_ms, analysis.run.median_ms("compute_ms")
-    if not floor_ms or not ms:
+    if not floor_ms or not ms or analysis.run.has_several_streams:
         return ""
     return (
         f" The floor on this GPU is {duration_text(min(floor_ms, ms))}, {min(floor_ms / ms, 1):.0%} of the compute "

@@ -54,6 +54,12 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     if startup.runs_to_settle is not None:
         later = f", which adds {duration_text(startup.settling_ms)} after the first" if startup.settling_ms else ""
         shown.append(Paragraph(f"Steady after {counted(startup.runs_to_settle, 'run')}{later}.", lead=INDENT))
+    if startup.uncached_context_ms is not None:
+        text = (
+            f"trtview's runtime cache served this start. With none, creating the context took "
+            f"{duration_text(startup.uncached_context_ms)}. --cold-starts and --no-runtime-cache leave the cache out."
+        )
+        shown.append(Paragraph(text, "warn", INDENT))
     return [*shown, Paragraph(_STAYS_WARM, "dim", INDENT)]
 
 
@@ -72,6 +78,7 @@ def _startup(analysis: RunAnalysis) -> Json | None:
         },
         "first_run_phases_ms": {phase_id(column): ms for column, ms in startup.first_run.items()},
         "runs_to_settle": startup.runs_to_settle,
+        "uncached_context_ms": startup.uncached_context_ms,
     }
 
 

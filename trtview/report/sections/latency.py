@@ -19,6 +19,7 @@ from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import (
     LATENCY_ROWS,
     NO_LATENCY,
+    latency_caveat,
 )
 from trtview.wording.quantities import counted, number_text
 
@@ -37,7 +38,9 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
         for metric, name in LATENCY_ROWS.items()
         if (stats := run.latency(metric))
     ]
-    return [Heading("Latency", ", ".join(filter(None, notes))), Table(["ms", *Stats._fields], rows)]
+    caveat = run.has_several_streams and latency_caveat(run)
+    caveats = [Paragraph(caveat, "dim", INDENT)] if caveat else []
+    return [Heading("Latency", ", ".join(filter(None, notes))), Table(["ms", *Stats._fields], rows), *caveats]
 
 
 def data(analysis: RunAnalysis) -> Json:

@@ -7,7 +7,7 @@ import importlib
 import importlib.util
 import re
 from pathlib import Path
-from typing import Any, Callable, NamedTuple, Protocol
+from typing import Any, Callable, ContextManager, NamedTuple, Protocol
 
 from trtview.model.device import DeviceFacts
 from trtview.model.errors import GpuError, InputError, OutOfMemoryError
@@ -44,14 +44,20 @@ class Driver(Protocol):
     device: Device
     stream: int
 
+    def on_new_stream(self) -> Driver: ...
+    def in_this_thread(self) -> ContextManager[None]: ...
     def free_bytes(self) -> int: ...
     def allocate(self, size_bytes: int) -> Allocation: ...
     def allocate_pinned(self, size_bytes: int) -> tuple[Array, Call]: ...
     def upload_call(self, address: int, host: Array) -> Call: ...
     def download_call(self, host: Array, address: int) -> Call: ...
-    def event(self, blocking: bool) -> Any: ...
+    def event(self, blocking: bool, is_timed: bool = True) -> Any: ...
     def record_call(self, event: Any) -> Call: ...
     def wait_call(self, event: Any) -> Call: ...
+    def is_done_call(self, event: Any) -> Callable[[], bool]: ...
+    def follow_call(self, event: Any) -> Call:
+        """Makes the stream, and not the host, wait."""
+
     def elapsed_ms_call(self, start: Any, end: Any) -> Callable[[], float]: ...
     def synchronize(self) -> None: ...
     def capture(self, work: Call) -> CudaGraph | None:
@@ -88,10 +94,14 @@ def read_facts(attribute: Callable[[str], int]) -> DeviceFacts:
     )
 
 
+def host_available_bytes() -> int:
+    available = re.search(r"MemAvailable: *(\d+) kB", _MEMINFO.read_text())
+    return int(available[1]) * 1024 if available else 0
+
+
 def available_bytes(driver: Driver) -> int:
     """An integrated GPU shares memory with the page cache, which CUDA does not count as free."""
-    available = driver.device.facts.is_integrated and re.search(r"MemAvailable: *(\d+) kB", _MEMINFO.read_text())
-    return int(available[1]) * 1024 if available else driver.free_bytes()
+    return (host_available_bytes() if driver.device.facts.is_integrated else 0) or driver.free_bytes()
 
 
 def out_of_memory(size_bytes: int, kind: str) -> OutOfMemoryError:

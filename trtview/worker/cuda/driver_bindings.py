@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import ctypes
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Callable
 
@@ -19,9 +22,9 @@ except ImportError:
     from cuda import cuda as cu  # cuda-python before 12.6, the last for Python 3.8
 
 _FIRST_DRIVER_FOR_BINDINGS_13 = 12_080
-_OUT_OF_MEMORY = 2
+_OUT_OF_MEMORY, _NOT_READY = 2, 600
 _STREAM_NON_BLOCKING = 1
-_EVENT_BLOCKING_SYNC = 1
+_EVENT_BLOCKING_SYNC, _EVENT_DISABLE_TIMING = 1, 2
 
 
 def _call(function: Any, *arguments: Any) -> Any:
@@ -45,7 +48,8 @@ class BindingsDriver:
             raise driver.no_gpu(error if driver.has_nvidia_driver() else driver.NO_DRIVER) from error
         driver.check_device_number(number, _call(cu.cuDeviceGetCount))
         handle = _call(cu.cuDeviceGet, number)
-        _call(cu.cuCtxSetCurrent, _call(cu.cuDevicePrimaryCtxRetain, handle))
+        self._context = _call(cu.cuDevicePrimaryCtxRetain, handle)
+        _call(cu.cuCtxSetCurrent, self._context)
 
         def attribute(name: str) -> int:
             key = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}", None)
@@ -58,10 +62,23 @@ class BindingsDriver:
             _call(cu.cuDriverGetVersion),
             driver.read_facts(attribute),
         )
-        self._stream = _call(cu.cuStreamCreate, _STREAM_NON_BLOCKING)
-        self.stream = int(self._stream)
+        self._create_stream()
         if self.device.driver_cuda < _FIRST_DRIVER_FOR_BINDINGS_13:
             self._check_timing()
+
+    def _create_stream(self) -> None:
+        self._stream = _call(cu.cuStreamCreate, _STREAM_NON_BLOCKING)
+        self.stream = int(self._stream)
+
+    def on_new_stream(self) -> BindingsDriver:
+        twin = copy.copy(self)
+        twin._create_stream()
+        return twin
+
+    @contextlib.contextmanager
+    def in_this_thread(self) -> Iterator[None]:
+        _call(cu.cuCtxSetCurrent, self._context)
+        yield
 
     def _check_timing(self) -> None:
         """Bindings look a function up only when it is first called, which would be in the middle of a run."""
@@ -95,14 +112,28 @@ class BindingsDriver:
     def download_call(self, host: Array, address: int) -> Call:
         return partial(_call, cu.cuMemcpyDtoHAsync, host.ctypes.data, cu.CUdeviceptr(address), host.size, self._stream)
 
-    def event(self, blocking: bool) -> Any:
-        return _call(cu.cuEventCreate, _EVENT_BLOCKING_SYNC if blocking else 0)
+    def event(self, blocking: bool, is_timed: bool = True) -> Any:
+        return _call(cu.cuEventCreate, _EVENT_BLOCKING_SYNC * blocking | _EVENT_DISABLE_TIMING * (not is_timed))
 
     def record_call(self, event: Any) -> Call:
         return partial(cu.cuEventRecord, event, self._stream)  # a failure here fails the wait too
 
     def wait_call(self, event: Any) -> Call:
         return partial(_call, cu.cuEventSynchronize, event)
+
+    def is_done_call(self, event: Any) -> Callable[[], bool]:
+        query = cu.cuEventQuery
+
+        def is_done() -> bool:
+            status = query(event)[0]
+            if status and status != _NOT_READY:
+                _call(query, event)
+            return not status
+
+        return is_done
+
+    def follow_call(self, event: Any) -> Call:
+        return partial(cu.cuStreamWaitEvent, self._stream, event, 0)
 
     def elapsed_ms_call(self, start: Any, end: Any) -> Callable[[], float]:
         return partial(_call, cu.cuEventElapsedTime, start, end)

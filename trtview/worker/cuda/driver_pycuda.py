@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import ctypes
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Callable
 
@@ -17,9 +20,9 @@ from trtview.worker.cuda.driver import Allocation, Call, CudaGraph, Device
 _STREAM_NON_BLOCKING = 1
 
 
-def _checked(function: Call) -> None:
+def _checked(function: Call) -> Any:
     try:
-        function()
+        return function()
     except cu.Error as error:
         raise GpuError(f"CUDA failed: {error}.") from error
 
@@ -45,8 +48,24 @@ class PycudaDriver:
                 return 0
 
         self.device = Device(handle.name(), handle.pci_bus_id(), cu.get_driver_version(), driver.read_facts(attribute))
+        self._create_stream()
+
+    def _create_stream(self) -> None:
         self._stream = cu.Stream(_STREAM_NON_BLOCKING)
         self.stream = int(self._stream.handle)
+
+    def on_new_stream(self) -> PycudaDriver:
+        twin = copy.copy(self)
+        twin._create_stream()
+        return twin
+
+    @contextlib.contextmanager
+    def in_this_thread(self) -> Iterator[None]:
+        self._context.push()
+        try:
+            yield
+        finally:
+            cu.Context.pop()  # PyCUDA aborts where a thread ends with one
 
     def free_bytes(self) -> int:
         return int(cu.mem_get_info()[0])
@@ -71,14 +90,21 @@ class PycudaDriver:
     def download_call(self, host: Array, address: int) -> Call:
         return partial(_checked, partial(cu.memcpy_dtoh_async, host, address, self._stream))
 
-    def event(self, blocking: bool) -> Any:
-        return cu.Event(cu.event_flags.BLOCKING_SYNC if blocking else 0)
+    def event(self, blocking: bool, is_timed: bool = True) -> Any:
+        flags = cu.event_flags
+        return cu.Event((flags.BLOCKING_SYNC if blocking else 0) | (0 if is_timed else flags.DISABLE_TIMING))
 
     def record_call(self, event: Any) -> Call:
         return partial(event.record, self._stream)
 
     def wait_call(self, event: Any) -> Call:
         return partial(_checked, event.synchronize)
+
+    def is_done_call(self, event: Any) -> Callable[[], bool]:
+        return partial(_checked, event.query)
+
+    def follow_call(self, event: Any) -> Call:
+        return partial(self._stream.wait_for_event, event)
 
     def elapsed_ms_call(self, start: Any, end: Any) -> Callable[[], float]:
         return partial(end.time_since, start)

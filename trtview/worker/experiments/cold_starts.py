@@ -21,14 +21,17 @@ def start_cold(channel: Channel, settings: Settings) -> None:
     BlockRunner(channel, settings, channel.now_s() * 1000).start()
 
 
-def one_cold_start(runner: BlockRunner, environment: dict[str, str] | None = None) -> ColdStarted:
+def one_cold_start(
+    runner: BlockRunner, environment: dict[str, str] | None = None, is_cached: bool = False
+) -> ColdStarted:
     settings = dataclasses.replace(runner.settings, telemetry=False, warm_up_ms=max(runner.settings.warm_up_ms, 100))
+    settings.runtime_cache_folder *= is_cached
     with contextlib.closing(WorkerProcess(Role.COLD_START, settings, environment=environment)) as child:
         return await_message(child, runner.channel, ColdStarted, timeout_s=_TIMEOUT_S)
 
 
 def repeat_cold_start(runner: BlockRunner, count: int) -> None:
-    each_s = sum(runner.clock.phases_ms.values()) / 1000 + 0.5
+    each_s = (sum(runner.clock.phases_ms.values()) + (runner.loader.runtime_cache.spared_ms or 0)) / 1000 + 0.5
     for done in range(count):
         runner.hold_while_paused()
         runner.channel.status(f"Cold start {done + 1} of {count}", done / count, (count - done) * each_s)

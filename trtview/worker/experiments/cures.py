@@ -13,10 +13,12 @@ from trtview.wording.quantities import gap_text
 from trtview.worker.experiments.cold_starts import one_cold_start
 from trtview.worker.experiments.idle_gaps import KEEP_WARM_EVERY_S, idle_once
 from trtview.worker.measure.block_runner import BlockRunner
+from trtview.worker.tensorrt.runtime_module import is_rtx
 
 # Takes whether the switch is thrown, and gives wall and compute time in ms.
 Measure = Callable[[bool], Tuple[float, float]]
 
+IN_FRESH_PROCESSES = ("eager", "runtime-cache")
 _BLOCK_S = 0.03
 _KEEP_WARM_GAP_S = 1.0
 # The flag, then the names of the method without it and with it.
@@ -32,6 +34,8 @@ def try_cure(runner: BlockRunner, cure: str, gap_s: float | None = None) -> None
         trial = _try_keep_warm(runner, gap_s or _KEEP_WARM_GAP_S)
     elif cure == "eager":
         trial = _try_eager_loading(runner)
+    elif cure == "runtime-cache":
+        trial = _try_runtime_cache(runner)
     else:
         trial = _try_switch(runner, cure)
     runner.channel.send(CureTried(**vars(trial)))
@@ -76,7 +80,20 @@ def _try_keep_warm(runner: BlockRunner, gap_s: float) -> Trial:
 
 def _try_eager_loading(runner: BlockRunner) -> Trial:
     def measure(switched: bool) -> tuple[float, float]:
-        rows = one_cold_start(runner, {"CUDA_MODULE_LOADING": "EAGER" if switched else "LAZY"}).rows
+        rows = one_cold_start(runner, {"CUDA_MODULE_LOADING": "EAGER" if switched else "LAZY"}, is_cached=True).rows
         return float(rows["wall_ms"][0]), float(rows["compute_ms"][0])
 
     return _alternate(runner, ("eager", "lazy module loading", "eager loading", "the first inference"), 3, measure)
+
+
+def _try_runtime_cache(runner: BlockRunner) -> Trial:
+    names = ("runtime-cache", "no cache", "a runtime cache", "creating the context")
+    if not is_rtx(runner.loader.trt) or not runner.settings.runtime_cache_folder:
+        problem = "--no-runtime-cache was given" if is_rtx(runner.loader.trt) else "only TensorRT-RTX has one"
+        return Trial(*names, [], [], [], [], problem)
+
+    def measure(switched: bool) -> tuple[float, float]:
+        start = one_cold_start(runner, is_cached=switched)
+        return start.phases_ms["context"], float(start.rows["compute_ms"][0])
+
+    return _alternate(runner, names, 3, measure)

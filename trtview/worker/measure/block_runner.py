@@ -12,11 +12,13 @@ from trtview.model.samples import Method, Pass, State, is_warm
 from trtview.model.stats import Array
 from trtview.protocol.messages import ColdStarted, Log, Samples, Status
 from trtview.protocol.settings import Settings
+from trtview.wording.quantities import counted
 from trtview.worker.channel import Channel
 from trtview.worker.cuda.nvtx_ranges import Ranges
 from trtview.worker.cuda.telemetry import open_monitor
 from trtview.worker.measure.gpu_watch import GpuWatch
 from trtview.worker.measure.loaded_engine import LoadedEngine
+from trtview.worker.measure.several_in_flight import SeveralInFlight
 from trtview.worker.measure.timed_inference import Step
 from trtview.worker.measure.warmth import Activity, Warmth
 from trtview.worker.tensorrt.loader import Loader, StartupClock
@@ -41,6 +43,12 @@ class BlockRunner:
         self.warm_iterations = 0
         self.is_launch_bound = False
         self._iterations = 0
+        self._several: SeveralInFlight | None = None
+
+    def add_lanes(self) -> None:
+        if self.settings.in_flight > 1:
+            self.channel.status(f"Creating {counted(self.settings.streams, 'context')}")
+            self._several = SeveralInFlight(self.loader, self.model)
 
     def step(self, method: Method | None = None) -> Step:
         return self.model.timed_context.step(self.method if method is None else method)
@@ -67,7 +75,9 @@ class BlockRunner:
         self.channel.status("Running the first inference", 1.0)
         rows = self.warmth.first_runs(self.step(), self.activity())
         rows["iteration"] = np.arange(len(rows))
-        self.channel.send(ColdStarted(self.clock.phases_ms, rows[:COLD_START_RUNS]))
+        self.channel.send(
+            ColdStarted(self.clock.phases_ms, rows[:COLD_START_RUNS], self.loader.runtime_cache.spared_ms)
+        )
         self.send(rows)
 
     def warm_up(self, method: Method | None = None, of: Pass = Pass.CLEAN) -> None:
@@ -80,7 +90,12 @@ class BlockRunner:
     def block(self, seconds: float, method: Method | None = None, of: Pass = Pass.CLEAN) -> Array:
         """Settles, then runs for that long. Sends every row, and returns those that came after the settling."""
         self.warm_up(method, of)
-        rows = self.warmth.block(self.step(method), self.activity(method, of), seconds)
+        activity = self.activity(method, of)
+        if self._several:
+            timings = self._several.run_for(activity.method, seconds)
+            rows = self.warmth.side_by_side(timings, self._several.count, activity)
+        else:
+            rows = self.warmth.block(self.step(method), activity, seconds)
         self.send(rows)
         settled: Array = rows[rows["state"] != State.SETTLING]
         return settled
@@ -104,6 +119,9 @@ class BlockRunner:
     @contextmanager
     def unloaded(self) -> Iterator[None]:
         """Gives the engine's memory to a child process for a while."""
+        if self._several:
+            self._several.pool.keep_only(0)
+        self._several = None
         self.model.unload()
         self.is_loaded = False
         try:
@@ -111,6 +129,7 @@ class BlockRunner:
         finally:
             self.model = LoadedEngine(self.loader, StartupClock(self.channel, 0.0), self.ranges)
             self.is_loaded = True
+            self.add_lanes()
             self.send(self.warmth.uncounted([self.step(self.method & ~Method.GRAPH)()], self.activity()))
             if self.method & Method.GRAPH:
                 self.model.timed_context.can_use_graph()

@@ -22,6 +22,7 @@ from trtview.worker.measure.layer_timer import LayerTimer
 
 _LAYER_BLOCK_S = 0.02
 _LAYER_BLOCK_RUNS = 24
+_SETTLED_BLOCKS, _SETTLED_WITHIN = 3, 1.03
 _RELAYED = (LayerNames, LayersTimed, KernelMap, KernelsTimed)
 _TRACER_LOAD_TIMEOUT_S = 240.0
 
@@ -31,20 +32,23 @@ class Passes:
         self._runner = runner
         self._tracer: WorkerProcess | None = None
         self._cupti_path: str | None = None
-        self._is_prepared = False
+        self._is_prepared = self._is_loaded = False
+        self._totals_ms: dict[Pass, list[float]] = {Pass.LAYERS: [], Pass.KERNELS: []}
         self.timer: LayerTimer | None = None
 
-    def prepare(self) -> None:
-        # A cancel in the middle of the tracer's turn would leave it running under the clean blocks.
-        with self._runner.channel.cancellable_as(None):
-            self._prepare()
+    @property
+    def have_settled(self) -> bool:
+        running = [Pass.LAYERS] * bool(self.timer) + [Pass.KERNELS] * bool(self._tracer)
+        return bool(running) and all(_has_settled(self._totals_ms[each]) for each in running)
 
-    def _prepare(self) -> None:
+    def load(self) -> None:
+        """The slow part of `prepare`. It times nothing, so other processes may load beside it."""
         runner, settings = self._runner, self._runner.settings
         wants_layers = "layers" in settings.passes
         self._cupti_path = self._find_cupti()
         wants_tracer = bool(self._cupti_path) or (wants_layers and settings.probes)
-        if not (wants_layers or wants_tracer):
+        self._is_loaded = not (wants_layers or wants_tracer)
+        if self._is_loaded:
             return
         runner.channel.status("Preparing the layer and kernel passes")
         if runner.model.has_room(copies=wants_layers + wants_tracer):
@@ -54,14 +58,31 @@ class Passes:
                 if wants_layers:
                     timed_context = runner.model.second_context()
                     self.timer = LayerTimer(runner.loader.trt, timed_context, runner.channel, runner.method, "main-")
-                self._open_tracer()
+                self._await_tracer()
+                self._is_loaded = True
+                return
+            self.close()
+
+    def prepare(self) -> None:
+        # A cancel in the middle of the tracer's turn would leave it running under the clean blocks.
+        with self._runner.channel.cancellable_as(None):
+            self._prepare()
+
+    def _prepare(self) -> None:
+        runner, wants_layers = self._runner, "layers" in self._runner.settings.passes
+        if not self._is_loaded:
+            self.load()
+        if self._is_loaded:
+            with contextlib.suppress(OutOfMemoryError):
+                self._first_turns()
                 self._is_prepared = True
                 return
             self.close()
         runner.channel.warn("GPU memory is short, so layers and kernels are measured once, in turn, and not live.")
         with runner.unloaded():
             self._start_tracer()
-            self._open_tracer([*[ProfileLayers()] * wants_layers, *[TraceKernels()] * 5 * bool(self._cupti_path)])
+            self._await_tracer()
+            self._first_turns([*[ProfileLayers()] * wants_layers, *[TraceKernels()] * 5 * bool(self._cupti_path)])
             self.close()
 
     def run_layers(self) -> None:
@@ -70,6 +91,7 @@ class Passes:
         runner, timer = self._runner, self.timer
         activity = runner.activity(timer.method, Pass.LAYERS)
         rows = runner.warmth.block(timer.step, activity, _LAYER_BLOCK_S, _LAYER_BLOCK_RUNS, on_settled=timer.discard)
+        self._add_total(Pass.LAYERS, timer.median_total_ms)
         timer.send("warm")
         runner.send(rows)
 
@@ -78,8 +100,11 @@ class Passes:
             with self._losing_the_tracer():
                 self._tracer_turn(TraceKernels())
 
+    def _add_total(self, of: Pass, total_ms: float) -> None:
+        self._totals_ms[of] = [*self._totals_ms[of], total_ms][-_SETTLED_BLOCKS:]
+
     def close(self) -> None:
-        self.timer, self._is_prepared = None, False
+        self.timer, self._is_prepared, self._is_loaded = None, False, False
         self._stop_tracer()
         gc.collect()  # frees the second context
 
@@ -124,19 +149,16 @@ class Passes:
         self._tracer = WorkerProcess(Role.TRACE, settings, environment=environment)
         runner.watch.child_ids.append(self._tracer.pid)
 
-    def _open_tracer(self, turns: list[Message] | None = None) -> None:
-        if self._tracer is None:
-            return
-        with self._losing_the_tracer():
-            await_message(
-                self._tracer,
-                self._runner.channel,
-                TurnDone,
-                self._tracer.start_request,
-                timeout_s=_TRACER_LOAD_TIMEOUT_S,
-            )
-            for request in [ProfileFirstRun(), *(turns or [])]:
-                self._tracer_turn(request)
+    def _await_tracer(self) -> None:
+        if tracer := self._tracer:
+            with self._losing_the_tracer():
+                await_message(tracer, self._runner.channel, TurnDone, tracer.start_request, (), _TRACER_LOAD_TIMEOUT_S)
+
+    def _first_turns(self, turns: list[Message] | None = None) -> None:
+        if self._tracer:
+            with self._losing_the_tracer():
+                for request in [ProfileFirstRun(), *(turns or [])]:
+                    self._tracer_turn(request)
         if not self._cupti_path:
             self._stop_tracer()
 
@@ -147,6 +169,8 @@ class Passes:
             self._tracer, runner.channel, TurnDone, number, _RELAYED, 60 + runner.warmth.typical_ms / 10
         )
         timings = sorted(map(tuple, done.timings.tolist()))
+        if done.kernels_ms:
+            self._add_total(Pass.KERNELS, done.kernels_ms)
         of = Pass.KERNELS if isinstance(request, TraceKernels) else Pass.LAYERS
         runner.send(runner.warmth.from_the_tracer(timings, of, is_first=isinstance(request, ProfileFirstRun)))
 
@@ -167,3 +191,7 @@ class Passes:
             self._tracer.close()
             self._runner.watch.child_ids.remove(self._tracer.pid)
             self._tracer = None
+
+
+def _has_settled(totals_ms: list[float]) -> bool:
+    return len(totals_ms) == _SETTLED_BLOCKS and max(totals_ms) <= _SETTLED_WITHIN * min(totals_ms)

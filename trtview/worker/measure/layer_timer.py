@@ -40,6 +40,10 @@ class LayerTimer:
         self._calls.clear()
         return timing
 
+    @property
+    def median_total_ms(self) -> float:
+        return float(np.median([sum(ms for _, ms in calls) for calls in self._inferences]))
+
     def discard(self) -> None:
         self._inferences.clear()
 

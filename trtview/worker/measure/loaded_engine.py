@@ -9,7 +9,7 @@ import os
 from trtview.model.errors import GpuError
 from trtview.model.run import MethodFacts
 from trtview.protocol.messages import EngineLoaded
-from trtview.worker.cuda.driver import available_bytes
+from trtview.worker.cuda.driver import available_bytes, host_available_bytes
 from trtview.worker.cuda.nvtx_ranges import Ranges
 from trtview.worker.cuda.telemetry import Monitor
 from trtview.worker.measure.timed_inference import TimedContext
@@ -29,26 +29,28 @@ class LoadedEngine:
         with clock.phase("read"):
             plan = loader.read_plan()
         with clock.phase("deserialize"):
-            self._engine = loader.deserialize(plan)
+            self.engine = loader.deserialize(plan)
+        loader.runtime_cache.name_after(plan)
         del plan
-        if is_before_10(loader.trt) and self._engine.has_implicit_batch_dimension:
+        if is_before_10(loader.trt) and self.engine.has_implicit_batch_dimension:
             raise GpuError(
                 f"{loader.label}: this engine has an implicit batch dimension, which TensorRT's current API "
                 "cannot run. "
                 "Rebuild it from ONNX, or run trtexec with --exportProfile and --exportTimes and open those files."
             )
-        self.profile, self.shape_sets = choose_shapes(self._engine, loader.settings)
+        self.profile, self.shape_sets = choose_shapes(self.engine, loader.settings)
         with clock.phase("context"):
-            context = loader.create_context(self._engine, self.profile)
+            context = loader.create_context(self.engine, self.profile)
+        loader.runtime_cache.save(clock.phases_ms["context"])
         with clock.phase("allocate"):
-            self._buffers = [Buffers(loader, self._engine, context, self.profile, shapes) for shapes in self.shape_sets]
+            self._buffers = [Buffers(loader, self.engine, context, self.profile, shapes) for shapes in self.shape_sets]
         for buffers in self._buffers:
             buffers.fill_inputs()
-        self.timed_context = TimedContext(loader, self._engine, context, self._buffers, ranges)
+        self.timed_context = TimedContext(loader, self.engine, context, self._buffers, ranges)
         self.memory_bytes = {
             "plan": loader.plan_bytes,
-            "activations": activation_bytes(self._engine),
-            "io": sum(buffer.size_bytes for buffers in self._buffers for buffer in buffers.all if not buffer.on_host),
+            "activations": activation_bytes(self.engine),
+            "io": sum(buffers.device_bytes for buffers in self._buffers),
         }
         if not loader.settings.transfers:
             self.upload_inputs()
@@ -58,9 +60,15 @@ class LoadedEngine:
             buffers.upload_inputs()
 
     def second_context(self) -> TimedContext:
-        engine = self._loader.engine_for_second_context(self._engine)
+        engine = self._loader.engine_for_second_context(self.engine)
         context = self._loader.create_context(engine, self.profile)
         return TimedContext(self._loader, engine, context, self._buffers, self._ranges)
+
+    @property
+    def spare_copies(self) -> int:
+        """How many more processes like this one fit."""
+        each_bytes = sum(self.memory_bytes.values()) + _PROCESS_OVERHEAD_BYTES
+        return min(available_bytes(self._loader.driver) // each_bytes, host_available_bytes() // (2 * each_bytes))
 
     def has_room(self, copies: int) -> bool:
         """Whether so many more copies fit, one of them in a process of its own."""
@@ -69,18 +77,30 @@ class LoadedEngine:
     def layer_info_json(self) -> str | None:
         if not hasattr(self._loader.trt, "EngineInspector"):  # the lean and dispatch runtimes
             return None
-        inspector = self._engine.create_engine_inspector()
+        inspector = self.engine.create_engine_inspector()
         inspector.execution_context = self.timed_context.context
         return str(inspector.get_engine_information(self._loader.trt.LayerInformationFormat.JSON))
 
-    def describe(self, method: MethodFacts, monitor: Monitor | None) -> EngineLoaded:
-        loader, device = self._loader, self._loader.driver.device
+    def describe(self, is_graph: bool, monitor: Monitor | None) -> EngineLoaded:
+        loader, device, settings = self._loader, self._loader.driver.device, self._loader.settings
+        method = MethodFacts(
+            pinned=not settings.pageable,
+            cuda_graph=is_graph,
+            spin_wait=settings.spin_wait,
+            transfers=settings.transfers,
+            inputs="real" if settings.input_files else "random",
+            in_flight=settings.in_flight,
+            idle_ms=settings.idle_ms,
+            rate_hz=settings.rate_hz,
+        )
+        if settings.streams > 1:
+            method.update({"streams": settings.streams, "threads": settings.threads})
         details = {
             "Runtime": version_name(loader.trt),
             "CUDA": f"{device.driver_cuda // 1000}.{device.driver_cuda % 1000 // 10} driver, via {loader.driver.name}",
             "Compute capability": str(device.facts.compute_capability),
-            "Optimisation profile": f"{self.profile} of {self._engine.num_optimization_profiles}, numbered from 0",
-            "Auxiliary streams": str(getattr(self._engine, "num_aux_streams", 0)),
+            "Optimisation profile": f"{self.profile} of {self.engine.num_optimization_profiles}, numbered from 0",
+            "Auxiliary streams": str(getattr(self.engine, "num_aux_streams", 0)),
             "Module loading": os.environ.get("CUDA_MODULE_LOADING", "the driver's default"),
             **(monitor.details() if monitor else {"Telemetry": "none"}),
         }
@@ -94,17 +114,20 @@ class LoadedEngine:
             method=dict(method),
             device=dataclasses.replace(
                 device.facts.completed_by(monitor.facts()) if monitor else device.facts,
-                stated_tflops=self._loader.settings.stated_tflops,
-                stated_gbps=self._loader.settings.stated_gbps,
+                stated_tflops=settings.stated_tflops,
+                stated_gbps=settings.stated_gbps,
             ),
         )
 
-    def unload(self) -> None:
+    def give_up_context(self) -> None:
         self._loader.driver.synchronize()
         del self.timed_context
         gc.collect()  # the context goes before the engine that made it
-        self._loader.forget_engines()
-        del self._engine
         for buffers in self._buffers:
             buffers.free()
+
+    def unload(self) -> None:
+        self.give_up_context()
+        self._loader.runtime_cache.forget()
+        del self.engine
         gc.collect()

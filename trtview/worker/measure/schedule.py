@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import time
 from functools import partial
 from typing import Callable
 
 from trtview.model.errors import TrtviewError
-from trtview.model.run import MethodFacts
 from trtview.model.samples import Method
 from trtview.protocol import messages, requests
 from trtview.protocol.codec import Message
 from trtview.protocol.settings import Settings
-from trtview.protocol.worker_process import WorkerProcess
 from trtview.worker.channel import Cancelled, Channel
-from trtview.worker.children import await_message
+from trtview.worker.children import with_built_engine
 from trtview.worker.experiments import cold_starts, cures, idle_gaps
 from trtview.worker.experiments.shape_tour import tour_shapes
 from trtview.worker.measure.block_runner import BlockRunner
@@ -38,14 +35,7 @@ _LAZY_KERNELS = (
 
 def measure(channel: Channel, settings: Settings) -> None:
     python_ms = channel.now_s() * 1000
-    if settings.is_onnx:
-        # In a process of its own, so that this one's first inference is still a cold one.
-        with contextlib.closing(WorkerProcess(requests.Role.BUILD, settings)) as builder:
-            built = await_message(
-                builder, channel, messages.Built, relay=(messages.Status, messages.Warned, messages.Log)
-            )
-        settings = dataclasses.replace(settings, path=built.path, is_onnx=False, label=settings.path)
-    runner = BlockRunner(channel, settings, python_ms)
+    runner = BlockRunner(channel, with_built_engine(channel, settings), python_ms)
     with contextlib.closing(Passes(runner)) as passes:
         Schedule(runner, passes).run()
 
@@ -70,7 +60,7 @@ class Schedule:
         for request in self._opening_experiments():
             self._channel.queue(request)
         while self._channel.requests or not self._has_measured_enough():
-            if self._runner.hold_while_paused():
+            if self._runner.hold_while_paused() and self._settings.in_flight == 1:
                 idle_gaps.wake(
                     self._runner, float(f"{time.perf_counter() - (self._runner.warmth.last_run_at or 0):.2g}")
                 )
@@ -93,6 +83,7 @@ class Schedule:
             self._channel.warn(_LAZY_KERNELS)
         if runner.ranges.is_wanted and not runner.ranges.is_on:
             self._channel.warn("A profiler is attached, but trtview's ranges need the nvtx package: pip install nvtx")
+        runner.add_lanes()
         runner.warm_up()
         if settings.cuda_graph:
             if runner.model.timed_context.can_use_graph():
@@ -103,18 +94,8 @@ class Schedule:
         self._channel.status("")
 
     def _describe(self) -> None:
-        runner, settings = self._runner, self._settings
-        method = MethodFacts(
-            pinned=not settings.pageable,
-            cuda_graph=bool(runner.method & Method.GRAPH),
-            spin_wait=settings.spin_wait,
-            transfers=settings.transfers,
-            inputs="real" if settings.input_files else "random",
-            in_flight=1,
-            idle_ms=settings.idle_ms,
-            rate_hz=settings.rate_hz,
-        )
-        self._channel.send(runner.model.describe(method, runner.watch.monitor))
+        runner = self._runner
+        self._channel.send(runner.model.describe(bool(runner.method & Method.GRAPH), runner.watch.monitor))
 
     def _prepare_passes(self) -> None:
         self._passes.prepare()
@@ -126,7 +107,7 @@ class Schedule:
         settings = self._settings
         experiments: list[Message] = []
         if settings.probes and not self._is_paced:
-            experiments.append(requests.IdleOnce(_PROBE_GAP_S))
+            experiments += [requests.IdleOnce(_PROBE_GAP_S)] * (settings.in_flight == 1)
             is_graph_untried = not settings.cuda_graph and "graph" not in settings.cures
             if self._runner.is_launch_bound and is_graph_untried:
                 experiments.append(requests.TryCure("graph"))
@@ -145,7 +126,9 @@ class Schedule:
 
     def _experiment(self, request: Message) -> None:
         runner = self._runner
-        if isinstance(request, requests.IdleOnce):
+        if self._settings.in_flight > 1 and _is_about_idling(request):
+            self._channel.warn("Wake-ups are measured with one inference in flight. Leave out --infStreams.")
+        elif isinstance(request, requests.IdleOnce):
             idle_gaps.probe_idle(runner, self._passes.timer, request.gap_s)
         elif isinstance(request, requests.SweepIdleGaps):
             idle_gaps.sweep(runner)
@@ -155,7 +138,7 @@ class Schedule:
             self._in_fresh_processes(partial(cold_starts.repeat_cold_start, runner, request.count))
         elif isinstance(request, requests.TryCure):
             try_it = partial(cures.try_cure, runner, request.cure, request.gap_s)
-            self._in_fresh_processes(try_it) if request.cure == "eager" else try_it()
+            self._in_fresh_processes(try_it) if request.cure in cures.IN_FRESH_PROCESSES else try_it()
 
     def _in_fresh_processes(self, experiment: Callable[[], None]) -> None:
         try:
@@ -178,6 +161,8 @@ class Schedule:
             self._passes.run_layers()
         if self._blocks % (_PACED_BLOCKS_PER_PASS if self._is_paced else _BLOCKS_PER_KERNEL_PASS) == 0:
             self._passes.run_kernels()
+        if self._settings.duration_s is not None and self._passes.have_settled and not self._channel.requests:
+            self._passes.close()
         self._measured_s += time.perf_counter() - started
         if self._blocks % _BLOCKS_PER_SHAPE_TOUR == 0:
             tour_shapes(self._runner)
@@ -211,16 +196,25 @@ class Schedule:
     def _take_turns(self) -> None:
         """For comparing two engines: the viewer alternates between their workers."""
         self._runner.warmth.cool()  # by the first turn, as the other engine is still loading
-        number = self._channel.start_request
+        self._channel.send(messages.TurnDone(spare_copies=self._runner.model.spare_copies), self._channel.start_request)
         while True:
-            self._channel.send(messages.TurnDone(), number)
             request, _, _, number = self._channel.next_request()
-            if isinstance(request, requests.RunPasses):
+            if isinstance(request, requests.LoadPasses):
+                self._passes.load()
+            elif isinstance(request, requests.RunPasses):
                 self._prepare_passes()
                 for _ in range(request.blocks):
                     self._passes.run_layers()
                     self._passes.run_kernels()
+                    if self._passes.have_settled:
+                        break
                 self._passes.close()
             elif isinstance(request, requests.TakeTurn):
                 self._runner.block(request.seconds)
                 self._runner.read_telemetry()
+            self._channel.send(messages.TurnDone(), number)
+
+
+def _is_about_idling(request: Message) -> bool:
+    is_keep_warm = isinstance(request, requests.TryCure) and request.cure == "keep-warm"
+    return is_keep_warm or isinstance(request, (requests.IdleOnce, requests.SweepIdleGaps))

@@ -45,11 +45,13 @@ class TimedContext:
         if shape != self.shape:
             self._buffers[shape].bind(self.context)
             self.shape = shape
-            # A graph freezes the context's state.
-            if self._graph:
-                self._graph.free()
-            self._graph, self._is_capture_tried = None, False
-            self._steps = {key: step for key, step in self._steps.items() if not key[1] & Method.GRAPH}
+            self.free_graph()  # it freezes the context's state
+
+    def free_graph(self) -> None:
+        if self._graph:
+            self._graph.free()
+        self._graph, self._is_capture_tried = None, False
+        self._steps = {key: step for key, step in self._steps.items() if not key[1] & Method.GRAPH}
 
     def can_use_graph(self) -> bool:
         """Captures on the first call, which must follow a plain inference at this shape."""
@@ -69,6 +71,14 @@ class TimedContext:
             self._steps[key] = self._prepare_step(*key, label, transfers and self._loader.settings.transfers)
         return self._steps[key]
 
+    def enqueue_call(self, method: Method) -> Call:
+        """It returns whether it worked."""
+        return self._graph.launch if method & Method.GRAPH and self._graph else self._plain_enqueue()
+
+    def failure(self) -> GpuError:
+        reason = self._loader.log.reason()
+        return (OutOfMemoryError if is_out_of_memory(reason) else GpuError)(f"The inference failed.{reason}")
+
     def _plain_enqueue(self) -> Call:
         enqueue, stream = self.context.execute_async_v3, self._loader.driver.stream
         return lambda: enqueue(stream)
@@ -83,7 +93,7 @@ class TimedContext:
         driver, buffers, pageable = self._loader.driver, self._buffers[shape], bool(method & Method.PAGEABLE)
         uploads = buffers.copy_calls(inputs=True, pageable=pageable) if transfers else []
         downloads = buffers.copy_calls(inputs=False, pageable=pageable) if transfers else []
-        enqueue = self._graph.launch if method & Method.GRAPH and self._graph else self._plain_enqueue()
+        enqueue = self.enqueue_call(method)
         events = [*self._phase_events, self._spun_event if method & Method.SPIN else self._blocking_event]
         mark_start, mark_uploaded, mark_computed, mark_end = (driver.record_call(event) for event in events)
         h2d_ms, compute_ms, d2h_ms = (driver.elapsed_ms_call(*pair) for pair in zip(events, events[1:]))
@@ -93,7 +103,6 @@ class TimedContext:
         push_iteration, push_h2d, push_enqueue, push_d2h, push_wait = (
             self._ranges.push_call(name) for name in (label, "h2d", "enqueue", "d2h", "wait")
         )
-        log = self._loader.log
 
         def step() -> Timing:
             push_iteration()
@@ -111,8 +120,7 @@ class TimedContext:
             mark_computed()
             pop()
             if not is_enqueued:
-                reason = log.reason()
-                raise (OutOfMemoryError if is_out_of_memory(reason) else GpuError)(f"The inference failed.{reason}")
+                raise self.failure()
             push_d2h()
             for download in downloads:
                 download()

@@ -38,6 +38,7 @@ class KernelTracer:
         model.upload_inputs()
         self._step = model.timed_context.step(Method.SPIN, transfers=False)
         self._sequence: list[str] = []
+        self.latest_total_ms = 0.0
 
     def trace(self) -> list[Timing]:
         timings = run_for(self._step, _WARM_UP_S)
@@ -75,6 +76,7 @@ class KernelTracer:
         if len(stamps_ns):
             start_ns, end_ns = stamps_ns[..., 0], stamps_ns[..., 1]
             start_ms, duration_ms = (start_ns - start_ns.min(axis=1, keepdims=True)) / 1e6, (end_ns - start_ns) / 1e6
+            self.latest_total_ms = float(np.median(duration_ms.sum(axis=1)))
             self._channel.send(KernelsTimed(start_ms.astype(np.float32), duration_ms.astype(np.float32)))
 
 
@@ -100,4 +102,4 @@ def serve(channel: Channel, settings: Settings) -> None:
             tracer = tracer or KernelTracer(os.environ["TRTVIEW_OWN_CUPTI"], timer, model, channel)
             timings = tracer.trace()
         gc.collect(1)
-        channel.send(TurnDone(np.array(timings, np.float64)), number)
+        channel.send(TurnDone(np.array(timings, np.float64), tracer.latest_total_ms if tracer else 0.0), number)

@@ -119,6 +119,13 @@ class Warmth:
             self.typical_ms = float(np.median(rows["wall_ms"][len(settling) :]))
         return rows
 
+    def side_by_side(self, timings: list[Timing], in_flight: int, activity: Activity) -> Array:
+        """Those that fill the lanes, and those that drain them, have fewer beside them than the rest."""
+        edge = max(in_flight, min(2 * in_flight, len(timings) // 4))
+        rows = self._rows(timings[:edge], timings[edge:], State.WARM_UP if self._owed_s > 0 else State.WARM, activity)
+        rows["state"][-in_flight:] = State.SETTLING
+        return rows
+
     def settle(self, step: Step, activity: Activity) -> list[Timing]:
         """Runs that absorb whatever came before. Hand them back with the runs that follow."""
         is_steady = self.phase(activity) is Readiness.STEADY

@@ -10,7 +10,7 @@ import numpy as np
 from trtview.model.errors import GpuError, InputError
 from trtview.model.layer import shape_text
 from trtview.model.stats import Array
-from trtview.worker.cuda.driver import Call
+from trtview.worker.cuda.driver import Call, Driver
 from trtview.worker.tensorrt import input_values
 from trtview.worker.tensorrt.loader import Loader
 from trtview.worker.tensorrt.runtime_module import subclass
@@ -50,19 +50,19 @@ class Buffer:
         while self._frees:
             self._frees.pop()()
 
-    def copy_call(self, pageable: bool) -> Call:
+    def copy_call(self, pageable: bool, on: Driver) -> Call:
         if self.is_data_dependent:
             # Its size and address are known only once the enqueue has returned.
-            return lambda: self.size_bytes and self._prepare_copy(pageable)()
-        return self._prepare_copy(pageable)
+            return lambda: self.size_bytes and self._prepare_copy(pageable, on)()
+        return self._prepare_copy(pageable, on)
 
-    def _prepare_copy(self, pageable: bool) -> Call:
+    def _prepare_copy(self, pageable: bool, on: Driver) -> Call:
         host = self.host
         if pageable:
             host = self._pageable = np.array(host) if self._pageable is None else self._pageable
         if self.is_input:
-            return self._driver.upload_call(self.address, host[: self.size_bytes])
-        return self._driver.download_call(host[: self.size_bytes], self.address)
+            return on.upload_call(self.address, host[: self.size_bytes])
+        return on.download_call(host[: self.size_bytes], self.address)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -77,7 +77,7 @@ class Buffer:
 
 
 class Buffers:
-    """Contexts share these, as only one runs at a time."""
+    """Contexts that run in turn share these."""
 
     def __init__(self, loader: Loader, engine: Any, context: Any, profile: int, shapes: dict[str, list[int]]) -> None:
         self._loader = loader
@@ -99,6 +99,10 @@ class Buffers:
             self.free()
             raise
         self._filled_inputs = [buffer for buffer in self.all if buffer.is_input and buffer not in shape_inputs]
+
+    @property
+    def device_bytes(self) -> int:
+        return sum(buffer.size_bytes for buffer in self.all if not buffer.on_host)
 
     def fill_inputs(self) -> None:
         settings = self._loader.settings
@@ -123,9 +127,9 @@ class Buffers:
         for name, allocator in self._allocators.items():
             context.set_output_allocator(name, allocator)
 
-    def copy_calls(self, inputs: bool, pageable: bool) -> list[Call]:
+    def copy_calls(self, inputs: bool, pageable: bool, on: Driver | None = None) -> list[Call]:
         return [
-            buffer.copy_call(pageable)
+            buffer.copy_call(pageable, on or self._loader.driver)
             for buffer in self.all
             if buffer.is_input == inputs
             and not buffer.on_host

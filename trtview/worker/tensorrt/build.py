@@ -14,9 +14,11 @@ from typing import Any
 from trtview.model.errors import GpuError, InputError
 from trtview.model.layer import shape_text
 from trtview.protocol.messages import Built, Log
-from trtview.protocol.settings import Settings
+from trtview.protocol.settings import BuildChoices, Settings
 from trtview.worker.channel import Channel
 from trtview.worker.cuda.driver import Device, open_driver
+from trtview.worker.tensorrt.builder_flags import BuilderFlags
+from trtview.worker.tensorrt.cache_files import write_whole
 from trtview.worker.tensorrt.loader import load_dynamic_plugins, load_static_plugins
 from trtview.worker.tensorrt.runtime_module import (
     TensorrtLog,
@@ -45,12 +47,12 @@ def build(channel: Channel, settings: Settings) -> None:
     if warnings is None:
         build_run = _Build(trt, channel, settings, driver.device)
         plan, warnings = build_run.plan(), build_run.warnings
-        _write_whole(path, plan)
-        _write_whole(
-            notes_path, json.dumps({"sha256": hashlib.sha256(plan).hexdigest(), "warnings": warnings}).encode()
-        )
+        write_whole(path, plan)
+        write_whole(notes_path, json.dumps({"sha256": hashlib.sha256(plan).hexdigest(), "warnings": warnings}).encode())
     for warning in warnings:
         channel.warn(warning)
+    if settings.save_engine:
+        write_whole(Path(settings.save_engine), path.read_bytes())
     channel.send(Built(str(path)))
 
 
@@ -74,24 +76,13 @@ def _digest(digest: Any, paths: list[str]) -> str:
 def _cache_key(settings: Settings, platform: list[str]) -> str:
     choices = [settings.fp16, settings.shape_ranges, settings.shape_sets, settings.dla_core, settings.rebuild]
     choices.append(settings.allow_gpu_fallback)
+    choices += [vars(settings.build_choices)] * (settings.build_choices != BuildChoices())
     digest = hashlib.sha256(
         json.dumps([platform, choices, settings.workspace_mib, settings.timing_cache], sort_keys=True).encode()
     )
     return _digest(
         digest, [settings.path, *settings.weight_files, *settings.static_plugins, *settings.dynamic_plugins]
     )[:16]
-
-
-def _write_whole(path: Path, data: Any) -> None:
-    """Through a temporary file, so that a kill never leaves half of one."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        partial.replace(path)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _lacks_cudnn(trt: Any, part: str) -> bool:
@@ -114,6 +105,7 @@ class _Build:
         self._settings = settings
         self._log = TensorrtLog(trt)
         self.warnings: list[str] = []
+        self._flags = BuilderFlags(trt, settings, self.warnings)
 
     def plan(self) -> Any:
         trt, settings = self._trt, self._settings
@@ -121,8 +113,7 @@ class _Build:
         load_static_plugins(trt, self._log, settings)
         builder = create(trt.Builder, self._log, self._device)
         load_dynamic_plugins(builder, self._log, settings)
-        flags = 1 << int(trt.NetworkDefinitionCreationFlag.EXPLICIT_BATCH) if is_before_10(trt) else 0
-        network = builder.create_network(flags)
+        network = builder.create_network(self._flags.network_flags())
         parser = trt.OnnxParser(network, self._log.logger)
         if not parser.parse_from_file(settings.path):
             reason = f" TensorRT said: {parser.get_error(0)}" if parser.num_errors else self._log.reason()
@@ -142,13 +133,13 @@ class _Build:
             hint = " Add --allowGPUFallback to run on the GPU what the DLA cannot." * is_dla_only
             raise GpuError(f"{settings.path}: the build failed.{self._log.reason()}{hint}")
         if timing_cache is not None and settings.timing_cache:
-            _write_whole(Path(settings.timing_cache), config.get_timing_cache().serialize())
+            write_whole(Path(settings.timing_cache), config.get_timing_cache().serialize())
         return plan
 
     def _configure(self, builder: Any, network: Any) -> Any:
         trt, settings = self._trt, self._settings
         config = builder.create_builder_config()
-        config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
+        is_narrowed = self._flags.apply(config, network)
         if is_rtx(trt):
             config.num_compute_capabilities = 1
             config.set_compute_capability(trt.ComputeCapability.CURRENT, 0)
@@ -156,19 +147,8 @@ class _Build:
             config.set_tactic_sources(config.get_tactic_sources() & ~(1 << int(trt.TacticSource.CUDNN)))
         if settings.workspace_mib is not None:
             config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, int(settings.workspace_mib * 2**20))
-        if settings.fp16:
-            if is_rtx(trt) or not hasattr(trt.BuilderFlag, "FP16"):
-                self.warnings.append(
-                    f"--fp16 has no effect: {version_name(trt)} takes precisions from the model. Export it as FP16."
-                )
-            else:
-                config.set_flag(trt.BuilderFlag.FP16)
-        layers = map(network.get_layer, range(network.num_layers))
-        needs_int8 = is_before_10(trt) and any(layer.type.name in ("QUANTIZE", "DEQUANTIZE") for layer in layers)
-        if needs_int8:
-            config.set_flag(trt.BuilderFlag.INT8)
         if settings.dla_core is not None:
-            self._target_dla(config, builder, has_precision=settings.fp16 or needs_int8)
+            self._target_dla(config, builder, has_precision=is_narrowed)
         return config
 
     def _target_dla(self, config: Any, builder: Any, has_precision: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import os
 import time
@@ -15,6 +16,7 @@ from trtview.protocol.settings import Settings
 from trtview.worker.channel import Channel
 from trtview.worker.cuda.driver import open_driver
 from trtview.worker.tensorrt.load_errors import explain_load_failure, is_out_of_memory
+from trtview.worker.tensorrt.runtime_cache import RuntimeCache
 from trtview.worker.tensorrt.runtime_module import (
     TensorrtLog,
     create,
@@ -63,7 +65,12 @@ class Loader:
             self.driver = open_driver(settings.cuda, settings.device)
             self.log = TensorrtLog(self.trt)
             self._runtime = self._create_runtime()
-        self._jit_cache: Any = None
+        self.runtime_cache = RuntimeCache(self.trt, settings, self.driver.device)
+
+    def on_new_stream(self) -> Loader:
+        twin = copy.copy(self)
+        twin.driver = self.driver.on_new_stream()
+        return twin
 
     def read_plan(self) -> bytes:
         with self._open_plan() as file:
@@ -81,7 +88,9 @@ class Loader:
 
     def create_context(self, engine: Any, profile: int) -> Any:
         self.log.take_errors()
-        context = engine.create_execution_context(*self._runtime_config(engine))
+        configs = [self.runtime_cache.config_for(engine)] if is_rtx(self.trt) else []
+        self.log.excuse_errors()  # of a cache that was refused
+        context = engine.create_execution_context(*configs)
         if context is None:
             reason = self.log.reason()
             if is_out_of_memory(reason):
@@ -103,21 +112,6 @@ class Loader:
     def engine_for_second_context(self, engine: Any) -> Any:
         """Before TensorRT 10, two contexts cannot share an optimisation profile."""
         return self.deserialize(self.read_plan()) if is_before_10(self.trt) else engine
-
-    def _runtime_config(self, engine: Any) -> tuple[Any, ...]:
-        """On RTX the first context compiles kernels. An in-memory cache spares later contexts that wait."""
-        if not is_rtx(self.trt):
-            return ()
-        config = engine.create_runtime_config()
-        if self._jit_cache is None:
-            self._jit_cache = (config.create_runtime_cache(), [])
-        cache, configs = self._jit_cache
-        config.set_runtime_cache(cache)
-        configs.append(config)  # a context does not keep its config alive
-        return (config,)
-
-    def forget_engines(self) -> None:
-        self._jit_cache = None
 
     def _open_plan(self) -> Any:
         try:

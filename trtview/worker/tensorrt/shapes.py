@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import Any, Dict, List, NamedTuple
 
 from trtview.model.errors import InputError
 from trtview.model.layer import shape_text
 from trtview.protocol.settings import Settings
 from trtview.worker.tensorrt.input_values import file_values, npy_shape
+
+Shapes = Dict[str, List[int]]
 
 
 class Limits(NamedTuple):

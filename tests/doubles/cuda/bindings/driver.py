@@ -50,12 +50,26 @@ def cuMemcpyHtoDAsync(_device, host, size, _stream):
     return (0,)
 
 
+def cuStreamCreate(_flags):
+    return 0, fake_gpu.new_stream()
+
+
 def cuEventCreate(_flags):
-    return 0, SimpleNamespace()
+    return 0, SimpleNamespace(at=0.0)
 
 
-def cuEventRecord(event, _stream):
-    event.at = time.perf_counter()
+def cuEventRecord(event, stream):
+    event.at = fake_gpu.stream_ends_at(stream)
+    return (0,)
+
+
+def cuEventQuery(event):
+    return (600 if time.perf_counter() < event.at else 0,)
+
+
+def cuEventSynchronize(event):
+    while time.perf_counter() < event.at:
+        time.sleep(0)
     return (0,)
 
 
@@ -65,6 +79,19 @@ def cuEventElapsedTime(start, end):
     return 0, (end.at - start.at) * 1000
 
 
-def cuGraphLaunch(_graph, _stream):
-    time.sleep(0.0002)
+def cuStreamWaitEvent(stream, event, _flags):
+    fake_gpu.busy_until[stream] = max(fake_gpu.stream_ends_at(stream), event.at)
+    return (0,)
+
+
+def cuStreamEndCapture(stream):
+    return int(bool(os.environ.get("DOUBLE_NO_CAPTURE"))), fake_gpu.last_queued_s.pop(stream, 0)
+
+
+def cuGraphInstantiateWithFlags(graph, _flags):
+    return 0, graph
+
+
+def cuGraphLaunch(gpu_s, stream):
+    fake_gpu.queue(stream, gpu_s) if gpu_s else time.sleep(0.0002)
     return (0,)

@@ -1,0 +1,1 @@
+"""The reports on searches over settings."""

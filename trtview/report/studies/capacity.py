@@ -1,0 +1,205 @@
+"""A capacity sweep in words, as a table and a plot, and as JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+import shlex
+
+from trtview.analysis.timing.capacity import Capacity, Limit, has_host_lagged
+from trtview.model.capacity import LoadPoint
+from trtview.model.run import Run
+from trtview.report.document import (
+    Block,
+    Cell,
+    Command,
+    Json,
+    Label,
+    Mark,
+    Paragraph,
+    Records,
+    Scatter,
+    Study,
+    Styled,
+    Table,
+    Title,
+    warnings_of,
+)
+from trtview.report.phrases import platform_text
+from trtview.report.studies.trtexec_line import running_flags, shapes_flag
+from trtview.wording.quantities import bytes_text, counted, duration_text, number_text, setup_text
+
+_LIMITS = {
+    Limit.KERNELS: "Kernels limit it, so only a faster engine serves more.",
+    Limit.COPIES: "Copies between the host and the GPU limit it. Send smaller types, from pinned memory.",
+    Limit.HOST: "The host limits it: one thread is busy launching work. Larger batches or CUDA graphs need less of it.",
+    Limit.MEMORY: "GPU memory limits it: a larger setup did not fit.",
+}
+_HEADER = ("batch", "contexts", "graph", "offered/s", "served/s", "p50", "p99", "memory", "")
+
+
+def capacity_of(run: Run) -> Capacity:
+    assert run.sweep
+    return Capacity(run.sweep, run.environment.method.get("pinned", True))
+
+
+def study(run: Run, is_running: bool = False) -> Study:
+    capacity = capacity_of(run)
+    budget_ms = capacity.test.budget_ms
+    marks = [
+        Mark(point.rate, point.tail_ms, _series(point), _point_text(point), point is capacity.answer)
+        for point in capacity.points
+        if not point.problem and not point.is_overloaded
+    ]
+    ordered = sorted(capacity.points, key=lambda point: (not point.offered_per_s, -point.rate))
+    return Study(
+        Title(run.name, platform_text(run)),
+        _answer(run, capacity, is_running),
+        Scatter("samples a second", "p99 ms", marks, (budget_ms, "budget") if budget_ms else None),
+        Table(_HEADER, [_row(point, capacity) for point in ordered], (2,), (5,)),
+        [*warnings_of(run.warnings), *_skipped(capacity), Paragraph(_method_text(capacity), "dim")],
+    )
+
+
+def _series(point: LoadPoint) -> str:
+    return f"batch {point.batch}" if point.offered_per_s else "flat out"
+
+
+def _point_text(point: LoadPoint) -> str:
+    shapes = [shape for shape in point.shapes.values() if len(shape) > 1]
+    noun = "images" if len(shapes) == 1 and len(shapes[0]) == 4 and 3 in shapes[0][1::2] else "samples"
+    figures = f"{number_text(point.rate)} {noun} a second at p99 {duration_text(point.p99_ms)}"
+    return f"{figures}: {setup_text(*point.setup)}" + f", {bytes_text(point.memory_bytes or 0)}" * bool(
+        point.memory_bytes
+    )
+
+
+def _answer(run: Run, capacity: Capacity, is_running: bool) -> list[Block]:
+    point, budget = capacity.answer, duration_text(capacity.test.budget_ms)
+    if is_running:
+        return [Paragraph(f"So far, {_point_text(point)}." if point else "Searching.", "bold")]
+    if not point:
+        nearest = capacity.nearest
+        if not nearest:
+            return [Paragraph("No load was tried, so there is no answer.", "bad")]
+        verdict = f"Nothing met a p99 of {budget}. The nearest was" if capacity.test.budget_ms else "It fell behind, at"
+        return [Paragraph(f"{verdict} {_point_text(nearest)}.", "bad"), *warnings_of(_doubts(nearest, capacity))]
+    is_a_knee = not capacity.test.budget_ms and not capacity.test.offered_per_s
+    return [
+        Paragraph(f"{'The knee is at ' * is_a_knee}{_point_text(point)}.", "bold"),
+        *(Paragraph(text) for text in (_limit_text(point, capacity), _gpus_text(point, capacity)) if text),
+        *warnings_of(_doubts(point, capacity)),
+        Paragraph("trtexec runs this setup flat out with:"),
+        Command(shlex.join(trtexec_flags(run, point))),
+    ]
+
+
+def _limit_text(point: LoadPoint, capacity: Capacity) -> str:
+    limit, peak = capacity.limit_of(point), capacity.peak
+    if not limit or not peak:
+        return ""
+    flat_out = capacity.saturated[point.setup]
+    more = f", and {setup_text(*peak.setup)} gives {number_text(peak.rate)}" * (peak.rate > 1.1 * flat_out.rate)
+    return f"{_LIMITS[limit]} Flat out it gives {number_text(flat_out.rate)} a second{more}."
+
+
+def _gpus_text(point: LoadPoint, capacity: Capacity) -> str:
+    count, needed_per_s = capacity.gpus_needed, capacity.test.needed_per_s
+    if not count or not needed_per_s:
+        return ""
+    each_per_s = needed_per_s / count
+    text = f"{number_text(needed_per_s)} a second needs {counted(count, 'GPU')}, at {number_text(each_per_s)} each."
+    if point.batch > 1 and each_per_s < 0.9 * point.rate:
+        text += f" A batch fills more slowly at that rate, so check it with --offer {each_per_s:.4g}."
+    return text
+
+
+def _doubts(point: LoadPoint, capacity: Capacity) -> list[str]:
+    doubts = {
+        f"{counted(point.requests, 'request')} are too few for a p99. Lengthen --duration.": point.has_too_few_samples,
+        f"The host could not keep the schedule: 1 batch in 100 left {duration_text(point.host_lag_ms)} late or more. "
+        "The latency includes that.": has_host_lagged(point),
+        "Only a short trial met the budget, and no longer run confirmed it.": point is capacity.best
+        and not point.is_confirmation,
+        "It is so near the budget that another run may miss it.": point is capacity.best
+        and not point.has_room(capacity.test.budget_ms or 0),
+    }
+    return [text for text, applies in doubts.items() if applies]
+
+
+def trtexec_flags(run: Run, point: LoadPoint) -> list[str]:
+    version, method = run.environment.tensorrt or "", run.environment.method
+    streams = "--streams" if version.startswith("8.5") else "--infStreams"
+    return [
+        *shapes_flag("--shapes", point.shapes),
+        *[f"--useProfile={point.profile}"] * bool(point.profile),
+        f"{streams}={point.contexts}",
+        "--exposeDMA",
+        *running_flags(version, point.cuda_graph, True, method.get("transfers", True)),
+    ]
+
+
+def _remark(point: LoadPoint, capacity: Capacity) -> str:
+    budget_ms, is_offered = capacity.test.budget_ms, bool(point.offered_per_s)
+    words = {
+        "best" if budget_ms else "knee": point is capacity.answer,
+        "out of memory" if point.is_out_of_memory else "skipped": point.problem,
+        "long run": point.is_confirmation,
+        "fell behind": point.is_overloaded,
+        "over budget": budget_ms and is_offered and not point.problem and point.tail_ms > budget_ms,
+        "few samples": is_offered and not point.problem and point.has_too_few_samples,
+        "host late": has_host_lagged(point),
+    }
+    return ", ".join(word for word, applies in words.items() if applies)
+
+
+def _row(point: LoadPoint, capacity: Capacity) -> list[Cell]:
+    figures = (number_text(point.rate), duration_text(point.p50_ms), duration_text(point.p99_ms))
+    texts = [
+        *(str(point.batch), str(point.contexts), "yes" if point.cuda_graph else "no"),
+        number_text(point.offered_per_s) if point.offered_per_s else "flat out",
+        *(("",) * 4 if point.problem else (*figures, bytes_text(point.memory_bytes) if point.memory_bytes else "")),
+    ]
+    style = "good" if point is capacity.answer else "" if point.offered_per_s else "dim"
+    return [*(Styled(text, style) for text in texts), Label(_remark(point, capacity), least_cells=4)]
+
+
+def _skipped(capacity: Capacity) -> list[Block]:
+    setups: dict[str, list[str]] = {}
+    for point in (point for point in capacity.points if point.problem):
+        setups.setdefault(point.problem or "", []).append(setup_text(*point.setup))
+    return [Paragraph(f"{'; '.join(names)}. {why}", lead=Styled("Skipped: ", "warn")) for why, names in setups.items()]
+
+
+def _method_text(capacity: Capacity) -> str:
+    arrivals = "evenly" if capacity.test.arrivals == "fixed" else "at random (Poisson)"
+    return (
+        f"A request is one sample. Requests arrive {arrivals}, and latency counts from the scheduled arrival, with "
+        "the queue and the wait to fill a batch. Flat out, it is a batch's own time, and says nothing of a budget. "
+        "Memory is weights, activations and buffers, without CUDA's own."
+    )
+
+
+def data(run: Run) -> Json:
+    capacity = capacity_of(run)
+    point = capacity.answer
+    limit = point and capacity.limit_of(point)
+    return {
+        "budget_ms": capacity.test.budget_ms,
+        "arrivals": capacity.test.arrivals,
+        "points": list(map(_point_json, capacity.points)),
+        **{key: (each := getattr(capacity, key)) and _point_json(each) for key in ("best", "knee", "nearest")},
+        "limit": limit and limit.value,
+        "gpus_needed": capacity.gpus_needed,
+        "trtexec_flags": point and trtexec_flags(run, point),
+    }
+
+
+def _point_json(point: LoadPoint) -> Json:
+    return {**dataclasses.asdict(point), "has_too_few_samples": point.has_too_few_samples}
+
+
+def records(run: Run) -> Records:
+    capacity = capacity_of(run)
+    rows = [{**_point_json(point), "is_best": point is capacity.best} for point in capacity.points]
+    columns = [field.name for field in dataclasses.fields(LoadPoint) if field.name != "shapes"]
+    return Records([*columns, "has_too_few_samples", "is_best"], rows)

@@ -1,0 +1,1 @@
+"""Finds how much load an engine can serve."""

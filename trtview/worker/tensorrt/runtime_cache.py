@@ -1,0 +1,68 @@
+"""TensorRT-RTX compiles an engine's kernels for its first context. This keeps them, in memory and on disk."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import struct
+import zlib
+from pathlib import Path
+from typing import Any
+
+from trtview.model.errors import InputError
+from trtview.protocol.settings import Settings
+from trtview.worker.cuda.driver import Device
+from trtview.worker.tensorrt.cache_files import write_whole
+
+_HEADER = struct.Struct("<Id")  # the CRC-32 of the rest, and how many ms the first context took with no cache
+_HASHED_BYTES = 1 << 20
+
+
+class RuntimeCache:
+    def __init__(self, trt: Any, settings: Settings, device: Device) -> None:
+        self._trt, self._settings, self._device = trt, settings, device
+        self._path: Path | None = None
+        self._cache: Any = None
+        self._configs: list[Any] = []  # a context does not keep its config alive
+        self._saved_bytes = 0
+        self._uncached_ms: float | None = None
+        self.spared_ms: float | None = None  # what the first context took before, where the file served this one
+
+    def name_after(self, plan: bytes) -> None:
+        """The ends of a plan are enough, as the cache itself tells kernels apart."""
+        platform = (self._trt.__version__, self._device.name, self._device.driver_cuda, len(plan))
+        key = hashlib.sha256(repr(platform).encode() + plan[:_HASHED_BYTES] + plan[-_HASHED_BYTES:]).hexdigest()
+        if self._settings.runtime_cache_folder:
+            self._path = Path(self._settings.runtime_cache_folder, f"{key[:24]}.kernels")
+
+    def config_for(self, engine: Any) -> Any:
+        config = engine.create_runtime_config()
+        if self._settings.load_test:  # or it runs a new shape on slow kernels, while it compiles the fast ones
+            eager = self._trt.DynamicShapesKernelSpecializationStrategy.EAGER
+            config.dynamic_shapes_kernel_specialization_strategy = eager
+        if self._cache is None:
+            self._cache = config.create_runtime_cache()
+            self._read()
+        config.set_runtime_cache(self._cache)
+        self._configs.append(config)
+        return config
+
+    def _read(self) -> None:
+        with contextlib.suppress(OSError, struct.error):
+            data = self._path.read_bytes() if self._path else b""
+            (checksum, uncached_ms), blob = _HEADER.unpack_from(data), data[_HEADER.size :]
+            if checksum == zlib.crc32(blob) and self._cache.deserialize(blob):
+                self._uncached_ms = self.spared_ms = uncached_ms
+                self._saved_bytes = len(blob)
+
+    def save(self, first_context_ms: float = 0.0) -> None:
+        """Where it has grown. A cache that cannot be written only costs time."""
+        self._uncached_ms = self._uncached_ms or first_context_ms
+        blob = bytes(self._cache.serialize() or b"") if self._path and self._cache else b""
+        if self._path and len(blob) > self._saved_bytes:
+            self._saved_bytes = len(blob)
+            with contextlib.suppress(InputError):
+                write_whole(self._path, _HEADER.pack(zlib.crc32(blob), self._uncached_ms) + blob)
+
+    def forget(self) -> None:
+        self._cache, self._configs = None, []
