@@ -29,6 +29,7 @@ ON_A_GPU = {
     "pass-switches": "gpu_accuracy.pass_switches",
     "telemetry": "gpu_accuracy.telemetry",
     "advice": "gpu_advice.measure",
+    "tuning": "gpu_tuning.measure",
     "verdicts": "gpu_accuracy.diff_verdicts",
 }
 

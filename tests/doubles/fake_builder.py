@@ -1,6 +1,7 @@
 """The builder's half of the stand-in TensorRT. It parses real ONNX, and its plans replay the sample encoder.
 
-Each build adds a line of JSON with its settings to the file that DOUBLE_BUILDS names.
+Each build adds a line of JSON with its settings to the file that DOUBLE_BUILDS names. DOUBLE_PLANS is JSON, from a
+flag, an operator or "" to what the plan of such a build also holds.
 """
 
 import enum
@@ -23,7 +24,7 @@ __all__ = [
     "TacticSource",
 ]
 
-BuilderFlag = enum.Enum("BuilderFlag", "FP16 BF16 INT8 GPU_FALLBACK TF32 SPARSE_WEIGHTS")
+BuilderFlag = enum.Enum("BuilderFlag", "FP16 BF16 INT8 GPU_FALLBACK TF32 SPARSE_WEIGHTS OBEY_PRECISION_CONSTRAINTS")
 DataType = enum.Enum("DataType", "FLOAT HALF")
 DeviceType = enum.Enum("DeviceType", "GPU DLA")
 MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
@@ -74,10 +75,14 @@ class OnnxParser:
 
 class Network:
     num_layers = property(lambda self: len(self.layers))
+    num_outputs = 1
     num_inputs = property(lambda self: len(self.inputs))
 
     def get_layer(self, index):
         return self.layers[index]
+
+    def get_output(self, _index):
+        return SimpleNamespace(name="y", dtype=DataType.FLOAT)
 
     def get_input(self, index):
         return self.inputs[index]
@@ -163,12 +168,20 @@ class Builder:
                     settings.update({key: getattr(config, key)} if getattr(config, key) != usual else {})
                 print(json.dumps(settings), file=log)
         tensors = [
-            {"name": tensor.name, "shape": tensor.shape, "profiles": [config.profile.get(tensor.name)]}
+            {
+                "name": tensor.name,
+                "dtype": tensor.dtype.name,
+                "shape": tensor.shape,
+                "profiles": [config.profile.get(tensor.name)],
+            }
             for tensor in network.inputs
         ]
-        body = json.dumps(
-            {"sample": "trt8.5-encoder", "tensors": [*tensors, {"name": "y", "output": True, "shape": [4]}]}
-        )
+        spec = {"sample": "trt8.5-encoder", "tensors": [*tensors, {"name": "y", "output": True, "shape": [1, 4]}]}
+        traits = {"", *config.flags, *(layer.type.name for layer in network.layers)}
+        traits |= {f"{tensor.dtype.name} input" for tensor in network.inputs}
+        for trait, more in json.loads(os.environ.get("DOUBLE_PLANS", "{}")).items():
+            spec.update(more if trait in traits else {})
+        body = json.dumps(spec)
         return struct.pack("<4sIQQ4B", b"ftrt", 0, 2, 28 + len(body), 10, 3, 0, 26) + body.encode()
 
 

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 free_bytes = int(os.environ.get("DOUBLE_FREE_BYTES", 8 << 30))
-buffers = []
+buffers, output = [], []
 driver_cuda = int(os.environ.get("DOUBLE_DRIVER_CUDA", 13000))
 ATTRIBUTES = {
     "COMPUTE_CAPABILITY_MAJOR": 9,

@@ -46,6 +46,9 @@ class Runtime:
         fake_gpu.reach("deserialize")
         print("Plugins and TensorRT print to standard output.", flush=True)
         spec = json.loads(plan[28:])
+        if spec.get("crashes"):
+            os.abort()
+        time.sleep(spec.get("hangs_s", 0))
         if spec.get("host_code") and not self.engine_host_code_allowed:
             spec["error"] = "Cannot deserialize engine with lean runtime since getEngineHostCodeAllowed() is false."
         if spec.get("error"):
@@ -152,6 +155,7 @@ class Context:
             is_empty = self.engine.tensors[name].get("is_empty")
             assert allocator.reallocate_output_async(name, 0, 0 if is_empty else 4096, 256, 0)
             allocator.notify_shape(name, [2, 0 if is_empty else 7])
+        fake_gpu.output = self.engine.spec.get("output", [])
         fake_gpu.cupti.trace(self.records)
         time.sleep(0.03 if self.runs == 1 else self.run_s)
         if "gpu_ms" in self.engine.spec:  # for a batch, and for each sample in it

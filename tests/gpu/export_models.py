@@ -46,6 +46,19 @@ class Quantised(nn.Module):
         return nn.functional.conv2d(*quantised).relu()
 
 
+class Overflowing(nn.Module):
+    """What its norm takes in is far past FP16's largest number."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.last = nn.Linear(1024, 1024), nn.Linear(1024, 1024)
+        self.first.weight.data *= 3e5
+
+    def forward(self, x):
+        hidden = self.first(x)
+        return self.last(hidden / (hidden.pow(2).mean(-1, keepdim=True) + 1e-6).sqrt())
+
+
 def convnet(third_kernel):
     layers = [nn.Conv2d(8, 128, 3, padding=1), nn.ReLU()]
     for kernel in (3, third_kernel, 3):
@@ -70,6 +83,7 @@ IDS = torch.ones(1, 16, dtype=torch.int32)
 MODELS = {
     "resnet50": lambda: (resnet(50), {"input": torch.zeros(1, 3, 224, 224)}, {0: "batch"}),
     "bert": lambda: (Bert(), {"input_ids": IDS, "attention_mask": IDS.clone()}, {0: "batch", 1: "tokens"}),
+    "overflowing": lambda: (Overflowing(), {"input": torch.zeros(4096, 1024)}, {}),
     "resnet18": lambda: (resnet(18), {"input": torch.zeros(1, 3, 224, 224)}, {}),
     "vit": lambda: (vit_small(), {"input": torch.zeros(8, 3, 224, 224)}, {}),
     "lstm": lambda: (Lstm(), {"input": torch.zeros(4, 32, 40)}, {}),

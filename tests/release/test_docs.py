@@ -54,7 +54,7 @@ def test_the_other_commands_parse(command, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "command", [line for line in NEED_YOUR_FILES if not re.search(r"onnx|\.json|\.ep|--python|sweep|--try", line)]
+    "command", [line for line in NEED_YOUR_FILES if not re.search(r"onnx|\.json|\.ep|--python|sweep|--try| -- ", line)]
 )
 def test_those_that_take_only_engines_run(command, doubles, tmp_path):
     for name in re.findall(r"\w+\.engine", command):
@@ -89,7 +89,7 @@ def test_every_json_key_is_documented():
 def test_every_key_finding_and_option_in_the_docs_is_real():
     assert all(key.help in page("keys.md") for group in GROUPS.values() for key in group.keys)
     assert set(re.findall(r"(?m)^\| `([a-z0-9-]+)`", page("findings.md"))) == set(CASES)
-    helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"], ["run"]))
+    helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"], ["run"], ["tune"]))
     assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []
 
 

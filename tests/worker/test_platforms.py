@@ -96,11 +96,17 @@ def test_a_cancel_ends_one_experiment_and_a_late_one_ends_nothing(tmp_path):
 
         until(lambda: "Idle sweep" in session.status.text)
         sweep = session.status.request
+        session.send(requests.TryCure("graph"))  # it waits, and so goes with the sweep
+        session.send(requests.Cancel(sweep))
+        until(lambda: session.status.request != sweep)
         session.send(requests.TryCure("memory"))
-        while len(session.run.trials) < 2 or session.run.trace.inferences < 20:
-            session.send(requests.Cancel(sweep))
-            session.poll(0.01)
-            assert not session.has_ended
+        until(
+            lambda: (
+                session.send(requests.Cancel(sweep))
+                and len(session.run.trials) > 1
+                and session.run.trace.inferences >= 20
+            )
+        )
         rows = session.run.samples
     ends_s = rows["at_s"] + rows["wall_ms"] / 1000
     assert [trial.cure for trial in session.run.trials] == ["wait", "memory"]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from trtview.cli.options import Parser, number
-from trtview.protocol.settings import CURES, PASSES, BuildChoices
+from trtview.protocol.settings import CURES, LAYER_TYPE_FLAGS, PASSES, BuildChoices
 
 _ITEM = re.compile(r"""(?:'([^']*)'|"([^"]*)"|([^,]+)):([^,]*)(?:,|$)""")
 _COUNT, _TIME = number(int, 0), number(float, 0)
@@ -30,7 +30,7 @@ _IO_FORMATS = ("inputIOFormats", "outputIOFormats")
 _VERBOSITIES = {"default": "layer_names_only", "verbose": "detailed"}  # the names in 8.0
 
 
-def _named_values(text: str) -> dict[str, str]:
+def named_values(text: str) -> dict[str, str]:
     """trtexec's `a:1,b:2`. A name ends at its last colon, or is quoted."""
     values: dict[str, str] = {}
     position = 0
@@ -45,7 +45,7 @@ def _named_values(text: str) -> dict[str, str]:
 
 def shapes(text: str) -> dict[str, list[int]]:
     parsed = {}
-    for name, value in _named_values(text).items():
+    for name, value in named_values(text).items():
         if not re.fullmatch(r"scalar|(-?\d{1,18}(x-?\d{1,18})*)?", value):
             raise argparse.ArgumentTypeError(f"{value!r} is not a shape such as 1x3x224x224")
         parsed[name] = [] if value in ("", "scalar") else [int(size) for size in value.split("x")]
@@ -79,7 +79,7 @@ def _workspace_mib(text: str) -> float:
     return float(size[1]) * {"K": 1 / 1024, "G": 1024}.get(size[2], 1)
 
 
-def _list_of(choices: tuple[str, ...]) -> Callable[[str], list[str]]:
+def list_of(choices: tuple[str, ...]) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
         if not set(text.split(",")) <= set(choices):
             raise argparse.ArgumentTypeError(f"{text!r} is not a comma-separated list out of {', '.join(choices)}")
@@ -96,6 +96,8 @@ def build_choices(chosen: argparse.Namespace) -> BuildChoices:
         chosen.tacticSources,
         {flag: given[flag].lower().split(",") for flag in _IO_FORMATS if given[flag]},
         _VERBOSITIES.get(chosen.profilingVerbosity, chosen.profilingVerbosity),
+        {flag: given[flag] for flag in LAYER_TYPE_FLAGS if given[flag]},
+        chosen.precisionConstraints,
     )
 
 
@@ -166,7 +168,7 @@ def _add_value_options(parser: Parser) -> None:
     add("--useProfile", type=_COUNT, metavar="N", help="optimisation profile (the first that fits)")
     add(
         "--loadInputs",
-        type=_named_values,
+        type=named_values,
         action="append",
         default=[],
         metavar="a:FILE",
@@ -199,9 +201,7 @@ def _add_measuring_options(parser: Parser) -> None:
     add("--useSpinWait", action="store_true", help="spin instead of blocking while the GPU works")
     add("--noDataTransfers", action="store_true", help="leave out the H2D and D2H copies")
     add("--pageable", action="store_true", help="copy from and to pageable memory, not pinned")
-    add(
-        "--passes", type=_list_of(PASSES), default=list(PASSES), metavar="LIST", help=f"out of {','.join(PASSES)} (all)"
-    )
+    add("--passes", type=list_of(PASSES), default=list(PASSES), metavar="LIST", help=f"out of {','.join(PASSES)} (all)")
     add("--no-probes", action="store_true", help="leave out the opening idle probe and graph trial")
     add("--no-telemetry", action="store_true", help="do not read clocks and power")
     for flag, undoes in (
@@ -223,6 +223,9 @@ def _add_build_options(parser: Parser) -> None:
     add("--tacticSources", type=_tactic_sources, default={}, metavar="+A,-B", help="libraries to add or leave out")
     for flag in _IO_FORMATS:
         add(f"--{flag}", metavar="fp16:chw", help="one for all, or one for each")
+    for flag in LAYER_TYPE_FLAGS:
+        add(f"--{flag}", type=named_values, metavar="NAME:fp32", help="for layers by name, in which * is anything")
+    add("--precisionConstraints", choices=("none", "prefer", "obey"), default="none", help="how firmly those two hold")
     add(
         "--profilingVerbosity",
         "--nvtxMode",
@@ -255,7 +258,7 @@ def _add_experiment_options(parser: Parser) -> None:
     add(
         "--try",
         dest="cures",
-        type=_list_of(CURES),
+        type=list_of(CURES),
         default=[],
         metavar="LIST",
         help=f"measure with and without: {','.join(CURES)}",

@@ -19,11 +19,15 @@ def _interrupt(_number: int, _frame: FrameType | None) -> None:
     raise KeyboardInterrupt
 
 
-def measure(job: Job, recorder: Recorder | None = None) -> WorkerSession:
-    """Returns whatever was measured. A failure before the first inference is raised, and a later one is left on it."""
+def interrupt_on_signals() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:  # nohup stays in force
             signal.signal(getattr(signal, name), _interrupt)
+
+
+def measure(job: Job, recorder: Recorder | None = None) -> WorkerSession:
+    """Returns whatever was measured. A failure before the first inference is raised, and a later one is left on it."""
+    interrupt_on_signals()
     with contextlib.closing(WorkerSession(job, recorder)) as session, contextlib.closing(ProgressLine()) as progress:
         try:
             while not session.has_ended and not (recorder and recorder.problem):

@@ -39,6 +39,7 @@ def open_named(options: argparse.Namespace, *outputs: str | None) -> Opened:
         run.environment.device = stated.completed_by(run.environment.device)
     if opened.runs and options.run:
         opened.runs = [pick_run(opened.runs, options.run)]
+        opened.runs[0].tuning = None  # the baseline was asked for, and not the table of variants
     return opened
 
 

@@ -12,7 +12,7 @@ from trtview.cli import console
 from trtview.model.errors import TrtviewError
 
 COMMANDS = ("report", "record", "diff", "demo", "doctor")
-LATER_COMMANDS = ("run", "capacity")  # a path of such a name opened before they came, and still does
+LATER_COMMANDS = ("run", "capacity", "tune")  # a path of such a name opened before they came, and still does
 _INTERRUPTED = 130
 
 

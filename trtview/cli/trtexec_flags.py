@@ -43,7 +43,8 @@ GROUPS = (
         "fp16 bf16 int8 fp8 int4 best noTF32 stronglyTyped sparsity minShapes optShapes maxShapes memPoolSize "
         "workspace builderOptimizationLevel maxAuxStreams avgTiming maxTactics tacticSources inputIOFormats "
         "outputIOFormats directIO refit profilingVerbosity nvtxMode timingCacheFile noBuilderCache noCompilationCache "
-        "errorOnTimingCacheMiss distributiveIndependence allowGPUFallback",
+        "errorOnTimingCacheMiss distributiveIndependence allowGPUFallback precisionConstraints "
+        "layerPrecisions layerOutputTypes",
     ),
     (Handling.HONOURED, "It has trtview's meaning, the same as -o. trtexec's was for UFF and Caffe.", "output"),
     (
@@ -88,8 +89,8 @@ GROUPS = (
     (
         Handling.REFUSED_IN_A_BUILD,
         f"It would change the engine. {_BUILD_IT_THERE}",
-        "calib= calibProfile= minShapesCalib= optShapesCalib= maxShapesCalib= precisionConstraints=none "
-        "layerPrecisions= layerOutputTypes= layerDeviceTypes= profile= heuristic preview= setBuildRoute= "
+        "calib= calibProfile= minShapesCalib= optShapesCalib= maxShapesCalib= "
+        "layerDeviceTypes= profile= heuristic preview= setBuildRoute= "
         "tilingOptimizationLevel=0 l2LimitForTiling= hardwareCompatibilityLevel=none runtimePlatform=SameAsBuild "
         "allowWeightStreaming stripWeights stripAllWeights weightless excludeLeanRuntime pi pluginInstanceNorm "
         "enablePluginOverride setPluginsToSerialize= ignoreParsedPluginLibs decomposableAttentions= markDebug= "

@@ -41,6 +41,7 @@ class Feed:
         self.failure: TrtviewError | None = None
         self.has_samples = False
         self.spare_copies = 0
+        self.built: messages.Built | None = None
         self.last_answered: int | None = None  # the request whose turn ended last
 
     @property
@@ -87,6 +88,8 @@ class Feed:
             return
         if isinstance(message, messages.Failed):
             self.failure = message.error
+        elif isinstance(message, messages.Built):
+            self.built = message
         elif isinstance(message, messages.TurnDone):
             self.last_answered, self.spare_copies = envelope.request, message.spare_copies
         self.has_samples = self.has_samples or message.IS_A_RESULT

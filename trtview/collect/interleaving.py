@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from trtview.collect.recorder import Recorder
 from trtview.collect.worker_session import Job, WorkerSession
-from trtview.model.errors import GpuError, OutOfMemoryError
+from trtview.model.errors import OutOfMemoryError
 from trtview.model.notice import Notice
 from trtview.model.run import Run
 from trtview.protocol.requests import LoadPasses, Quit, RunPasses, TakeTurn
@@ -57,6 +57,7 @@ class InterleavedRuns:
         done, everyone = len(self.runs[0]), list(range(len(self._jobs)))
 
         def report(text: str) -> None:
+            text = text or "Measuring"
             self._progress(f"Round {done + 1} of {rounds}: {text}" if done else text)
 
         if self._is_memory_short:
@@ -84,18 +85,17 @@ class InterleavedRuns:
             rounds = [self._start(sides, done, stack, progress)]
             first = list(rounds[0].values())
             for session in first:
-                _await_reply(session, session.start_request, progress)
+                session.await_reply(session.start_request, progress)
             # The first round has filled the caches. The others and the tracers load side by side, as nothing is timed.
             if min(session.spare_copies for session in first) >= (most_rounds + 1) * len(sides):
                 rounds += [self._start(sides, done + more, stack, progress) for more in range(1, most_rounds)]
                 loading = [(session, session.start_request) for each in rounds[1:] for session in each.values()]
                 for session, request in loading + [(each, each.send(LoadPasses())) for each in first if not done]:
-                    _await_reply(session, request, progress)
+                    session.await_reply(request, progress)
 
             def runs() -> Sides:
                 return [[each[side].run for each in rounds] for side in sides]
 
-            progress("Measuring")
             turns = max(2, round(self._round_s / _TURN_S))
             look_at = 2 * math.ceil(_SHARE_BEFORE_A_LOOK * turns / 2) if len(rounds) == most_rounds > 1 else None
             sessions = [session for each in rounds for session in each.values()]
@@ -103,9 +103,9 @@ class InterleavedRuns:
                 if turn == look_at and is_clear and is_clear(runs()):
                     break
                 for session in sessions if turn % 2 == 0 else reversed(sessions):
-                    _await_reply(session, session.send(TakeTurn(_TURN_S)), progress)
+                    session.await_reply(session.send(TakeTurn(_TURN_S)), progress)
             for session in [] if done else first:
-                _await_reply(session, session.send(RunPasses(_PASS_BLOCKS)), progress)
+                session.await_reply(session.send(RunPasses(_PASS_BLOCKS)), progress)
             found = runs()
             for session in sessions:
                 session.send(Quit())  # all at once, as each takes a moment to end
@@ -124,15 +124,6 @@ class InterleavedRuns:
             stack.enter_context(contextlib.closing(session))
             self._recorded += 1
             if settings.is_onnx and not settings.is_build_reused:
-                _await_reply(session, session.start_request, progress)  # a builder times tactics, so it runs alone
+                session.await_reply(session.start_request, progress)  # a builder times tactics, so it runs alone
                 job.settings.is_build_reused = True
         return sessions
-
-
-def _await_reply(session: WorkerSession, request: int, progress: Progress) -> None:
-    while session.last_answered != request:
-        session.poll(0.1)
-        if session.has_ended:
-            raise session.failure or GpuError("The worker ended early.")
-        if session.status.text:
-            progress(f"{session.run.name}: {session.status.text}")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from trtview import __version__
 from trtview.collect.recorder import Recorder
 from trtview.collect.threaded_feed import ThreadedFeed
+from trtview.model.errors import GpuError
 from trtview.model.notice import NoticeKind
 from trtview.model.run import Graph
 from trtview.protocol import messages
@@ -34,6 +36,7 @@ class Job:
     warnings: list[str] = field(default_factory=list)
     hang_timeout_s: float = DEFAULT_HANG_TIMEOUT_S
     labels: dict[str, Any] = field(default_factory=dict)
+    role: Role = Role.MEASURE
 
 
 class WorkerSession(ThreadedFeed):
@@ -42,9 +45,7 @@ class WorkerSession(ThreadedFeed):
         self._hang_timeout_s = job.hang_timeout_s
         self._is_stopping = False
         self._expects_word_at = time.perf_counter()
-        self._worker = WorkerProcess(
-            Role.CAPACITY if job.settings.load_test else Role.MEASURE, job.settings, job.python
-        )
+        self._worker = WorkerProcess(job.role, job.settings, job.python)
         started = time.strftime("%Y-%m-%dT%H:%M:%S%z")
         self.start_request = self._worker.start_request
         self._publish(messages.RunStarted(job.name, __version__, started, job.labels))
@@ -65,6 +66,14 @@ class WorkerSession(ThreadedFeed):
         if self._expects_word_at == math.inf:
             self._expects_word_at = time.perf_counter()
         return self._worker.send(request)
+
+    def await_reply(self, request: int, progress: Callable[[str], None]) -> None:
+        """Raises where the worker ends first."""
+        while self.last_answered != request:
+            self.poll(0.1)
+            if self.has_ended:
+                raise self.failure or GpuError("The worker ended early.")
+            progress(self.status.text and f"{self.run.name}: {self.status.text}")
 
     def warn(self, text: str, kind: NoticeKind = NoticeKind.GENERAL) -> None:
         self._publish(messages.Warned(text, kind.value))

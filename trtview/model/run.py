@@ -16,6 +16,7 @@ from trtview.model.notice import Notice, NoticeKind
 from trtview.model.samples import METRICS, SAMPLE, TELEMETRY, is_warm
 from trtview.model.stats import Array, Stats, summarise
 from trtview.model.trial import Trial
+from trtview.model.tuning import Tuning
 
 
 class GraphNode(NamedTuple):
@@ -135,6 +136,7 @@ class Run:
     layers: list[Layer] = field(default_factory=list)
     application: Application | None = None
     sweep: Sweep | None = None
+    tuning: Tuning | None = None  # on the baseline's run
     was_interleaved: bool = False  # it took turns on the GPU with the runs that it is compared with
     was_timed_under_profiler: bool | None = None  # its end-to-end times, where the source tells
     times: LayerTimes = field(default_factory=LayerTimes)
@@ -174,6 +176,10 @@ class Run:
         return (
             self.environment.method.get("batch") if not self.environment.shapes else batch_of(self.environment.shapes)
         )
+
+    @property
+    def is_part_of_a_study(self) -> bool:
+        return bool(self.sweep or self.tuning or "variant" in self.labels)
 
     @property
     def has_several_streams(self) -> bool:

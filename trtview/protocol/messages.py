@@ -14,6 +14,7 @@ from trtview.model.run import Graph
 from trtview.model.samples import SAMPLE, TELEMETRY
 from trtview.model.stats import Array
 from trtview.model.trial import Trial
+from trtview.model.tuning import Tuning
 from trtview.protocol.codec import Message
 
 # Name, kind, layer, which row of that name, region, grid, block and stream.
@@ -204,6 +205,14 @@ class PointMeasured(Message):
 
 
 @dataclass(frozen=True)
+class TuningAdvanced(Message):
+    """A tuning as it stands."""
+
+    KIND = "tuning"
+    tuning: Tuning
+
+
+@dataclass(frozen=True)
 class Log(Message):
     """What TensorRT logged, as severity, text and repeats."""
 
@@ -254,10 +263,11 @@ class TurnDone(Message):
 
 @dataclass(frozen=True)
 class Built(Message):
-    """Where the engine that was built from ONNX is."""
+    """Where the engine that was built from ONNX is, and how long that took when it was."""
 
     KIND = "built"
     path: str
+    build_s: Optional[float] = None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Optional
+from typing import Dict, List, Optional
 
 from trtview.protocol.codec import Message
 from trtview.protocol.settings import Settings
@@ -98,6 +98,15 @@ class TakeTurn(Message):
 
     KIND = "turn"
     seconds: float
+
+
+@dataclass(frozen=True)
+class SaveOutputs(Message):
+    """Run on each set of inputs, with random values for those that it lacks, write the outputs as .npz, and reply."""
+
+    KIND = "outputs"
+    input_sets: List[Dict[str, str]]
+    path: str
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from trtview.model.capacity import LoadTest
 
 PASSES = ("clean", "layers", "kernels")
 CURES = ("graph", "memory", "wait", "keep-warm", "eager", "runtime-cache")
+LAYER_TYPE_FLAGS = ("layerPrecisions", "layerOutputTypes")
 DEFAULT_GAPS_S = (0.001, 0.01, 0.1, 1.0, 5.0, 16.0, 30.0)
 
 
@@ -19,6 +20,8 @@ class BuildChoices:
     tactic_sources: Dict[str, bool] = field(default_factory=dict)
     io_formats: Dict[str, List[str]] = field(default_factory=dict)  # each as `type:format+format`
     verbosity: str = "detailed"
+    layer_types: Dict[str, Dict[str, str]] = field(default_factory=dict)  # by flag, and then by layer
+    precision_constraints: str = "none"
 
 
 @dataclass
@@ -81,9 +84,15 @@ class Settings:
     build_choices: BuildChoices = field(default_factory=BuildChoices)
     save_engine: Optional[str] = None
     timing_cache: Optional[str] = None
+    shares_timings: bool = False  # with other builds, through a timing cache of trtview's own
     cache_folder: str = ""
     rebuild: int = 0  # above 0, a build of its own that shares nothing with the others
     is_build_reused: bool = False  # that rebuild has been made already
+
+    @property
+    def needs_final_kernels(self) -> bool:
+        """For a new shape TensorRT-RTX would run slow ones, while it compiles the fast ones."""
+        return bool(self.load_test or self.takes_turns)
 
     @property
     def in_flight(self) -> int:

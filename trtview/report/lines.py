@@ -13,7 +13,7 @@ Cell = str | Span
 
 LEVELS = " ▁▂▃▄▅▆▇█"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_ASCII = str.maketrans("▁▂▃▄▅▆▇█▏▎▍▌▋▊▉▸▾▲▼…│─·░▒", "..--==##...==##>v^v~|-..:")
+_ASCII = str.maketrans("▁▂▃▄▅▆▇█▏▎▍▌▋▊▉▸▾▲▼…│─·░▒±", "..--==##...==##>v^v~|-..:~")
 
 
 def width_of(text: str) -> int:

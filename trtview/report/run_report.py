@@ -12,7 +12,7 @@ from trtview.report.layer_records import chosen_records
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import NO_LAYERS
 from trtview.report.program_overview import overview
-from trtview.report.studies import capacity
+from trtview.report.studies.kinds import KINDS
 
 _COLUMNS = ("name", "mean_ms", "median_ms", "percent", "kernel_ms", "p99_ms", "type", "precision", "tactic", "region")
 
@@ -30,11 +30,12 @@ class RunReport(Document):
     def __init__(self, profile: Profile, options: TreeOptions) -> None:
         self.runs, self._options = profile.runs, options
         self._data: Json = {}
-        self._sweeps = [run for run in self.runs if run.sweep]
+        self.studies = [(kind, run) for run in self.runs for kind in KINDS if kind.is_in(run)]
+        self.plain_runs = [run for run in self.runs if not (self.studies and run.is_part_of_a_study)]
 
     def pages(self) -> list[list[Block]]:
         first = [overview(self.runs)] if self.runs[0].application else []
-        first += [capacity.study(run).page() for run in self._sweeps]
+        first += [kind.study(run).page() for kind, run in self.studies]
         return first + [
             [block for section in _sections() for block in section.blocks(analysis, self._options)]
             for analysis in self._analyses()
@@ -44,13 +45,14 @@ class RunReport(Document):
         self._data = self._data or {
             "schema": SCHEMA,
             "runs": [run_json(run) for run in self.runs],
-            "capacity": capacity.data(self._sweeps[0]) if self._sweeps else None,
+            **dict.fromkeys(kind.key for kind in KINDS),
+            **{kind.key: kind.data(run) for kind, run in reversed(self.studies)},
         }
         return self._data
 
     def records(self) -> Records:
-        if len(self._sweeps) == len(self.runs) == 1:
-            return capacity.records(self.runs[0])
+        if len(self.studies) == 1 and not self.plain_runs:
+            return self.studies[0][0].records(self.studies[0][1])
         if not any(run.layers for run in self.runs):
             raise InputError(f"{self.runs[0].name} gives no CSV. {NO_LAYERS}")
         rows = [
@@ -61,8 +63,7 @@ class RunReport(Document):
         return Records([*_COLUMNS, "ops", "run"], rows)
 
     def _analyses(self) -> list[RunAnalysis]:
-        runs = [run for run in self.runs if not run.sweep]
-        for run in runs:
+        for run in self.plain_runs:
             if self._options.basis and not run.is_outside_tensorrt and self._options.basis not in tree_bases(run):
                 raise InputError(f"--basis {self._options.basis}: {run.name} has no such times.")
-        return [RunAnalysis(run) for run in runs]
+        return [RunAnalysis(run) for run in self.plain_runs]

@@ -122,7 +122,8 @@ class Channel:
             self.paused = request.paused
         elif isinstance(request, requests.Cancel):
             self._cancelled = request.target
-            self.requests = deque(each for each in self.requests if (each.request or 0) < 0)
+            if request.target == self._cancellable:
+                self.requests = deque(each for each in self.requests if (each.request or 0) < 0)
         elif isinstance(request, requests.Quit):
             self._is_told_to_quit = True
         else:

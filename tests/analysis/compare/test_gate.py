@@ -162,7 +162,7 @@ def test_two_engines_are_measured_until_the_gate_can_decide(tmp_path, doubles):
 
 def test_the_rounds_double_until_it_is_settled_or_the_time_is_up(monkeypatch):
     monkeypatch.setattr(
-        interleaving.InterleavedRuns, "_take_turns", lambda _self, jobs, *_: [live_run(samples(3)) for _ in jobs]
+        interleaving.InterleavedRuns, "_take_turns", lambda _self, jobs, *_: [[live_run(samples(3))] for _ in jobs]
     )
     contest = interleaving.InterleavedRuns([Job(name, Settings(name)) for name in "ab"], 0, print)
     contest.measure(3)

@@ -10,15 +10,13 @@ from trtview.cli.commands import report, view
 from trtview.cli.engine_jobs import make_job
 from trtview.cli.engine_options import add_engine_options
 from trtview.cli.headless import measure
-from trtview.cli.outputs import format_by_ending, write_document
+from trtview.cli.outputs import format_by_ending
 from trtview.collect.recorder import Recorder
 from trtview.collect.worker_session import Job, WorkerSession
 from trtview.model.capacity import LoadTest
 from trtview.model.errors import GpuError, InputError
 from trtview.model.notice import NoticeKind
-from trtview.model.run import Profile
-from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.run_report import RunReport
+from trtview.protocol.requests import Role
 from trtview.report.studies import capacity
 
 _DESCRIPTION = """\
@@ -73,10 +71,9 @@ def run(arguments: list[str]) -> int:
     if opened.runs:
         if not opened.runs[0].sweep:
             raise InputError(f"{opened.runs[0].paths[0]} holds no sweep. Name an engine or an ONNX model.")
-        if is_interactive:
-            return view.view_sweep(opened.runs[0], chosen)
-        write_document(RunReport(Profile(opened.runs), TreeOptions()), chosen)
-        return 0
+        return (
+            view.view_study(opened.runs, chosen) if is_interactive else report.write_plain_report(opened.runs, chosen)
+        )
     job = make_job(opened, argparse.Namespace(**{**vars(chosen), "rate": None, "infStreams": None}))
     test = LoadTest(
         chosen.budget,
@@ -89,10 +86,11 @@ def run(arguments: list[str]) -> int:
         chosen.offer,
     )
     job.settings = dataclasses.replace(job.settings, load_test=test, cuda_graph=False)
+    job.role = Role.CAPACITY
     recorder = Recorder(job.name, chosen.record, chosen.force, holds_many_runs=True) if chosen.record else None
     session, status = _watch(job, recorder, chosen) if is_interactive else (measure(job, recorder), 0)
     if session.has_samples:
-        write_document(RunReport(session.profile, TreeOptions()), chosen)
+        report.write_plain_report(session.profile.runs, chosen)
     if recorder and recorder.file:
         console.say(f"The recording is in {recorder.file}")
     if session.failure or (recorder and recorder.problem):

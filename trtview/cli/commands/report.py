@@ -79,6 +79,14 @@ def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
     return 0
 
 
+def write_plain_report(runs: list[Run], chosen: argparse.Namespace) -> int:
+    """For a command that has no options for the layer tree."""
+    from trtview.report.run_report import RunReport
+
+    write_document(RunReport(Profile(runs), TreeOptions()), chosen)
+    return 0
+
+
 def tree_options(chosen: argparse.Namespace) -> TreeOptions:
     TextFilter(chosen.filter)
     return TreeOptions(chosen.top, chosen.expand, chosen.group, chosen.sort, chosen.filter, chosen.basis)

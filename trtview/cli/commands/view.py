@@ -31,6 +31,7 @@ other commands, each with its own --help:
   trtview record ENGINE    measure with no interface, into a recording
   trtview diff A B         say why one build is slower than another
   trtview run -- COMMAND   profile the engines inside your own program
+  trtview tune MODEL.onnx  try the advice, check the outputs, and save the faster engine
   trtview capacity ENGINE  find the most load that meets a latency budget
   trtview demo             look around, with or without a GPU
   trtview doctor           check what is installed"""
@@ -103,16 +104,18 @@ def view(chosen: argparse.Namespace) -> int:
     return _view_results(opened, chosen) if opened.runs else _view_live(opened, chosen)
 
 
-def view_sweep(swept: Run, chosen: argparse.Namespace) -> int:
-    from trtview.report.studies import capacity
+def view_study(runs: list[Run], chosen: argparse.Namespace) -> int:
+    from trtview.report.studies.kinds import KINDS
     from trtview.tui.screens.study import StudyScreen, StudyState
 
-    return app_for(chosen, lambda: StudyScreen(lambda: StudyState(capacity.study(swept)))).show()
+    run = pick_run([each for each in runs if each.sweep or each.tuning], None, "Open one at a time")
+    (study,) = [kind.study(run) for kind in KINDS if kind.is_in(run)][:1]
+    return app_for(chosen, lambda: StudyScreen(lambda: StudyState(study))).show()
 
 
 def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:
-    if all(each.sweep for each in opened.runs):
-        return view_sweep(pick_run(opened.runs, None), chosen)
+    if any(each.sweep or each.tuning for each in opened.runs) and all(each.is_part_of_a_study for each in opened.runs):
+        return view_study(opened.runs, chosen)
     with collector_paused():
         from trtview.tui.screens.run import RunScreen
 

@@ -203,6 +203,12 @@ class RunBuilder:
         self._run.sweep = self._run.sweep._replace(points=(*self._run.sweep.points, message.point))
 
     @_take.register
+    def _tuning(self, message: messages.TuningAdvanced) -> None:
+        if not message.tuning.is_sound:
+            raise ValueError("its figures cannot be real")
+        self._run.tuning = message.tuning
+
+    @_take.register
     def _log_lines(self, message: messages.Log) -> None:
         for severity, text, count in message.lines:
             if (severity, text) in self._log or len(self._log) < _MAX_LOG_LINES:

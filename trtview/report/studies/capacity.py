@@ -6,6 +6,7 @@ import dataclasses
 import shlex
 
 from trtview.analysis.timing.capacity import Capacity, Limit, has_host_lagged
+from trtview.formats.trtexec_line import running_flags, shapes_flag
 from trtview.model.capacity import LoadPoint
 from trtview.model.run import Run
 from trtview.report.document import (
@@ -25,7 +26,6 @@ from trtview.report.document import (
     warnings_of,
 )
 from trtview.report.phrases import platform_text
-from trtview.report.studies.trtexec_line import running_flags, shapes_flag
 from trtview.wording.quantities import bytes_text, counted, duration_text, number_text, setup_text
 
 _LIMITS = {

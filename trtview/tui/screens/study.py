@@ -74,14 +74,16 @@ class StudyScreen(TabbedScreen):
         yield from (Drawing(self._title, "title"), answer)
 
     def on_mount(self) -> None:
-        if self._state.status:
+        if self._state == (None, None):
+            self.app.exit()
+        elif self._state.status:
             self.set_interval(1 / cast("TrtviewApp", self.app).look.refresh_hz, self._tick)
 
     def _tick(self) -> None:
         if self._state.status:
             self._state = self._look()
             if self._state == (None, None):
-                self.app.exit()  # the failure is printed on the restored terminal, where it can be copied
+                self.app.exit()  # how it ended is printed on the restored terminal, where it can be copied
             redraw_all(self)
 
     def status(self, width: int) -> Line:

@@ -43,26 +43,26 @@ class LoadedEngine:
             context = loader.create_context(self.engine, self.profile)
         loader.runtime_cache.save(clock.phases_ms["context"])
         with clock.phase("allocate"):
-            self._buffers = [Buffers(loader, self.engine, context, self.profile, shapes) for shapes in self.shape_sets]
-        for buffers in self._buffers:
+            self.buffers = [Buffers(loader, self.engine, context, self.profile, shapes) for shapes in self.shape_sets]
+        for buffers in self.buffers:
             buffers.fill_inputs()
-        self.timed_context = TimedContext(loader, self.engine, context, self._buffers, ranges)
+        self.timed_context = TimedContext(loader, self.engine, context, self.buffers, ranges)
         self.memory_bytes = {
             "plan": loader.plan_bytes,
             "activations": activation_bytes(self.engine),
-            "io": sum(buffers.device_bytes for buffers in self._buffers),
+            "io": sum(buffers.device_bytes for buffers in self.buffers),
         }
         if not loader.settings.transfers:
             self.upload_inputs()
 
     def upload_inputs(self) -> None:
-        for buffers in self._buffers:
+        for buffers in self.buffers:
             buffers.upload_inputs()
 
     def second_context(self) -> TimedContext:
         engine = self._loader.engine_for_second_context(self.engine)
         context = self._loader.create_context(engine, self.profile)
-        return TimedContext(self._loader, engine, context, self._buffers, self._ranges)
+        return TimedContext(self._loader, engine, context, self.buffers, self._ranges)
 
     @property
     def spare_copies(self) -> int:
@@ -109,7 +109,7 @@ class LoadedEngine:
             tensorrt="RTX " * is_rtx(loader.trt) + loader.trt.__version__,
             shape_sets=self.shape_sets,
             memory_bytes=self.memory_bytes,
-            tensors=[buffer.describe() for buffer in self._buffers[0].all],
+            tensors=[buffer.describe() for buffer in self.buffers[0].all],
             details=details,
             method=dict(method),
             device=dataclasses.replace(
@@ -123,7 +123,7 @@ class LoadedEngine:
         self._loader.driver.synchronize()
         del self.timed_context
         gc.collect()  # the context goes before the engine that made it
-        for buffers in self._buffers:
+        for buffers in self.buffers:
             buffers.free()
 
     def unload(self) -> None:

@@ -18,6 +18,7 @@ from trtview.worker.experiments import cold_starts, cures, idle_gaps
 from trtview.worker.experiments.shape_tour import tour_shapes
 from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.layer_and_kernel_passes import Passes
+from trtview.worker.measure.saved_outputs import save_outputs
 from trtview.worker.measure.timed_inference import ENDED, STARTED, Timing
 from trtview.worker.tensorrt.runtime_module import is_rtx
 
@@ -79,7 +80,11 @@ class Schedule:
             self._channel.send(messages.LayerInfo(layer_info))
         else:
             self._channel.warn(f"{runner.loader.trt.__name__} has no engine inspector, so layers have names only.")
-        if is_rtx(runner.loader.trt) and runner.model.timed_context.has_dynamic_shapes:
+        if (
+            is_rtx(runner.loader.trt)
+            and runner.model.timed_context.has_dynamic_shapes
+            and not settings.needs_final_kernels
+        ):
             self._channel.warn(_LAZY_KERNELS)
         if runner.ranges.is_wanted and not runner.ranges.is_on:
             self._channel.warn("A profiler is attached, but trtview's ranges need the nvtx package: pip install nvtx")
@@ -195,6 +200,7 @@ class Schedule:
 
     def _take_turns(self) -> None:
         """For comparing two engines: the viewer alternates between their workers."""
+        self._runner.loader.runtime_cache.save()
         self._runner.warmth.cool()  # by the first turn, as the other engine is still loading
         self._channel.send(messages.TurnDone(spare_copies=self._runner.model.spare_copies), self._channel.start_request)
         while True:
@@ -209,6 +215,8 @@ class Schedule:
                     if self._passes.have_settled:
                         break
                 self._passes.close()
+            elif isinstance(request, requests.SaveOutputs):
+                save_outputs(self._runner, request)
             elif isinstance(request, requests.TakeTurn):
                 self._runner.block(request.seconds)
                 self._runner.read_telemetry()

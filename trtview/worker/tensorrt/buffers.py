@@ -104,9 +104,17 @@ class Buffers:
     def device_bytes(self) -> int:
         return sum(buffer.size_bytes for buffer in self.all if not buffer.on_host)
 
-    def fill_inputs(self) -> None:
+    def output_values(self) -> dict[str, Array]:
+        """Copies of what was last downloaded."""
+        return {
+            each.name: input_values.from_bytes(each.host[: each.size_bytes], each.dtype, each.shape)
+            for each in self.all
+            if not each.is_input and each.name not in self._aliased
+        }
+
+    def fill_inputs(self, other_files: dict[str, str] | None = None, draw: int = 0) -> None:
         settings = self._loader.settings
-        files = match_names(settings.input_files, list(self._shapes), "--loadInputs")
+        files = match_names(other_files or settings.input_files, list(self._shapes), "--loadInputs")
         for buffer in self._filled_inputs:
             name, size_bytes = buffer.name, buffer.size_bytes
             if name in files:
@@ -114,7 +122,7 @@ class Buffers:
                 data = input_values.file_bytes(files[name], name, buffer.dtype, buffer.shape, size_bytes, is_linear)
             else:
                 scalars = size_bytes * 8 // input_values.size_bytes(buffer.dtype, 8)
-                data = input_values.random_bytes(name, buffer.dtype, scalars, settings.seed)
+                data = input_values.random_bytes(name, buffer.dtype, scalars, settings.seed + draw)
             buffer.host[:size_bytes] = data
 
     def upload_inputs(self) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ctypes
+import dataclasses
 import hashlib
 import json
 import os
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from trtview.model.errors import GpuError, InputError
 from trtview.model.layer import shape_text
@@ -19,6 +20,7 @@ from trtview.worker.channel import Channel
 from trtview.worker.cuda.driver import Device, open_driver
 from trtview.worker.tensorrt.builder_flags import BuilderFlags
 from trtview.worker.tensorrt.cache_files import write_whole
+from trtview.worker.tensorrt.input_values import npy_shape
 from trtview.worker.tensorrt.loader import load_dynamic_plugins, load_static_plugins
 from trtview.worker.tensorrt.runtime_module import (
     TensorrtLog,
@@ -40,29 +42,45 @@ def build(channel: Channel, settings: Settings) -> None:
     if not hasattr(trt, "Builder"):
         raise GpuError(f"{trt.__name__} cannot build engines. Install the full tensorrt package.")
     driver = open_driver(settings.cuda, settings.device)
-    key = _cache_key(settings, [version_name(trt), driver.device.name])
-    path = Path(settings.cache_folder) / f"{Path(settings.path).stem[:60]}-{key}.engine"
+    platform, settings = [version_name(trt), driver.device.name], _with_shapes_of_files(settings)
+    path = Path(settings.cache_folder) / f"{Path(settings.path).stem[:60]}-{_cache_key(settings, platform)}.engine"
     notes_path = path.with_suffix(".json")
-    warnings = None if settings.rebuild and not settings.is_build_reused else _cached_warnings(path, notes_path)
-    if warnings is None:
-        build_run = _Build(trt, channel, settings, driver.device)
-        plan, warnings = build_run.plan(), build_run.warnings
+    notes = None if settings.rebuild and not settings.is_build_reused else _cached_notes(path, notes_path)
+    if notes is None:
+        if settings.shares_timings and not (settings.timing_cache or is_rtx(trt) or _lacks_cudnn(trt, "ops")):
+            name = hashlib.sha256(repr(platform).encode()).hexdigest()[:16]
+            settings = dataclasses.replace(settings, timing_cache=str(path.with_name(f"{name}.timings")))
+        build_run, started = _Build(trt, channel, settings, driver.device), time.perf_counter()
+        plan = build_run.plan()
+        notes = _Notes(hashlib.sha256(plan).hexdigest(), build_run.warnings, time.perf_counter() - started)
         write_whole(path, plan)
-        write_whole(notes_path, json.dumps({"sha256": hashlib.sha256(plan).hexdigest(), "warnings": warnings}).encode())
-    for warning in warnings:
+        write_whole(notes_path, json.dumps(notes._asdict()).encode())
+    for warning in notes.warnings:
         channel.warn(warning)
     if settings.save_engine:
         write_whole(Path(settings.save_engine), path.read_bytes())
-    channel.send(Built(str(path)))
+    channel.send(Built(str(path), notes.build_s))
 
 
-def _cached_warnings(path: Path, notes_path: Path) -> list[str] | None:
-    """What the cached engine's build warned of. None where it is absent or damaged."""
+class _Notes(NamedTuple):
+    sha256: str
+    warnings: list[str]
+    build_s: float | None = None
+
+
+def _cached_notes(path: Path, notes_path: Path) -> _Notes | None:
+    """None where the cached engine is absent or damaged."""
     try:
-        notes = json.loads(notes_path.read_bytes())
-        return list(notes["warnings"]) if notes["sha256"] == _digest(hashlib.sha256(), [str(path)]) else None
-    except (OSError, ValueError, KeyError, TypeError):
+        notes = _Notes(**json.loads(notes_path.read_bytes()))
+    except (OSError, ValueError, TypeError):
         return None
+    return notes if notes.sha256 == _digest(hashlib.sha256(), [str(path)]) else None
+
+
+def _with_shapes_of_files(settings: Settings) -> Settings:
+    shapes = {name: shape for name, path in settings.input_files.items() if len(shape := npy_shape(path) or []) > 1}
+    is_unshaped = not settings.shape_sets and not settings.shape_ranges
+    return dataclasses.replace(settings, shape_sets=[shapes]) if shapes and is_unshaped else settings
 
 
 def _digest(digest: Any, paths: list[str]) -> str:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from trtview.model.errors import InputError
-from trtview.protocol.settings import Settings
+from trtview.protocol.settings import LAYER_TYPE_FLAGS, Settings
 from trtview.worker.tensorrt.runtime_module import is_before_10, is_rtx, version_name
 
 _PRECISIONS = ("fp16", "bf16", "int8", "fp8", "int4")
@@ -68,7 +69,31 @@ class BuilderFlags:
         self._set_formats("inputIOFormats", inputs)
         if "outputIOFormats" in choices.io_formats:
             self._set_formats("outputIOFormats", [network.get_output(index) for index in range(network.num_outputs)])
+        self._constrain_layers(config, network)
         return self._allow_precisions(config, network)
+
+    def _constrain_layers(self, config: Any, network: Any) -> None:
+        trt, how = self._trt, self._choices.precision_constraints
+        precisions, output_types = (self._choices.layer_types.get(flag, {}) for flag in LAYER_TYPE_FLAGS)
+        if self._is_typed and (precisions or output_types):
+            self._warnings.append("--layerPrecisions and --layerOutputTypes have no effect in a strongly typed build.")
+        if self._is_typed or how == "none":
+            return
+        config.set_flag(getattr(trt.BuilderFlag, f"{how.upper()}_PRECISION_CONSTRAINTS"))
+        for layer in map(network.get_layer, range(network.num_layers)):
+            outputs = list(map(layer.get_output, range(layer.num_outputs)))
+            if not outputs or outputs[0].dtype.name not in ("FLOAT", "HALF") or outputs[0].is_shape_tensor:
+                continue
+            if kind := _type_for(layer.name, precisions):
+                layer.precision = self._data_type(kind)
+            kinds = _type_for(layer.name, output_types).split("+") * len(outputs)
+            for index in range(len(outputs) if kinds[0] else 0):
+                layer.set_output_type(index, self._data_type(kinds[index]))
+
+    def _data_type(self, kind: str) -> Any:
+        if not hasattr(self._trt.DataType, name := _TYPES.get(kind, kind.upper())):
+            raise InputError(f"{version_name(self._trt)} has no type {kind}.")
+        return getattr(self._trt.DataType, name)
 
     def _has(self, owner: Any, name: str, flag: str) -> bool:
         if not hasattr(owner, name):
@@ -114,11 +139,11 @@ class BuilderFlags:
         for tensor, entry in zip(tensors, given * len(tensors)):
             kind, _, layouts = entry.rpartition(":")
             try:
-                dtype = getattr(trt.DataType, _TYPES.get(kind, kind.upper())) if kind else tensor.dtype
+                dtype = self._data_type(kind) if kind else tensor.dtype
                 names = ("LINEAR" if name == "chw" else name.upper() for name in layouts.split("+"))
                 tensor.allowed_formats = sum({1 << int(getattr(trt.TensorFormat, name)) for name in names})
             except AttributeError as error:
-                raise InputError(f"--{flag}={entry}: {version_name(trt)} has no such type or format.") from error
+                raise InputError(f"--{flag}={entry}: {version_name(trt)} has no such format.") from error
             if dtype != tensor.dtype and self._is_typed:
                 raise InputError(
                     f"--{flag}={entry}: {tensor.name} is {tensor.dtype.name} in the model, and a strongly typed "
@@ -126,3 +151,11 @@ class BuilderFlags:
                 )
             if dtype != tensor.dtype:
                 tensor.dtype = dtype
+
+
+def _type_for(name: str, by_pattern: dict[str, str]) -> str:
+    """An exact name wins over one with trtexec's `*`."""
+    patterns = (
+        each for each in by_pattern if "*" in each and re.fullmatch(".*".join(map(re.escape, each.split("*"))), name)
+    )
+    return by_pattern.get(name) or by_pattern.get(max(patterns, key=len, default=""), "")

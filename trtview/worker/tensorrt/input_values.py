@@ -80,6 +80,15 @@ def as_bytes(values: Array) -> Array:
     return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
 
 
+def from_bytes(data: Array, dtype: str, shape: list[int]) -> Array:
+    """Flat where the shape is padded or unknown. Types narrower than a byte, and FP8, stay as bytes."""
+    if dtype == "BF16":
+        values = (data.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    else:
+        values = data.view(NUMPY_TYPES.get(dtype, "uint8")).copy()
+    return values.reshape(shape) if min(shape, default=0) >= 0 and math.prod(shape) == values.size else values
+
+
 def _load_npy(path: str) -> Array | None:
     try:
         with open(path, "rb") as file:

@@ -37,7 +37,7 @@ class RuntimeCache:
 
     def config_for(self, engine: Any) -> Any:
         config = engine.create_runtime_config()
-        if self._settings.load_test:  # or it runs a new shape on slow kernels, while it compiles the fast ones
+        if self._settings.needs_final_kernels:
             eager = self._trt.DynamicShapesKernelSpecializationStrategy.EAGER
             config.dynamic_shapes_kernel_specialization_strategy = eager
         if self._cache is None:

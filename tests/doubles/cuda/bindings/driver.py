@@ -50,6 +50,11 @@ def cuMemcpyHtoDAsync(_device, host, size, _stream):
     return (0,)
 
 
+def cuMemcpyDtoHAsync(host, _device, _size, _stream):
+    (ctypes.c_float * len(fake_gpu.output)).from_address(host)[:] = fake_gpu.output
+    return (0,)
+
+
 def cuStreamCreate(_flags):
     return 0, fake_gpu.new_stream()
 

@@ -1,0 +1,30 @@
+"""What `trtview tune` gains unaided, on FP16 models with random weights."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.results import Result
+from tests.gpu import workshop
+from tests.helpers import trtview
+
+# The least gain that is wanted of each, where one is.
+MODELS = {
+    "resnet50": 0.15,
+    "vit_small_patch16_224": 0.1,
+    **dict.fromkeys(("resnet18", "efficientnet_b0", "convnext_tiny", "bert")),
+}
+
+
+def measure() -> Iterator[Result]:
+    folder, exporter = workshop.WORK / "advice", Path(__file__).with_name("advice_models.py")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, least in MODELS.items():
+        if not (model := folder / f"{name}.onnx").exists():
+            subprocess.run([os.environ.get("TRTVIEW_TORCH_PYTHON", "python3"), exporter, folder, name], check=True)
+        tuning = json.loads(trtview("tune", model, "--json", timeout=900).stdout)["tuning"]
+        race = tuning["best"] and tuning["confirmation"]
+        gain = 1 - race["after_ms"] / race["before_ms"] if race else 0.0
+        yield Result(f"{name}: the share of the time that is saved", gain, least, None, tuning["best"] or "nothing won")

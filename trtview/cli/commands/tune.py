@@ -1,0 +1,189 @@
+"""`trtview tune`: tries the advice, checks the outputs, and hands back the faster engine."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import dataclasses
+import os
+import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+
+from trtview.cli import console, inputs, options
+from trtview.cli.commands import report, view
+from trtview.cli.engine_jobs import make_job
+from trtview.cli.engine_options import add_engine_options, list_of
+from trtview.cli.headless import interrupt_on_signals
+from trtview.cli.input_sets import input_sets, input_sources
+from trtview.cli.outputs import check_outputs, format_by_ending
+from trtview.collect.aggregate.profile_builder import read_recording
+from trtview.collect.recorder import Recorder
+from trtview.collect.worker_session import Job
+from trtview.model.errors import InputError, naming_file
+from trtview.report.studies import tuning
+from trtview.tuning.recipes import STEPS
+from trtview.tuning.results_folder import ResultFiles, command_for, result_files, write_results
+from trtview.tuning.tuner import Goal, Tuner
+
+_DESCRIPTION = """\
+Builds and measures variants of a model, checks their outputs against the original's, and keeps the fastest.
+The model is never changed. Ctrl+C keeps the best so far. Given an engine, it tries the run-time options.
+
+example:
+  trtview tune model.onnx --shapes=input:8x3x224x224 --loadInputs=images/ -o tuned"""
+_ONE_RUN_FLAGS = (
+    "--threads",
+    "--idleTime",
+    "--rate",
+    "--iterations",
+    "--duration",
+    "--no-probes",
+    "--infStreams",
+    "--streams",
+)
+
+
+def _tolerance(text: str) -> float:
+    return float(options.number(float, 0)(text.removesuffix("%"))) / (100 if text.endswith("%") else 1)
+
+
+def _parser() -> options.Parser:
+    parser = options.Parser("tune", "MODEL.onnx [-o FOLDER] [options]", _DESCRIPTION)
+    add = parser.add_argument_group("tuning").add_argument
+    options.add_input_options(parser)
+    add_engine_options(parser, with_experiments=False)
+    report.add_output_options(parser)
+    parser.leave_out(*_ONE_RUN_FLAGS, "--saveEngine", *inputs.EXPORT_FLAGS)
+    add(
+        "-o",
+        "--output",
+        metavar="FOLDER",
+        help="for the engine, its ONNX, trtexec's line and a recording; or a report's file",
+    )
+    with parser.live_options():
+        add(
+            "--loadInputs",
+            type=input_sources,
+            action="append",
+            default=[],
+            metavar="[NAME:]PATH",
+            help="a file, or a folder of them (random values)",
+        )
+        add(
+            "--tolerance",
+            type=_tolerance,
+            default=0.01,
+            metavar="1%",
+            help="the largest error, over the outputs' largest magnitude",
+        )
+        add(
+            "--time-limit",
+            type=options.seconds,
+            default=600.0,
+            metavar="10m",
+            help="start nothing that would end later",
+        )
+        add("--min-effect", type=options.percent, default=0.02, metavar="2%", help="a smaller gain is none")
+        add(
+            "--steps",
+            type=list_of(tuple(STEPS)),
+            default=list(STEPS),
+            metavar="LIST",
+            help=f"only these, out of {', '.join(STEPS)}",
+        )
+        add(
+            "--change-io", action="store_true", help="let FP16 inputs and outputs win, which your program must then use"
+        )
+    options.add_viewer_options(parser)
+    options.add_common_options(parser)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    parser = _parser()
+    chosen = parser.parse(arguments)
+    if len(chosen.shapes) > 1:
+        parser.error("a tuning takes one --shapes")
+    folder = None if chosen.output in (None, "-") or format_by_ending(chosen.output) else chosen.output
+    chosen.output = None if folder else chosen.output
+    is_interactive = view.is_interactive(chosen)
+    chosen.format = chosen.format or format_by_ending(chosen.output)
+    chosen.loadInputs = sets = input_sets({name: path for each in chosen.loadInputs for name, path in each.items()})
+    opened = inputs.open_named(chosen, chosen.output)
+    if opened.runs:
+        if not opened.runs[0].tuning:
+            raise InputError(f"{opened.runs[0].paths[0]} holds no tuning. Name an ONNX model or an engine.")
+        return (
+            view.view_study(opened.runs, chosen) if is_interactive else report.write_plain_report(opened.runs, chosen)
+        )
+    if opened.models:  # it allows more than the engine beside it
+        opened = dataclasses.replace(opened, engines=[], archives=[])
+    job = make_job(opened, argparse.Namespace(**{**vars(chosen), "loadInputs": sets[:1]}))
+    files = result_files(folder or "", job.settings.path)
+    if folder:
+        _check_folder(folder, files, inputs.inputs_of([opened], chosen), chosen.force)
+    with naming_file(job.settings.cache_folder):
+        os.makedirs(job.settings.cache_folder, exist_ok=True)
+        work = tempfile.TemporaryDirectory(prefix="tuning-", dir=job.settings.cache_folder)  # /tmp can be small
+    with work:
+        return _tune(job, chosen, Path(work.name), files, bool(folder), is_interactive)
+
+
+def _check_folder(folder: str, files: ResultFiles, read_files: list[str], overwrite: bool) -> None:
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be made: {error.strerror}.") from error
+    check_outputs(files, read_files, overwrite)
+
+
+def _tune(
+    job: Job, chosen: argparse.Namespace, work: Path, files: ResultFiles, keeps_files: bool, is_interactive: bool
+) -> int:
+    goal = Goal(chosen.tolerance, chosen.min_effect, chosen.time_limit, chosen.steps, chosen.change_io)
+    recording = files.recording if keeps_files else str(work / "tuning.trtview")
+    recorder = Recorder(job.name, recording, chosen.force, holds_many_runs=True)
+    tuner = Tuner(job, chosen.loadInputs, goal, work, recorder)
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(tuner.run)
+        try:
+            status = _watch(tuner, running, chosen) if is_interactive else _wait_for(tuner, running)
+        finally:
+            tuner.stop.set()
+    running.result()
+    if not tuner.baseline_run:
+        raise KeyboardInterrupt
+    best = tuner.built[tuner.tuning.best.name if tuner.tuning.best else "baseline"]
+    tuner.update(command=command_for(best, job.settings.path, files, tuner.baseline_run.environment.tensorrt or ""))
+    recorder.close(keep_autosave=False)
+    written = write_results(best, job.settings.path, files, tuner.tuning.command) if keeps_files else []
+    if recorder.problem:
+        raise InputError(recorder.problem)
+    with open(recording, "rb") as file:
+        report.write_plain_report(read_recording(file, recording if keeps_files else job.name).runs, chosen)
+    if keeps_files:
+        console.say(f"Wrote {', '.join([*written, recording])}")
+    elif tuner.tuning.best and job.settings.is_onnx:
+        console.say("To keep the engine and its model, run this again with -o FOLDER. The builds are cached.")
+    return status
+
+
+def _wait_for(tuner: Tuner, running: Future[None]) -> int:
+    interrupt_on_signals()
+    with contextlib.closing(console.ProgressLine()) as progress, contextlib.suppress(KeyboardInterrupt):
+        while not wait([running], 0.25).done:
+            progress.show(f"{tuner.status.text} (at most {tuner.status.left_s or 0:.0f} s left)")
+    return 0
+
+
+def _watch(tuner: Tuner, running: Future[None], chosen: argparse.Namespace) -> int:
+    from trtview.tui.screens.study import StudyScreen, StudyState
+
+    def look() -> StudyState:
+        if running.done():
+            return StudyState(None)  # the files are written and the report is printed once the screen has closed
+        run = tuner.baseline_run and dataclasses.replace(tuner.baseline_run, tuning=tuner.tuning)
+        return StudyState(tuning.study(run, is_running=True) if run else None, tuner.status)
+
+    return view.app_for(chosen, lambda: StudyScreen(look)).show()

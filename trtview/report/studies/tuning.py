@@ -1,0 +1,195 @@
+"""A tuning in words, as a table and a plot, and as JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+import shlex
+
+from trtview.model.run import Run
+from trtview.model.tuning import Outputs, Race, Tuning, Variant
+from trtview.report.document import (
+    Block,
+    Cell,
+    Command,
+    Json,
+    Label,
+    Mark,
+    Paragraph,
+    Records,
+    Scatter,
+    Study,
+    Styled,
+    Table,
+    Title,
+    warnings_of,
+)
+from trtview.report.phrases import platform_text, shapes_text
+from trtview.wording.quantities import counted, duration_text
+
+_METRICS = {"compute_ms": "compute", "latency_ms": "latency with copies", "wall_ms": "end to end"}
+_HEADER = ("step", "compute", "vs baseline", "vs best so far", "error", "cosine", "top-1", "build", "")
+_EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
+_RANDOM_INPUTS = "Outputs were compared on random inputs, which prove little. Give real ones with --loadInputs."
+_WITH_A_MODEL = (
+    "An engine allows only the run-time options. With its ONNX model, precisions, graph rewrites and builder options "
+    "are tried too."
+)
+
+
+def study(run: Run, is_running: bool = False) -> Study:
+    tuning = run.tuning
+    assert tuning
+    marks = [
+        Mark(race.after_ms, max(each.outputs.error, _EXACT), _series(each, tuning), each.name, each is tuning.best)
+        for each in tuning.variants
+        if (race := each.against_baseline) and each.outputs and each.outputs.error is not None
+    ]
+    problems = [
+        Paragraph(each.problem, lead=Styled(f"{_step(each)}: ", "warn")) for each in tuning.variants if each.problem
+    ]
+    return Study(
+        Title(tuning.name, "  ".join(filter(None, (platform_text(run), shapes_text(run.environment.shapes))))),
+        _answer(tuning, is_running),
+        Scatter("compute ms", "error", marks, (max(tuning.tolerance, _EXACT), "tolerance")),
+        Table(_HEADER, [_row(each, tuning) for each in tuning.variants], (0,), (5, 7)),
+        [*warnings_of(run.warnings), *problems, Paragraph(_method_text(tuning), "dim")],
+    )
+
+
+def _step(variant: Variant) -> str:
+    return variant.name.rpartition("+")[2]
+
+
+def _series(variant: Variant, tuning: Tuning) -> str:
+    is_wrong = variant.outputs and not variant.outputs.are_within(tuning.tolerance)
+    return "baseline" if not variant.parent else "kept" if variant.was_kept else "wrong" if is_wrong else "dropped"
+
+
+def _outcome(variant: Variant, tuning: Tuning) -> str:
+    race, outputs = variant.against_parent, variant.outputs
+    if not race or not outputs:
+        return "failed" if variant.problem else "the same engine" * variant.is_same_engine
+    if not outputs.are_within(tuning.tolerance):
+        return (
+            "NaN or infinity" if outputs.non_finite else "other shapes" if outputs.error is None else "past tolerance"
+        )
+    if race.is_won(tuning.min_effect):
+        return ("kept" if variant.was_kept else "offered") + ", changes the interface" * variant.changes_interface
+    return "slower" if race.interval_ms[0] > race.before_ms and race.change >= tuning.min_effect else "no gain"
+
+
+def _change_text(race: Race) -> str:
+    return f"{race.change:+.1%} ±{100 * race.margin_ms / race.before_ms:.1f}"
+
+
+def _error_text(error: float | None) -> str:
+    return "" if error is None else f"{error:.2g}" if error >= 1e-4 or not error else f"{error:.0e}"
+
+
+def _row(variant: Variant, tuning: Tuning) -> list[Cell]:
+    overall, step, outputs = variant.against_baseline, variant.against_parent, variant.outputs or Outputs()
+    which = f" {step.metric.removesuffix('_ms')}" if step and step.metric != "compute_ms" else ""
+    texts = [
+        _step(variant),
+        duration_text(overall.after_ms) if overall else "",
+        _change_text(overall) if overall and step else "",
+        f"{step.change:+.1%}{which}" if step else "",
+        _error_text(outputs.error),
+        "" if outputs.cosine is None else f"{outputs.cosine:.5f}",
+        "" if outputs.top1_agreement is None else f"{outputs.top1_agreement:.0%}",
+        "" if variant.build_s is None else f"{variant.build_s:.0f} s",
+    ]
+    style = {"kept": "good", "wrong": "bad"}.get(_series(variant, tuning), "")
+    return [*(Styled(text, style) for text in texts), Label(_outcome(variant, tuning), least_cells=4)]
+
+
+def _race_text(race: Race) -> str:
+    low, high = (100 * (1 - ms / race.before_ms) for ms in reversed(race.interval_ms))
+    return (
+        f"{-race.change:.0%} off {_METRICS.get(race.metric, race.metric)}, from {duration_text(race.before_ms)} to "
+        f"{duration_text(race.after_ms)} (95% interval {low:.0f} to {high:.0f}%)"
+    )
+
+
+def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
+    best, leader = tuning.best, tuning.leader
+    race = best and (tuning.confirmation or best.against_baseline)
+    if best and race:
+        race = race if race.change < 0 else best.against_parent or race
+        verdict = f"{'So far, ' * is_running}{_race_text(race)}, with {'; '.join(best.changes)}."
+    elif leader and tuning.confirmation:
+        again = _change_text(tuning.confirmation)
+        verdict = f"Nothing won. {leader.name} looked faster, but read {again} in fresh processes."
+    else:
+        verdict = (
+            "Nothing has won so far." if is_running else "Nothing won: no variant was both faster and within tolerance."
+        )
+    if is_running:
+        return [Paragraph(verdict, "bold")]
+    sentences = [_outputs_text(best.outputs, tuning)] if best and best.outputs else []
+    sentences += [
+        f"{each.changes[-1]} take a further {-each.against_parent.change:.0%} off latency, and change the "
+        "interface. --change-io keeps them."
+        for each in tuning.variants
+        if each.against_parent and each.changes and _outcome(each, tuning).startswith("offered")
+    ]
+    doubts = {
+        "The winner was not measured again in fresh processes, so its gain may be luck.": best
+        and not tuning.confirmation,
+        f"It stopped before trying {', '.join(tuning.untried)}.": tuning.untried,
+        _RANDOM_INPUTS: best and not tuning.has_real_inputs and not tuning.is_of_an_engine,
+        "The engine's FP32 inputs and outputs are now FP16.": best and best.changes_interface,
+    }
+    return [
+        Paragraph(verdict, "bold"),
+        *map(Paragraph, sentences + [_WITH_A_MODEL] * tuning.is_of_an_engine),
+        *warnings_of([*(text for text, applies in doubts.items() if applies), *tuning.warnings]),
+        *([Command(shlex.join(tuning.command))] if best and tuning.command else []),
+    ]
+
+
+def _outputs_text(outputs: Outputs, tuning: Tuning) -> str:
+    figures = [f"the largest error is {_error_text(outputs.error)}, against a tolerance of {tuning.tolerance:g}"]
+    figures += [] if outputs.cosine is None else [f"cosine similarity {outputs.cosine:.5f}"]
+    figures += [] if outputs.top1_agreement is None else [f"top-1 agreement {outputs.top1_agreement:.0%}"]
+    return f"Over {counted(tuning.input_sets, 'set')} of inputs {'; '.join(figures)}."
+
+
+def _method_text(tuning: Tuning) -> str:
+    return (
+        f"Each step is added to those kept above it, and is kept where it gains {100 * tuning.min_effect:g}%, "
+        "beyond the noise. Error is the largest difference from the baseline's outputs over their largest "
+        "magnitude. To compare two variants by layer: trtview diff FILE FILE --run baseline --run NAME."
+    )
+
+
+def _variant_json(variant: Variant, tuning: Tuning) -> Json:
+    race, step, outputs = variant.against_baseline, variant.against_parent, variant.outputs
+    return {
+        "name": variant.name,
+        "changes": variant.changes,
+        "compute_ms": race and race.after_ms,
+        "interval_ms": race and list(race.interval_ms),
+        "baseline_ms": race and race.before_ms,
+        "output_error": outputs and outputs.error,
+        **{key: outputs and getattr(outputs, key) for key in ("cosine", "top1_agreement", "non_finite")},
+        **{key: getattr(variant, key) for key in ("build_s", "problem", "parent", "changes_interface", "was_kept")},
+        "outcome": _outcome(variant, tuning) or None,
+        "against_parent": step and dataclasses.asdict(step),
+    }
+
+
+def data(run: Run) -> Json:
+    tuning = run.tuning
+    assert tuning
+    return {
+        "variants": [_variant_json(each, tuning) for each in tuning.variants],
+        "best": tuning.best and tuning.best.name,
+        "confirmation": tuning.confirmation and dataclasses.asdict(tuning.confirmation),
+        **{key: getattr(tuning, key) for key in ("tolerance", "has_real_inputs", "untried", "command", "warnings")},
+    }
+
+
+def records(run: Run) -> Records:
+    rows = data(run)["variants"]
+    return Records([key for each in rows[:1] for key in each if key != "against_parent"], rows)

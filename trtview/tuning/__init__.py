@@ -1,0 +1,1 @@
+"""Tries changes to a model and its build, and keeps those that are faster and still right."""

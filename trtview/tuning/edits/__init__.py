@@ -1,0 +1,1 @@
+"""Changes to an ONNX graph. Only these need the `tune` extra."""

@@ -1,0 +1,87 @@
+"""Which steps apply to a model on this runtime, and which of them promises most."""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+from collections.abc import Collection
+
+from trtview.analysis.findings.ranking import findings_of
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.timing.launch_limit import has_long_enqueue
+from trtview.model.run import Run
+from trtview.model.tuning import Variant
+from trtview.protocol.settings import Settings
+from trtview.tuning.recipes import AT_RUN_TIME, STEPS, Recipe
+
+_NO_EXTRA = 'Graph rewrites, and FP16 on a strongly typed runtime, need `pip install "trtview[tune]"`.'
+
+
+class Steps:
+    def __init__(self, settings: Settings, baseline: Run, allowed: Collection[str], tolerance: float) -> None:
+        self._tolerance, environment = tolerance, baseline.environment
+        name = environment.tensorrt or ""
+        version = (11, 0) if name.startswith("RTX") else tuple(map(int, re.findall(r"\d+", name)[:2]))
+        switches, numbers = settings.build_choices.switches, settings.build_choices.numbers
+        self.is_typed = version >= (11,) or "stronglyTyped" in switches
+        self.warnings: list[str] = []
+        rewrites, is_wide = self._survey(settings.path) if settings.is_onnx else ([], False)
+        is_wide = is_wide and (self.is_typed or not (settings.fp16 or {"best", "bf16"} & set(switches)))
+        nodes = baseline.origins.graph.nodes if baseline.origins.graph else []
+        has_aux_streams = environment.details.get("Auxiliary streams", "0") != "0"
+        has_bf16 = version >= (9,) and float(environment.device.compute_capability or 8) >= 8
+        applies = {
+            **dict.fromkeys(rewrites, True),
+            "fp16": is_wide,
+            "fp16-mixed": is_wide and not self.warnings,
+            "bf16": is_wide and has_bf16,
+            # On 8.x the baseline has INT8 already, as it would not build without.
+            "int8": version >= (9,)
+            and not self.is_typed
+            and not {"int8", "fp8", "best"} & set(switches)
+            and any(node.type == "QuantizeLinear" for node in nodes),
+            "level-5": version >= (8, 6) and numbers.get("builderOptimizationLevel") != 5,
+            "no-aux-streams": has_aux_streams,
+            "aux-streams": version >= (8, 6) and not has_aux_streams,
+            "workspace": settings.workspace_mib is not None,
+            "graph": not settings.cuda_graph,
+            "spin-wait": not settings.spin_wait,
+            "fp16-io": settings.transfers
+            and any(each["dtype"] == "FLOAT" for each in baseline.tensors)
+            and not settings.build_choices.io_formats,
+        }
+        self._has_fp16 = settings.fp16 and not self.is_typed
+        fitting = [step for step in STEPS if applies.get(step) and (settings.is_onnx or step in AT_RUN_TIME)]
+        self._left = [step for step in fitting if step in allowed]
+
+    def _survey(self, path: str) -> tuple[list[str], bool]:
+        """The rewrites that fit, and whether there is FP32 to narrow."""
+        if not all(map(importlib.util.find_spec, ("onnx_ir", *["onnxruntime"] * self.is_typed))):
+            self.warnings.append(_NO_EXTRA)
+            return [], not self.is_typed
+        from trtview.tuning.edits import edited_model
+
+        try:
+            return edited_model.fitting_rewrites(path), edited_model.has_fp32_weights(path)
+        except Exception as error:  # TensorRT has built it, so the other steps can go on
+            self.warnings.append(f"The graph cannot be edited: {type(error).__name__}: {error}")
+            return [], not self.is_typed
+
+    def left(self, leading: Recipe, tried: list[Variant]) -> list[str]:
+        is_fp16_wrong = any(
+            each.name.split("+")[-1] == "fp16" and each.outputs and not each.outputs.are_within(self._tolerance)
+            for each in tried
+        )
+        is_due = {"fp16-mixed": is_fp16_wrong, "fp16-io": self._has_fp16 or leading.precision in ("fp16", "fp16-mixed")}
+        return [step for step in self._left if is_due.get(step, True)]
+
+    def take(self, leading: Recipe, run: Run, tried: list[Variant]) -> str | None:
+        """By the findings on the best so far. Launch gaps come first, as they would hide a faster kernel."""
+        gains_ms = {finding.id: finding.gain_ms or 0 for finding in findings_of(RunAnalysis(run))}
+        step = max(
+            self.left(leading, tried),
+            key=lambda step: (step == "graph" and has_long_enqueue(run), gains_ms.get(STEPS[step].finding, 0)),
+            default=None,
+        )
+        self._left = [each for each in self._left if each != step]
+        return step

@@ -1,0 +1,51 @@
+"""Sets a variant's outputs against the baseline's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from trtview.model.stats import Array
+from trtview.model.tuning import Outputs
+
+
+def compare_outputs(expected: Mapping[str, Array], found: Mapping[str, Array]) -> Outputs:
+    if set(expected) != set(found):
+        return Outputs()
+    errors, cosines, agreements, non_finite = [0.0], [], list[bool](), 0
+    for name in expected:
+        ours, theirs = expected[name], found[name]
+        if ours.shape != theirs.shape:
+            return Outputs()
+        if ours.dtype.kind != "f":  # indices and labels, whose differences have no size
+            errors.append(float(np.mean(ours != theirs)) if ours.size else 0.0)
+            continue
+        if ours.ndim == 2 and ours.shape[1] > 1:
+            agreements += (ours.argmax(1) == theirs.argmax(1)).tolist()
+        is_alike = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+        is_finite = np.isfinite(ours) & np.isfinite(theirs)
+        non_finite += int((~is_finite & ~is_alike).sum())
+        a, b = ours[is_finite].astype(np.float64), theirs[is_finite].astype(np.float64)
+        if a.any() or b.any():
+            errors.append(float(np.abs(a - b).max() / (np.abs(a).max() or np.abs(b).max())))
+            cosines.append(float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) or 1)))
+    agreement = float(np.mean(agreements)) if agreements else None
+    return Outputs(None if non_finite else max(errors), min(cosines, default=None), agreement, non_finite)
+
+
+def doubts_about(expected: Mapping[str, Array], input_sets: int) -> list[str]:
+    """Why agreeing with these outputs would prove little."""
+    names = [key.partition(":")[2] for key in expected if key.startswith("0:")]
+    is_constant = input_sets > 1 and all(
+        np.array_equal(expected[f"0:{name}"], expected[f"{number}:{name}"])
+        for name in names
+        for number in range(1, input_sets)
+    )
+    doubts = {
+        "The baseline's own outputs hold NaN or infinity.": not all(
+            np.isfinite(expected[key]).all() for key in expected
+        ),
+        "The baseline's outputs are the same for every set of inputs, so the check proves little.": is_constant,
+    }
+    return [text for text, applies in doubts.items() if applies]

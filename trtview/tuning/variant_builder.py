@@ -1,0 +1,93 @@
+"""From a recipe to a built engine."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trtview.collect.worker_session import Job, WorkerSession
+from trtview.formats.onnx_graph import read_onnx
+from trtview.model.errors import GpuError, InputError
+from trtview.protocol.requests import Role
+from trtview.protocol.settings import Settings
+from trtview.tuning.races import Progress
+from trtview.tuning.recipes import Recipe
+
+_TYPE_FLAGS = {"FLOAT": "fp16", "HALF": "fp16"}
+InputSets = list[dict[str, str]]
+
+
+class BuiltVariant(NamedTuple):
+    recipe: Recipe
+    source: Settings  # what it was built from
+    job: Job  # what runs it
+    input_sets: InputSets
+    build_s: float | None
+
+
+class VariantBuilder:
+    def __init__(self, job: Job, input_sets: InputSets, folder: Path) -> None:
+        self._job, self._input_sets, self._folder = job, input_sets, folder
+        self.is_typed = False  # these two are known once the baseline has loaded
+        self.tensors: list[dict[str, Any]] = []
+
+    def build(self, recipe: Recipe, progress: Progress) -> BuiltVariant:
+        job, kept_nodes, edited = self._job, [], None
+        if recipe.edits_model(self.is_typed):
+            progress(f"{recipe.name}: Editing the model")
+            edited = Path(tempfile.mkdtemp(dir=self._folder), f"{Path(job.settings.path).stem}.tuned.onnx")
+            kept_nodes = self._edit(recipe, edited)
+        source, graph = recipe.settings(job.settings, self.is_typed, kept_nodes, self._fp16_formats()), job.graph
+        if edited:
+            source.path, (graph, source.weight_files) = str(edited), read_onnx(str(edited))
+        input_sets = list(map(self._as_arrays, self._input_sets)) if "fp16-io" in recipe.steps else self._input_sets
+        source.shares_timings = True
+        named = dataclasses.replace(
+            job, name=recipe.name, settings=source, graph=graph, labels={"variant": recipe.name}
+        )
+        path, build_s, warnings = _build(named, progress) if source.is_onnx else (source.path, None, job.warnings)
+        running = dataclasses.replace(source, path=path, is_onnx=False, label=recipe.name, input_files=input_sets[0])
+        running.takes_turns, running.probes = True, False
+        return BuiltVariant(
+            recipe, source, dataclasses.replace(named, settings=running, warnings=warnings), input_sets, build_s
+        )
+
+    def _edit(self, recipe: Recipe, target: Path) -> list[str]:
+        from trtview.tuning.edits.edited_model import write_edited
+
+        try:
+            return write_edited(self._job.settings.path, recipe, recipe.converts_model(self.is_typed), target)
+        except Exception as error:  # whatever the libraries make of an odd model, the other variants go on
+            raise InputError(f"The model cannot be edited: {type(error).__name__}: {error}") from error
+
+    def _fp16_formats(self) -> dict[str, list[str]]:
+        entries = [(each["mode"], _TYPE_FLAGS.get(each["dtype"], each["dtype"].lower())) for each in self.tensors]
+        return {
+            f"{mode}IOFormats": [f"{kind}:chw" for of, kind in entries if of == mode] for mode in ("input", "output")
+        }
+
+    def _as_arrays(self, files: dict[str, str]) -> dict[str, str]:
+        """Raw FP32 bytes become .npy, which a worker converts to its engine's type."""
+        inputs = [each for each in self.tensors if each["mode"] == "input"]
+        converted = dict(files)
+        for tensor in (each for each in inputs if each["dtype"] == "FLOAT"):
+            key = tensor["name"] if tensor["name"] in files else "*"
+            if key in files and Path(files[key]).stat().st_size == tensor["bytes"]:
+                converted[tensor["name"]] = str(Path(tempfile.mkdtemp(dir=self._folder), "input.npy"))
+                np.save(converted[tensor["name"]], np.fromfile(files[key], np.float32).reshape(tensor["shape"]))
+        return converted
+
+
+def _build(job: Job, progress: Progress) -> tuple[str, float | None, list[str]]:
+    with contextlib.closing(WorkerSession(dataclasses.replace(job, role=Role.BUILD))) as session:
+        while not session.has_ended:
+            session.poll(0.1)
+            progress(f"{job.name}: {session.status.text or 'Building'}")
+    if session.failure or not session.built:
+        raise session.failure or GpuError("The build ended early.")
+    return session.built.path, session.built.build_s, session.run.warnings
