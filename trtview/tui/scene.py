@@ -9,7 +9,7 @@ from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import Run
 from trtview.report.sections.answer import change_text, where_text
-from trtview.tui.track import Track
+from trtview.report.track import Track
 
 _ANALYSIS_SHARE = 0.03  # of one core
 _SHORTEST_RENEWAL_S = 0.9

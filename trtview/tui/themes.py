@@ -66,32 +66,8 @@ _HUES = {
     "brown": ("#b9987a", "#86603f", "bright_yellow"),
     "grey": ("#8790a3", "#7b8494", "bright_black"),
 }
-_HUE_OF = {
-    "convolution": "blue",
-    "matmul": "green",
-    "attention": "purple",
-    "normalization": "orange",
-    "elementwise": "teal",
-    "data movement": "yellow",
-    "reduction": "pink",
-    "quantize": "red",
-    "pooling": "sky",
-    "plugin": "brown",
-    "FP32": "red",
-    "TF32": "orange",
-    "FP16": "blue",
-    "BF16": "purple",
-    "INT8": "green",
-    "FP8": "teal",
-    "FP4": "pink",
-}
 _THEME_COLOURS = {"title": "primary", "accent": "secondary", "good": "success", "warn": "warning", "bad": "error"}
 _FAINTNESS = {"dim": 0.38, "faint": 0.7}
-
-
-def hue_of(name: str) -> str:
-    """The style of a kind or a precision."""
-    return _HUE_OF.get(name.partition(">")[0], "grey")
 
 
 class Ink(dict[str, Style]):

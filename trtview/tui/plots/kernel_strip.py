@@ -8,9 +8,9 @@ import numpy as np
 
 from trtview.model.run import KernelTrace
 from trtview.model.stats import Array
+from trtview.report.hues import hue_of
 from trtview.report.lines import LEVELS, Line, pad
 from trtview.tui.plots.scales import Scale, horizontal_axis
-from trtview.tui.themes import hue_of
 
 LABEL_CELLS = 11
 

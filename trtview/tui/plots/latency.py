@@ -7,9 +7,9 @@ import numpy as np
 from trtview.model.samples import State, is_throttled
 from trtview.model.stats import Array
 from trtview.report.lines import Line
+from trtview.report.track import Track
 from trtview.tui.plots.dots import ACROSS, Dots
 from trtview.tui.plots.scales import Scale, horizontal_axis, most_ticks_in, round_step, with_vertical_axis
-from trtview.tui.track import Track
 from trtview.wording.quantities import duration_text, number_text
 
 LEFT_CELLS, RIGHT_CELLS = 8, 10

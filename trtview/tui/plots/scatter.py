@@ -9,7 +9,7 @@ from trtview.tui.plots.scales import Scale, horizontal_axis, with_vertical_axis
 
 _LEFT_CELLS = 8
 # Glyphs differ too, for a terminal with no colour.
-_LOOKS = (("●", "blue"), ("■", "orange"), ("▲", "cyan"), ("▼", "pink"), ("+", "yellow"), ("x", "purple"))
+_LOOKS = (("●", "blue"), ("■", "orange"), ("▲", "teal"), ("▼", "pink"), ("+", "yellow"), ("x", "purple"))
 _FIRST_LOOK = ("•", "dim")  # the first series is what the others are set against
 
 

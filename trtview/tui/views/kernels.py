@@ -12,12 +12,12 @@ from textual.binding import BindingType
 from trtview.analysis.structure.kernel_names import readable
 from trtview.analysis.structure.kinds import HEAVY_KINDS
 from trtview.model.layer import shape_text
+from trtview.report.hues import hue_of
 from trtview.report.layer_tree.short_names import fitted_apart, place_of_launch
 from trtview.report.lines import Line, pad
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.kernel_strip import LABEL_CELLS, KernelStrip
 from trtview.tui.scene import Scene
-from trtview.tui.themes import hue_of
 from trtview.tui.views.view import View
 from trtview.tui.widgets.legend import legend
 from trtview.tui.widgets.line_view import LineView

@@ -12,19 +12,19 @@ from textual.widget import Widget
 
 from trtview.analysis.structure.tree import tree_bases
 from trtview.report import phrases
+from trtview.report.hues import hue_of
 from trtview.report.layer_tree.cells import percent_text
+from trtview.report.layer_tree.row_detail import RowDetail, full_name
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.lines import Line, pad, spread_apart
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.bars import coloured_bar
 from trtview.tui.scene import Scene
-from trtview.tui.themes import hue_of
 from trtview.tui.views.view import DetailedView
 from trtview.tui.widgets.icicle import Icicle
 from trtview.tui.widgets.layer_tree import LayerTree
 from trtview.tui.widgets.legend import legend
 from trtview.tui.widgets.line_view import Drawing
-from trtview.tui.widgets.row_detail import RowDetail, full_name
 from trtview.tui.widgets.small_timeline import SmallTimeline
 from trtview.tui.widgets.text_page import TextPage
 from trtview.wording.quantities import duration_text

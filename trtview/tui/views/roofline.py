@@ -12,12 +12,12 @@ from textual.binding import BindingType
 from trtview.analysis.cost.roofline import Point, roofline_points
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.report import phrases
+from trtview.report.hues import hue_of
 from trtview.report.layer_tree.short_names import cell_title, fitted_apart
 from trtview.report.lines import Line, pad, shorten, spread_apart, to_ascii
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.roofline import RooflinePlot
 from trtview.tui.scene import Scene
-from trtview.tui.themes import hue_of
 from trtview.tui.views.view import View
 from trtview.tui.widgets.legend import legend
 from trtview.tui.widgets.line_view import LineView

@@ -14,12 +14,12 @@ from trtview.analysis.timing.spikes import row_phases
 from trtview.model.samples import GPU_PHASES, HOST_PHASES, State
 from trtview.report import phrases
 from trtview.report.lines import Cell, Line, spread_apart, table, wrap
+from trtview.report.track import Track
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.histogram import histogram, scale_for
 from trtview.tui.plots.latency import LEFT_CELLS, LatencyPlot, whole_window
 from trtview.tui.plots.scales import Scale, horizontal_axis
 from trtview.tui.scene import Scene
-from trtview.tui.track import Track
 from trtview.tui.views.view import View
 from trtview.tui.widgets.line_view import Drawing
 from trtview.tui.widgets.row_list import empty_lines

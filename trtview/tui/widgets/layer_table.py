@@ -19,11 +19,11 @@ from trtview.report.layer_tree.cells import (
     percent_text,
     unit_for,
 )
+from trtview.report.layer_tree.colouring import Colouring
 from trtview.report.layer_tree.short_names import compact, fitted_apart
 from trtview.report.layer_tree.sorted_rows import TreeRows
 from trtview.report.lines import Line, pad, shorten, width_of
 from trtview.report.plain_words import plain_type
-from trtview.tui.colouring import Colouring
 from trtview.tui.plots.bars import coloured_bar
 from trtview.tui.plots.histogram import sparkline
 

@@ -13,9 +13,9 @@ from trtview.analysis.structure.tree import GROUPINGS, Tree, tree_bases
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.errors import InputError
 from trtview.report import phrases
+from trtview.report.layer_tree.colouring import Colouring
 from trtview.report.layer_tree.sorted_rows import SORT_KEYS, TreeOptions, TreeRows
 from trtview.report.lines import Line
-from trtview.tui.colouring import Colouring
 from trtview.tui.scene import Scene
 from trtview.tui.widgets.layer_table import Figures, LayerTable
 from trtview.tui.widgets.row_list import RowList

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from trtview.report.hues import hue_of
 from trtview.report.lines import Line, line_width
-from trtview.tui.themes import hue_of
 
 
 def legend(shares: Mapping[str, float], width: int, with_shares: bool = True) -> Line:

@@ -7,7 +7,7 @@ import numpy as np
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.stats import Array
-from trtview.tui.themes import hue_of
+from trtview.report.hues import hue_of
 
 
 class Colouring:
