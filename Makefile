@@ -28,6 +28,7 @@ lint: .venv/dev-installed
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports
+	npx --yes @biomejs/biome@2.3.8 ci --error-on-warnings
 
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks

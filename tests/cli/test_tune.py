@@ -69,6 +69,8 @@ def test_steps_build_on_each_other_and_the_folder_gets_the_winner(model, tmp_pat
     diff = json.loads(trtview("diff", kept, kept, "--run=baseline", "--run=fp16", "--json").stdout)
     assert diff["verdict"] == "faster" and diff["groups"]
     assert "already exists" in trtview("tune", model, "-o", tmp_path / "out", status=2).stderr
+    tuned(model, "fp16", plans, "-o", "out", "--force", "--time-limit=0", "--passes=clean")
+    assert (tmp_path / "out/m.tuned.engine").read_bytes() == engine and (tmp_path / "out/m.tuned.onnx").exists()
 
 
 def test_an_overflow_is_caught_and_tried_again_with_norms_in_fp32(model):
@@ -130,3 +132,14 @@ def test_an_interrupt_keeps_the_best_so_far(model, tmp_path):
 def test_the_time_limit_stops_the_search(model):
     tuning, variants = tuned(model, "fp16", {}, "--time-limit=0", "--passes=clean")
     assert list(variants) == ["baseline"] and tuning["untried"] == ["fp16"]
+
+
+def test_shapes_that_came_from_a_file_are_in_trtexecs_line(tmp_path):
+    model = save_model(tmp_path / "m.onnx", [node("Relu", "x", "y")], ["n", 4], {})
+    np.save(tmp_path / "x.npy", random(8, 4))
+    assert "--shapes=x:8x4" in tuned(model, "int8", {}, "--loadInputs=x.npy", "--passes=clean")[0]["command"]
+
+
+@pytest.mark.parametrize(("flag", "words"), [("--tolerance=2", "Write 2%"), ("--best", "wrong outputs")])
+def test_what_would_void_the_check_is_refused(model, flag, words):
+    assert words in trtview("tune", model, flag, status=2).stderr

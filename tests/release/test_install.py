@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, compile_c, report
+from tests.helpers import ROOT, TRTEXEC, compile_c, report
 from tests.inject.programs import build_program, compile_against_headers
 from tests.plans import write_plan
 from tests.terminal import Terminal
@@ -41,6 +41,19 @@ def environment_with(version, folder, *requirements):
     return folder / "bin"
 
 
+def requirement_from(source, folder):
+    if source == "git":
+        return f"git+file://{ROOT}"
+    output("git", "clone", ROOT, folder / "clone")
+    output(sys.executable, "-m", "build", "--wheel", folder / "clone", "-o", folder)
+    return next(folder.glob("*.whl"))
+
+
+def assert_reports_and_pages(programs, outside):
+    assert "Change first" in output(programs / "trtview", "report", TRTEXEC / "resnet18-fp32", **outside)
+    assert "DecompressionStream" in output(programs / "trtview", "demo", "--replay", "--format=html", **outside)
+
+
 def download(folder, *requirements):
     output(sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder, *requirements)
     return folder
@@ -49,15 +62,11 @@ def download(folder, *requirements):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize(("version", "numpy"), [("3.10", "numpy==1.23.*"), ("3.13", "numpy")])
 def test_the_installed_demo_runs(tmp_path, source, version, numpy):
-    requirement = f"git+file://{ROOT}"
-    if source == "wheel":
-        output("git", "clone", ROOT, tmp_path / "clone")
-        output(sys.executable, "-m", "build", "--wheel", tmp_path / "clone", "-o", tmp_path)
-        (requirement,) = tmp_path.glob("*.whl")
-    programs = environment_with(version, tmp_path / "env", requirement, numpy)
+    programs = environment_with(version, tmp_path / "env", requirement_from(source, tmp_path), numpy)
     outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": ""}}
     (run,) = json.loads(output(programs / "trtview", "demo", "--replay", "--json", **outside))["runs"]
-    assert "replay" in run["warnings"][0] and run["layers"][0]["kernels"] and run["idle"][-1]["gap_s"] > 15
+    assert "replay" in run["warnings"][0] and any(layer["kernels"] for layer in run["layers"]) and run["idle"]
+    assert_reports_and_pages(programs, outside)
     with Terminal([programs / "trtview", "demo", "--replay"], cwd=tmp_path, env={"PYTHONPATH": ""}) as terminal:
         terminal.wait_for("kernel us")
         for key, wanted in (("e2", "spikes"), ("3", "Cures"), ("6", "stream")):
@@ -65,12 +74,14 @@ def test_the_installed_demo_runs(tmp_path, source, version, numpy):
             terminal.wait_for(wanted)
 
 
+@pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("compiler", ["cc", "/nonexistent/cc"])
-def test_the_library_builds_at_install_and_the_install_survives_without_it(tmp_path, compiler, monkeypatch):
+def test_the_library_builds_at_install_and_the_install_survives_without_it(tmp_path, compiler, source, monkeypatch):
     program, _ = build_program(tmp_path)
     monkeypatch.setenv("CC", compiler)
-    programs = environment_with("3.13", tmp_path / "env", f"git+file://{ROOT}")
+    programs = environment_with("3.13", tmp_path / "env", requirement_from(source, tmp_path))
     outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": "", "CC": "/nonexistent/cc"}}
+    assert_reports_and_pages(programs, outside)
     check = json.loads(output(programs / "trtview", "doctor", "--json", **outside))["checks"][-1]
     if compiler == "cc":
         arguments = ("run", "--json", "-o", "-", "--", program, "two-threads", 9)

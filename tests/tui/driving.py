@@ -8,7 +8,7 @@ from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.tui.app import Look, TrtviewApp
 from trtview.tui.screens.run import RunScreen
 
-DEMO = ROOT / "trtview/samples/demo.trtview"
+BERT = ROOT / "sample_profiles/recordings/bert-idle-trt8.5.trtview"
 
 
 def app_of(screen_class, *arguments, **look):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers import TRTEXEC
 from tests.synthetic import layer, layer_run, live_run, samples
-from tests.tui.driving import DEMO, app_of, screen, send, strips, viewer
+from tests.tui.driving import BERT, app_of, screen, send, strips, viewer
 from trtview import open_run
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.spread import Spread
@@ -29,7 +29,7 @@ RUNS = {
     "one layer": lambda: layer_run(("only", 0)),
     "one run": lambda: live_run(samples(1)),
     "huge": huge,
-    "demo": lambda: open_run(DEMO),
+    "recording": lambda: open_run(BERT),
     "exports": lambda: open_run(TRTEXEC / "resnet18-fp32"),
 }
 SCREENS = {

@@ -5,7 +5,7 @@ from textual import events
 
 from tests.helpers import DATA, SAMPLES, TRTEXEC, sample_file
 from tests.synthetic import layer_run, live_run, samples
-from tests.tui.driving import DEMO, app_of, place_of, screen, selected, send, settle, strips, until, viewer
+from tests.tui.driving import BERT, app_of, place_of, screen, selected, send, settle, strips, until, viewer
 from trtview import open_run, open_runs
 from trtview.collect.replay import Replay
 from trtview.model.samples import State
@@ -25,7 +25,7 @@ def test_no_key_has_two_actions_where_both_apply():
 
 
 async def test_the_frame_never_moves():
-    app = viewer(open_run(DEMO))
+    app = viewer(open_run(BERT))
     async with app.run_test(size=(80, 24)) as pilot:
         await settle(pilot)
         frame = screen(app).split("\n")[:5]
@@ -223,7 +223,7 @@ async def test_several_runs_take_turns_and_the_detail_never_shows_the_previous_o
 
 
 async def test_a_replay_is_labelled_freezes_and_tells_of_a_wake_up_unasked():
-    app = app_of(LiveScreen, TreeOptions(), Replay(str(DEMO)))
+    app = app_of(LiveScreen, TreeOptions(), Replay(str(BERT)))
     async with app.run_test(size=(120, 24)) as pilot:
         await until(pilot, "Woke after")
         assert "x warm; the time is in " in screen(app)
@@ -255,9 +255,17 @@ async def test_kernels_stand_alone_where_the_engine_emits_no_ranges():
 
 @pytest.mark.parametrize(("key", "first"), [("1", "Layers"), ("2", "Timeline")])
 async def test_the_help_starts_with_the_view_that_it_was_asked_in(key, first):
-    app = viewer(open_run(DEMO))
+    app = viewer(open_run(BERT))
     async with app.run_test() as pilot:
         await send(pilot, key, "question_mark")
         assert screen(app).split("\n")[1].startswith(f" {first}")
         await send(pilot, "5")
         assert "Compute capability" in screen(app)
+
+
+async def test_a_key_saves_the_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with viewer(open_run(BERT)).run_test() as pilot:
+        await send(pilot, "H")
+    (page,) = tmp_path.glob("*.html")
+    assert "Change first" in page.read_text()

@@ -17,7 +17,7 @@ from tests.plans import write_plan
 from tests.terminal import Terminal
 from trtview import open_run
 
-DEMO = ROOT / "trtview/samples/demo.trtview"
+BERT = ROOT / "sample_profiles/recordings/bert-idle-trt8.5.trtview"
 PASSED_ON = ("PYTHONPATH", "TRTVIEW_CUPTI", "XDG_STATE_HOME")
 
 
@@ -84,7 +84,7 @@ def start(request, tmp_path):
 
 @pytest.mark.parametrize("key", ["q", "\x03"])
 def test_resizing_then_quitting_restores_the_terminal(start, key):
-    with start(DEMO) as terminal:
+    with start(BERT) as terminal:
         terminal.wait_for("kernel us")
         terminal.resize(160, 45)
         terminal.wait_for("Cold and idle")
@@ -97,7 +97,7 @@ def test_resizing_then_quitting_restores_the_terminal(start, key):
 
 
 def test_the_terminal_theme_uses_only_its_16_colours_and_no_background(start):
-    with start(DEMO, "--theme=terminal") as terminal:
+    with start(BERT, "--theme=terminal") as terminal:
         terminal.wait_for("q quit")
         cells = [cell for row in terminal.cells for cell in row]
     assert {cell.bg for cell in cells} == {"default"} and "green" in {cell.fg for cell in cells}
@@ -106,7 +106,7 @@ def test_the_terminal_theme_uses_only_its_16_colours_and_no_background(start):
 
 def test_a_chosen_theme_is_remembered_and_an_unknown_one_refused():
     for keys in ("\x10Theme", ""):
-        with Terminal([*COMMAND, DEMO], env={"COLORTERM": "truecolor"}) as terminal:
+        with Terminal([*COMMAND, BERT], env={"COLORTERM": "truecolor"}) as terminal:
             terminal.wait_for("q quit")
             for typed, wanted in (
                 ((keys, "Dark, light"), ("\r", "gruvbox"), ("light", "solarized-light")) if keys else ()
@@ -118,14 +118,14 @@ def test_a_chosen_theme_is_remembered_and_an_unknown_one_refused():
             wait_for(lambda: terminal.read(0.1) == 0 and terminal.cells[10][1].bg == "ffffff")
             terminal.press("q")
             assert terminal.wait() == 0
-    with Terminal([*COMMAND, DEMO, "--theme=plaid"]) as terminal:
+    with Terminal([*COMMAND, BERT, "--theme=plaid"]) as terminal:
         assert terminal.wait() == 2 and "no such theme" in terminal.text
 
 
 def test_with_no_argument_it_offers_the_files_here_and_the_demo(tmp_path):
     (tmp_path / "notes.txt").write_text("buy milk")
-    (tmp_path / "-[b]cut.trtview").write_bytes(DEMO.read_bytes()[:14])
-    os.utime(shutil.copy(DEMO, tmp_path / "older.trtview"), (0, 0))
+    (tmp_path / "-[b]cut.trtview").write_bytes(BERT.read_bytes()[:14])
+    os.utime(shutil.copy(BERT, tmp_path / "older.trtview"), (0, 0))
     with Terminal(COMMAND, cwd=tmp_path) as terminal:
         terminal.wait_for("the demo")
         assert "-[b]cut.trtview" in terminal.text and "notes" not in terminal.text
@@ -138,7 +138,7 @@ def test_with_no_argument_it_offers_the_files_here_and_the_demo(tmp_path):
 
 
 def test_no_color_and_the_c_locale(start):
-    with start(DATA / "inputs/names-like-markup.json", DEMO, env={"NO_COLOR": "1", "LC_ALL": "C"}) as terminal:
+    with start(DATA / "inputs/names-like-markup.json", BERT, env={"NO_COLOR": "1", "LC_ALL": "C"}) as terminal:
         terminal.wait_for("kernel us")
         steps = (("2", "spikes"), ("3", "Cures tried"), ("6", "stream"), ("7", "FLOP"), ("1]", "<b>????</b>"))
         for keys, wanted in (*steps, ("?", "Help"), ("\x10", "Theme")):
@@ -159,7 +159,7 @@ def test_wide_characters_keep_the_columns_straight(start):
 def test_ctrl_z_hands_the_terminal_back_until_fg(start):
     with start(command=["bash", "--norc", "-i"], env={"PS1": "ready> "}) as terminal:
         terminal.wait_for("ready>")
-        terminal.press(shlex.join([*COMMAND, str(DEMO)]) + "\n")
+        terminal.press(shlex.join([*COMMAND, str(BERT)]) + "\n")
         terminal.wait_for("q quit")
         terminal.press("\x1a")
         terminal.wait_for("Stopped")
@@ -193,7 +193,7 @@ def test_output_piped_into_head_is_quiet(start):
 
 def test_ssh_without_a_terminal_prints_the_report_and_a_hint(ssh):
     done = subprocess.run(
-        [*map(str, ssh), shell_line([*COMMAND, DEMO], {})],
+        [*map(str, ssh), shell_line([*COMMAND, BERT], {})],
         capture_output=True,
         encoding="utf-8",
         stdin=subprocess.DEVNULL,

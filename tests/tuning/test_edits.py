@@ -192,3 +192,19 @@ def test_bf16_keeps_weights_that_fp16_cannot_hold(tmp_path):
     source = save_model(tmp_path / "m.onnx", [node("Mul", "x w", "y")], [2], {"w": np.float32([2.0**20, 2.0**-40])})
     (weights,) = onnx.load(edited(source, "bf16", converts=True)).graph.initializer
     assert onnx.numpy_helper.to_array(weights).astype(float).tolist() == [2.0**20, 2.0**-40]
+
+
+@pytest.mark.parametrize("resize_by", ["scales", "sizes"])
+def test_fp16_leaves_sizes_and_scales_exact(tmp_path, resize_by):
+    nodes = [
+        node("Constant", "", "scales", value=onnx.numpy_helper.from_array(np.float32([1, 1, 1.3, 1]))),
+        node("Shape", "x", "shape"),
+        node("Cast", "shape", "floats", to=onnx.TensorProto.FLOAT),
+        node("Mul", "floats scales", "scaled"),
+        node("Cast", "scaled", "sizes", to=onnx.TensorProto.INT64),
+        onnx.helper.make_node("Resize", ["x", "", *[""] * (resize_by == "sizes"), resize_by], ["y"]),
+    ]
+    source = save_model(tmp_path / "m.onnx", nodes, [1, 1, "h", 2], {})
+    target = edited(source, "fp16", converts=True)
+    for x in (random(1, 1, height, 2) for height in (30, 1080)):
+        np.testing.assert_allclose(outputs_of(target, x)[0], outputs_of(source, x)[0], atol=0.003)

@@ -29,3 +29,11 @@ def test_an_infinity_that_the_baseline_has_too_is_no_error_but_a_doubt():
 
 def test_labels_count_by_the_share_that_differs():
     assert compared([7, 7, 7, 900], np.int32([7, 7, 7, 8])).error == 0.25
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1)])
+def test_scores_are_not_lost_beside_boxes(axes):
+    expected = np.concatenate([np.full((1, 100, 4), 600), np.full((1, 100, 80), 0.9)], 2).astype(np.float32)
+    unscored, rounded = expected * (expected > 1), expected.astype(np.float16)
+    assert not compared(unscored.transpose(axes), expected.transpose(axes)).are_within(0.01)
+    assert compared(rounded.transpose(axes), expected.transpose(axes)).are_within(0.001)

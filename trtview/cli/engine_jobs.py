@@ -88,7 +88,7 @@ def _unheeded(options: argparse.Namespace, settings: Settings) -> list[str]:
     return warnings
 
 
-def _check_several_in_flight(options: argparse.Namespace) -> None:
+def _flag_that_needs_one_in_flight(options: argparse.Namespace) -> str | None:
     needing_one = {
         "--idleTime": options.idleTime,
         "--rate": options.rate,
@@ -96,8 +96,7 @@ def _check_several_in_flight(options: argparse.Namespace) -> None:
         "--idle-sweep": options.idle_sweep or options.gaps,
         "--try keep-warm": "keep-warm" in options.cures,
     }
-    for flag in (flag for flag, is_given in needing_one.items() if is_given):
-        raise InputError(f"{flag} needs one inference in flight. Leave out --infStreams, or see `trtview capacity`.")
+    return next((flag for flag, is_given in needing_one.items() if is_given), None)
 
 
 def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Settings:
@@ -105,9 +104,12 @@ def _settings(path: str, options: argparse.Namespace, is_endless: bool) -> Setti
         raise InputError(f"--shapes can be given at most {_MAX_SHAPE_SETS} times.")
     if len(options.shapes) > 1 and (options.rate or options.idleTime):
         raise InputError("--rate and --idleTime take one shape. Measure each shape in a run of its own.")
-    streams, overlaps_copies = options.infStreams or 1, bool(options.infStreams) and not options.exposeDMA
-    if streams > 1 or overlaps_copies:
-        _check_several_in_flight(options)
+    streams, needing_one = options.infStreams or 1, _flag_that_needs_one_in_flight(options)
+    if streams > 1 and needing_one:
+        raise InputError(
+            f"{needing_one} needs one inference in flight. Leave out --infStreams, or see `trtview capacity`."
+        )
+    overlaps_copies = bool(options.infStreams) and not options.exposeDMA and not needing_one
     cache_path = platformdirs.user_cache_path("trtview")
     input_files = {name: file for files in options.loadInputs for name, file in files.items()}
     for file in input_files.values():

@@ -63,7 +63,7 @@ def _gaps(text: str) -> list[float]:
 def _tactic_sources(text: str) -> dict[str, bool]:
     if not re.fullmatch(r"[+-]\w+(,[+-]\w+)*", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form -CUDNN,+CUBLAS")
-    return {item[1:].upper(): item[0] == "+" for item in text.split(",")}
+    return {item[1:].upper().replace("CUBLASLT", "CUBLAS_LT"): item[0] == "+" for item in text.split(",")}
 
 
 def _is_sparse(text: str) -> bool:

@@ -12,11 +12,18 @@ from trtview.cli import console
 from trtview.model.errors import TrtviewError
 
 COMMANDS = ("report", "record", "diff", "demo", "doctor")
-LATER_COMMANDS = ("run", "capacity", "tune")  # a path of such a name opened before they came, and still does
+LATER_COMMANDS = (
+    "run",
+    "capacity",
+    "tune",
+    "completion",
+)  # a path of such a name opened before they came, and still does
 _INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        importlib.import_module("trtview.cli.commands.completion").answer_shell()
     console.reopen_closed_streams()
     # A large engine is millions of objects and no cycles. At the default threshold the collector keeps walking them.
     gc.set_threshold(200_000, 50, 1000)

@@ -15,14 +15,13 @@ from trtview.model.errors import InputError
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, usage: str, description: str, epilog: str | None = None) -> None:
+    def __init__(self, command: str, usage: str, description: str, example: str = "") -> None:
         program = f"trtview {command}".strip()
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(
             program,
             f"{program} {usage}",
-            description,
-            epilog,
+            description + f"\n\nexample:\n  {program} {example}" * bool(example),
             formatter_class=formatter,
             conflict_handler="resolve",
             allow_abbrev=False,
@@ -68,7 +67,11 @@ class Parser(argparse.ArgumentParser):
 
     def _is_trtexec_itself(self, argument: str) -> bool:
         """The first word of a pasted command line. A folder of that name holds its files."""
-        is_named_so = os.path.basename(argument) in ("trtexec", "trtexec.exe") and not argument.startswith("-")
+        is_named_so = os.path.basename(argument) in (
+            "trtexec",
+            "trtexec.exe",
+            "tensorrt_rtx",
+        ) and not argument.startswith("-")
         is_a_program = not os.path.exists(argument) or (os.path.isfile(argument) and os.access(argument, os.X_OK))
         return self.takes_trtexec_flags and is_named_so and is_a_program
 
@@ -117,11 +120,12 @@ def add_common_options(parser: Parser) -> None:
 
 
 def add_viewer_options(parser: Parser) -> None:
-    parser.add_argument(
+    screen = parser.add_argument_group("the interface")
+    screen.add_argument(
         "--refresh", type=number(float, 0.1), default=2.0, metavar="HZ", help="screen updates per second (2)"
     )
-    parser.add_argument("--color", choices=("auto", "always", "never"), default="auto", help="auto honours NO_COLOR")
-    parser.add_argument(
+    screen.add_argument("--color", choices=("auto", "always", "never"), default="auto", help="auto honours NO_COLOR")
+    screen.add_argument(
         "--theme", metavar="NAME", help="dark, light, terminal or one of Textual's (the last one chosen)"
     )
 
@@ -140,5 +144,6 @@ def add_input_options(parser: Parser) -> None:
 
 
 def add_peak_options(parser: Parser) -> None:
+    peaks = parser.add_argument_group("a GPU that trtview does not know")
     for flag, what in (("--peak-tflops", "dense TFLOP/s"), ("--peak-gbps", "memory's GB/s")):
-        parser.add_argument(flag, type=number(float, 0, False), metavar="N", help=f"the GPU's {what}, for floors")
+        peaks.add_argument(flag, type=number(float, 0, False), metavar="N", help=f"the GPU's {what}, for floors")

@@ -20,9 +20,9 @@ def autosave_folder() -> Path:
     return platformdirs.user_state_path("trtview")
 
 
-def dated_name(run_name: str) -> str:
+def dated_name(run_name: str, ending: str = ".trtview") -> str:
     stem = "".join(char if char.isalnum() or char in "._-" else "_" for char in Path(run_name).stem)[:80]
-    return f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}.trtview"
+    return f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}{ending}"
 
 
 class Recorder:
@@ -90,7 +90,7 @@ class Recorder:
                     self._writer = None
 
     def _open_autosave(self) -> RecordingWriter:
-        name = dated_name(self._run_name).replace(".trtview", f"-{os.getpid()}.trtview")
+        name = dated_name(self._run_name, f"-{os.getpid()}.trtview")
         try:
             autosave_folder().mkdir(parents=True, exist_ok=True)
             return RecordingWriter(str(autosave_folder() / name))

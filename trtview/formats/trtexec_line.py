@@ -41,6 +41,7 @@ def trtexec_command(settings: Settings, version: str) -> list[str]:
         *source,
         *[f"--saveEngine={settings.save_engine}"] * bool(settings.save_engine and settings.is_onnx),
         *(each for shapes in settings.shape_sets[:1] for each in shapes_flag("--shapes", shapes)),
+        *[f"--useProfile={settings.profile}"] * bool(settings.profile),
         *[f"--useDLACore={settings.dla_core}"] * (settings.dla_core is not None),
         *(f"--plugins={path}" for path in settings.static_plugins),
         *(f"--dynamicPlugins={path}" for path in settings.dynamic_plugins),

@@ -12,9 +12,10 @@ class Outputs:
     cosine: Optional[float] = None
     top1_agreement: Optional[float] = None
     non_finite: int = 0  # NaNs and infinities that the baseline does not have
+    small_part_error: float = 0.0  # of channels far smaller than the rest, such as scores beside boxes
 
     def are_within(self, tolerance: float) -> bool:
-        return self.error is not None and self.error <= tolerance and not self.non_finite
+        return self.error is not None and max(self.error, self.small_part_error) <= tolerance and not self.non_finite
 
 
 @dataclass(frozen=True)

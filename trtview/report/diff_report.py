@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -31,11 +32,15 @@ from trtview.report.document import (
     Json,
     Label,
     Name,
+    OnlyOnTheWeb,
     Records,
     Row,
     Styled,
     Table,
+    Title,
 )
+from trtview.report.figures.changes import groups_figure
+from trtview.report.figures.plots import distributions_figure
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.report.sections.findings import finding_json
 from trtview.wording.quantities import counted, duration_text
@@ -50,6 +55,7 @@ class DiffReport(Document):
     def pages(self) -> list[list[Block]]:
         comparison, explanation = self._comparison, Explanation(self._comparison)
         blocks = [
+            OnlyOnTheWeb(lambda: [Title(f"{comparison.b.name} against {comparison.a.name}")]),
             *([Aside(self._gate.message)] if self._gate else []),
             *summary_blocks(explanation),
             *_phases(explanation),
@@ -59,8 +65,10 @@ class DiffReport(Document):
             header = [f"delta {diff_unit(comparison).name}", "A", "B", "matched by", "changes", "layer"]
             rows = _rows(comparison, DEFAULT_TOP if self._top is None else self._top)
             table = Table(header, [[*row[:-1], Label(row[-1], least_cells=24)] for row in rows], (3, 4))
-            blocks += [Heading("Layers", "ranked by delta"), table, *_largest_changes(comparison)]
-        return [blocks]
+            every_group = OnlyOnTheWeb(partial(groups_figure, comparison))
+            blocks += [Heading("Layers", "ranked by delta"), every_group, table, *_largest_changes(comparison)]
+        sides = dict(zip("AB", comparison.sides))
+        return [[*blocks, OnlyOnTheWeb(partial(distributions_figure, sides, comparison.judgement.metric))]]
 
     def data(self) -> Json:
         return {**diff_json(self._comparison), "gate": self._gate and self._gate._asdict()}

@@ -108,6 +108,7 @@ class Advice(NamedTuple):
     change: str
     code: str = ""
     name: str = ""  # the finding's id
+    rows: Sequence[int] = ()  # where its layers are in the run
 
 
 class Mark(NamedTuple):
@@ -127,7 +128,21 @@ class Scatter(NamedTuple):
     y_limit: tuple[float, str] | None = None
 
 
-Block = Title | Heading | Paragraph | Aside | Command | Row | Legend | Table | Advice | Scatter
+class Figure(NamedTuple):
+    """What the web page's script of that kind draws."""
+
+    kind: str
+    data: Json
+    replaces_next: bool = False  # the block after it says the same, for print and where scripts are off
+
+
+class OnlyOnTheWeb(NamedTuple):
+    """Blocks for which only a web page has room. No other format pays for making them."""
+
+    make: Callable[[], Sequence[Block]]
+
+
+Block = Title | Heading | Paragraph | Aside | Command | Row | Legend | Table | Advice | Scatter | Figure | OnlyOnTheWeb
 INDENT = Styled("  ", "")
 
 

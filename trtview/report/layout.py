@@ -11,10 +11,12 @@ from trtview.report.document import (
     Block,
     Cell,
     Command,
+    Figure,
     Heading,
     Label,
     Legend,
     Name,
+    OnlyOnTheWeb,
     Paragraph,
     Row,
     Scatter,
@@ -45,7 +47,7 @@ def _lines(block: Block, width: int, terminal_cells: int | None) -> list[Line]:
             return heading(text, note)
         case Paragraph(text, style, lead):
             return wrap(text, width, style, (lead.text, lead.style))
-        case Aside() | Scatter():
+        case Aside() | Scatter() | Figure() | OnlyOnTheWeb():
             return []
         case Command(text):
             return [[(f"  {text}", "accent")]]

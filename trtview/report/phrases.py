@@ -9,7 +9,7 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
-from trtview.wording.quantities import counted, duration_text, gap_text, rough_duration_text
+from trtview.wording.quantities import bytes_text, counted, duration_text, gap_text, rough_duration_text
 
 LATENCY_ROWS = {
     "wall_ms": "wall",
@@ -60,6 +60,20 @@ def method_text(run: Run) -> str:
 
 def shapes_text(shapes: dict[str, list[int]] | None) -> str:
     return ", ".join(f"{name}:{shape_text(shape)}" for name, shape in (shapes or {}).items())
+
+
+def environment_facts(run: Run) -> dict[str, str]:
+    environment = run.environment
+    facts = {
+        "GPU": environment.gpu,
+        "TensorRT": environment.tensorrt,
+        "Shapes": shapes_text(environment.shapes),
+        "Method": method_text(run),
+        "Layers": f"{len(run.layers):,}",
+        **environment.details,
+        "Memory": ", ".join(f"{name} {bytes_text(size)}" for name, size in (environment.memory_bytes or {}).items()),
+    }
+    return {name: value for name, value in facts.items() if value}
 
 
 def layer_hint(run: Run) -> str | None:

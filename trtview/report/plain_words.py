@@ -41,6 +41,8 @@ def plain_format(description: str) -> str:
         layout = f"CHW{width}"
     elif description.startswith("Channel major"):
         layout = "HWC" + "".join(re.findall(r"% (\d+) ==", description))
+    elif named := re.search(r"\((N?[CDHW]{3,4}\d*)\)", description):  # as TensorRT-RTX puts it
+        layout = named[1]
     elif description.startswith("Row major"):
         layout = "linear"
     else:

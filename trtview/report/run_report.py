@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import tree_bases
 from trtview.discovery import declared_in
 from trtview.model.errors import InputError
 from trtview.model.run import Profile, Run
-from trtview.report.document import SCHEMA, Block, Document, Json, Records, Section
+from trtview.report.document import SCHEMA, Block, Document, Json, OnlyOnTheWeb, Records, Section
 from trtview.report.layer_records import chosen_records
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import NO_LAYERS
@@ -35,11 +37,16 @@ class RunReport(Document):
 
     def pages(self) -> list[list[Block]]:
         first = [overview(self.runs)] if self.runs[0].application else []
-        first += [kind.study(run).page() for kind, run in self.studies]
-        return first + [
-            [block for section in _sections() for block in section.blocks(analysis, self._options)]
-            for analysis in self._analyses()
-        ]
+        first += [[*kind.study(run).page(), OnlyOnTheWeb(partial(self._winner, run))] for kind, run in self.studies]
+        return first + [self._page(analysis) for analysis in self._analyses()]
+
+    def _page(self, analysis: RunAnalysis) -> list[Block]:
+        return [block for section in _sections() for block in section.blocks(analysis, self._options)]
+
+    def _winner(self, baseline: Run) -> list[Block]:
+        """A tuning goes on with the report on the engine that it hands back."""
+        name = baseline.tuning and (baseline.tuning.best.name if baseline.tuning.best else "baseline")
+        return [block for run in self.runs if name and run.name == name for block in self._page(RunAnalysis(run))]
 
     def data(self) -> Json:
         self._data = self._data or {

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from trtview.analysis.compare.explanation import is_host_limited
 from trtview.analysis.compare.spread import Spread
+from trtview.model.run import Run
 from trtview.report.diff_phrases import metric_text
 from trtview.report.document import (
     SCHEMA,
@@ -15,12 +18,16 @@ from trtview.report.document import (
     Heading,
     Json,
     Name,
+    OnlyOnTheWeb,
     Paragraph,
     Records,
     Row,
     Table,
+    Title,
     warnings_of,
 )
+from trtview.report.figures.changes import varying_figure
+from trtview.report.figures.plots import distributions_figure
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.wording.quantities import duration_text
 
@@ -67,6 +74,11 @@ def _member_rows(spread: Spread) -> list[list[Cell]]:
     ]
 
 
+def numbered_sides(spread: Spread) -> dict[str, Sequence[Run]]:
+    sides = [spread.comparisons[0].sides[0], *(each.sides[1] for each in spread.comparisons)]
+    return {f"{number}  {side[0].name}": side for number, side in enumerate(sides, 1)}
+
+
 def members_table(spread: Spread) -> Table:
     return Table(_MEMBER_HEADER, _member_rows(spread))
 
@@ -95,6 +107,7 @@ class SpreadReport(Document):
     def pages(self) -> list[list[Block]]:
         spread = self._spread
         blocks = [
+            OnlyOnTheWeb(lambda: [Title(f"The spread of {len(spread.members)} runs")]),
             Paragraph(spread_sentence(spread), "bold"),
             *warnings_of(spread.warnings),
             Row([]),
@@ -102,8 +115,9 @@ class SpreadReport(Document):
         ]
         if spread.layers:
             rows = _layer_rows(spread, DEFAULT_TOP if self._top is None else self._top)
-            blocks += [Heading("Layers that vary most", f"{spread.basis} times"), Table(_LAYER_HEADER, rows, (3, 4))]
-        return [blocks]
+            blocks += [Heading("Layers that vary most", f"{spread.basis} times")]
+            blocks += [OnlyOnTheWeb(partial(varying_figure, spread)), Table(_LAYER_HEADER, rows, (3, 4))]
+        return [[*blocks, OnlyOnTheWeb(partial(distributions_figure, numbered_sides(spread), spread.metric))]]
 
     def data(self) -> Json:
         return spread_json(self._spread)

@@ -46,6 +46,7 @@ GROUPS = {
             Key("next_view", "tab", "Next view; a digit picks one"),
             Key("previous_view", "shift+tab", "Previous view"),
             Key("back", "escape", "Go back, clear the filter, or cancel an experiment", "back"),
+            Key("save_page", "H", "Save the report as one HTML page, in the current folder"),
         ),
     ),
     "move": KeyGroup(

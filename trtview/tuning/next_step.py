@@ -25,21 +25,23 @@ class Steps:
         switches, numbers = settings.build_choices.switches, settings.build_choices.numbers
         self.is_typed = version >= (11,) or "stronglyTyped" in switches
         self.warnings: list[str] = []
-        rewrites, is_wide = self._survey(settings.path) if settings.is_onnx else ([], False)
-        is_wide = is_wide and (self.is_typed or not (settings.fp16 or {"best", "bf16"} & set(switches)))
         nodes = baseline.origins.graph.nodes if baseline.origins.graph else []
+        has_scales = any(node.type == "QuantizeLinear" for node in nodes)
+        rewrites, has_fp32, is_fp8 = self._survey(settings.path, has_scales) if settings.is_onnx else ([], False, False)
+        # Without its flag, a weakly typed builder runs even an FP16 model in FP32.
+        is_wide = has_fp32 if self.is_typed else not (settings.fp16 or {"best", "bf16"} & set(switches))
         has_aux_streams = environment.details.get("Auxiliary streams", "0") != "0"
         has_bf16 = version >= (9,) and float(environment.device.compute_capability or 8) >= 8
         applies = {
             **dict.fromkeys(rewrites, True),
             "fp16": is_wide,
             "fp16-mixed": is_wide and not self.warnings,
-            "bf16": is_wide and has_bf16,
+            "bf16": is_wide and has_fp32 and has_bf16,
             # On 8.x the baseline has INT8 already, as it would not build without.
-            "int8": version >= (9,)
+            "fp8" if is_fp8 else "int8": has_scales
+            and version >= (9,)
             and not self.is_typed
-            and not {"int8", "fp8", "best"} & set(switches)
-            and any(node.type == "QuantizeLinear" for node in nodes),
+            and not {"int8", "fp8", "best"} & set(switches),
             "level-5": version >= (8, 6) and numbers.get("builderOptimizationLevel") != 5,
             "no-aux-streams": has_aux_streams,
             "aux-streams": version >= (8, 6) and not has_aux_streams,
@@ -54,18 +56,19 @@ class Steps:
         fitting = [step for step in STEPS if applies.get(step) and (settings.is_onnx or step in AT_RUN_TIME)]
         self._left = [step for step in fitting if step in allowed]
 
-    def _survey(self, path: str) -> tuple[list[str], bool]:
-        """The rewrites that fit, and whether there is FP32 to narrow."""
+    def _survey(self, path: str, has_scales: bool) -> tuple[list[str], bool, bool]:
+        """The rewrites that fit, whether there is FP32 to narrow, and whether Q/DQ nodes give FP8."""
         if not all(map(importlib.util.find_spec, ("onnx_ir", *["onnxruntime"] * self.is_typed))):
             self.warnings.append(_NO_EXTRA)
-            return [], not self.is_typed
+            return [], not self.is_typed, False
         from trtview.tuning.edits import edited_model
 
         try:
-            return edited_model.fitting_rewrites(path), edited_model.has_fp32_weights(path)
+            is_fp8 = has_scales and edited_model.is_quantised_to_fp8(path)
+            return edited_model.fitting_rewrites(path), edited_model.has_fp32_weights(path), is_fp8
         except Exception as error:  # TensorRT has built it, so the other steps can go on
             self.warnings.append(f"The graph cannot be edited: {type(error).__name__}: {error}")
-            return [], not self.is_typed
+            return [], not self.is_typed, False
 
     def left(self, leading: Recipe, tried: list[Variant]) -> list[str]:
         is_fp16_wrong = any(

@@ -18,7 +18,8 @@ class Step(NamedTuple):
 STEPS = {
     "fp16": Step("FP16", "wide-precision"),
     "fp16-mixed": Step("FP16, with norms, softmaxes and reductions in FP32", "wide-precision"),
-    "int8": Step("INT8 and FP8 for the model's Q/DQ nodes"),
+    "int8": Step("INT8 for the model's Q/DQ nodes"),
+    "fp8": Step("FP8 for the model's Q/DQ nodes"),
     "space-to-depth": Step("the stem as space-to-depth", "narrow-stem"),
     "patch-product": Step("the patch convolution as a matrix product", "patch-convolution"),
     "channel-padding": Step("channels padded to multiples of 8", "misaligned-channels"),
@@ -80,7 +81,7 @@ class Recipe(NamedTuple):
         if is_typed:
             return settings
         settings.fp16 |= self.precision in ("fp16", "fp16-mixed")
-        choices.switches += ["bf16"] * (self.precision == "bf16") + ["int8", "fp8"] * ("int8" in steps)
+        choices.switches += [step for step in steps if step in ("bf16", "int8", "fp8")]
         if kept_nodes:
             choices.layer_types = {flag: dict.fromkeys(kept_nodes, "fp32") for flag in LAYER_TYPE_FLAGS}
             choices.precision_constraints = "obey"

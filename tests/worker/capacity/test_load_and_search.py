@@ -83,3 +83,8 @@ def test_a_late_host_and_too_few_samples_are_flagged():
     assert has_host_lagged(point) and point.has_too_few_samples
     point = swept(Device(tick_s=3e-5), offered_per_s=500, confirm_s=2, contexts=1).answer
     assert not has_host_lagged(point) and not point.has_too_few_samples
+
+
+def test_one_load_is_offered_to_the_setup_that_suits_it():
+    found = swept(Device(1, 0.1, batches=(1, 16), tick_s=5e-5), budget_ms=20, offered_per_s=100, confirm_s=1)
+    assert found.best.batch == 1 and swept(Device(tick_s=5e-5), offered_per_s=1020, confirm_s=0.2).answer is None

@@ -52,6 +52,15 @@ class Traits:
             )
         ]
 
+    @cached_property
+    def launch_kinds(self) -> list[str]:
+        """A convolution that runs as a product is a convolution here too."""
+        pairs = (
+            (own, self.kinds[launch.layer] if launch.layer >= 0 else own)
+            for own, launch in zip(self.kinds[self.layer_count :], self._contents.launches)
+        )
+        return [(of_layer if {own, of_layer} <= HEAVY_KINDS else own).value for own, of_layer in pairs]
+
     def _types(self, row: int) -> list[str | None]:
         return [op.type for op in self._contents.members(row).ops]
 

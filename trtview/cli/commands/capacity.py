@@ -21,19 +21,17 @@ from trtview.report.studies import capacity
 
 _DESCRIPTION = """\
 Searches batch sizes, contexts and CUDA graphs for the most samples a second whose p99 meets a budget.
-With no budget it shows the curve and its knee. Ctrl+C keeps what was measured.
-
-example:
-  trtview capacity model.engine --budget 10ms --rate 20000 --record sweep.trtview"""
+With no budget it shows the curve and its knee. Ctrl+C keeps what was measured."""
+_EXAMPLE = "model.engine --budget 10ms --rate 20000 --record sweep.trtview"
 
 
 def _batches(text: str) -> list[int]:
     return sorted(set(map(options.number(int, 1), text.split(","))))
 
 
-def _parser() -> options.Parser:
+def build_parser() -> options.Parser:
     parser, positive = (
-        options.Parser("capacity", "ENGINE [--budget 10ms] [options]", _DESCRIPTION),
+        options.Parser("capacity", "ENGINE [--budget 10ms] [options]", _DESCRIPTION, _EXAMPLE),
         options.number(float, 0, False),
     )
     search = parser.add_argument_group("the search")
@@ -61,10 +59,12 @@ def _parser() -> options.Parser:
 
 
 def run(arguments: list[str]) -> int:
-    parser = _parser()
+    parser = build_parser()
     chosen = parser.parse(arguments)
     if len(chosen.shapes) > 1 or chosen.format == "trtexec":
         parser.error("a sweep takes one --shapes" if len(chosen.shapes) > 1 else "trtexec has no export for a sweep")
+    if chosen.offer and chosen.rate:
+        parser.error("--rate needs the most that one GPU serves, and --offer tries only one load")
     is_interactive = view.is_interactive(chosen)
     chosen.format = chosen.format or format_by_ending(chosen.output)
     opened = inputs.open_named(chosen, chosen.output, chosen.record)
@@ -106,7 +106,7 @@ def _watch(job: Job, recorder: Recorder | None, chosen: argparse.Namespace) -> t
     def look() -> StudyState:
         session.poll()
         study = capacity.study(session.run, not session.has_ended) if session.has_samples else None
-        return StudyState(study, None if session.has_ended else session.status)
+        return StudyState(study, [session.run], None if session.has_ended else session.status)
 
     app = view.app_for(chosen, lambda: StudyScreen(look))
     session = WorkerSession(job, recorder)

@@ -22,17 +22,21 @@ RECORDING = str(_SAMPLES / "demo.trtview")
 _REPLAY_NOTE = "This is a replay of a real recording. Nothing was measured on this machine."
 
 
-def run(arguments: list[str]) -> int:
+def build_parser() -> options.Parser:
     description = (
         "Runs a small built-in model where there is a GPU and TensorRT. Otherwise, or with --replay, replays a "
         "real recording."
     )
-    parser = options.Parser("demo", "[options]", description)
+    parser = options.Parser("demo", "[options]", description, "--replay -o demo.html")
     view.add_view_options(parser)
     parser.set_defaults(
         paths=[MODEL], loadEngine=[], run=None, exportProfile=None, exportTimes=None, exportLayerInfo=None
     )
-    chosen = parser.parse(arguments)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    chosen = build_parser().parse(arguments)
     if not chosen.replay and _can_run_live(chosen):
         return view.view(chosen)
     inputs.warn_of_live_flags(chosen)

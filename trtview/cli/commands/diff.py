@@ -34,10 +34,10 @@ with commas. With more than two sides it shows their spread. Give --run or --pyt
 Exit status: 1 where the --fail-above gate trips, and 2 where it cannot be judged."""
 
 
-def _parser() -> options.Parser:
-    parser = options.Parser("diff", "A B [MORE...] [options]", _DESCRIPTION)
-    add = parser.add_argument
-    add("sides", nargs="*", metavar="SIDE")
+def build_parser() -> options.Parser:
+    parser = options.Parser("diff", "A B [MORE...] [options]", _DESCRIPTION, "old.engine new.engine --fail-above 5%")
+    parser.add_argument("sides", nargs="*", metavar="SIDE")
+    add = parser.add_argument_group("comparing").add_argument
     add("--run", action="append", default=[], metavar="N|NAME", help="which run of a side that holds several")
     add(
         "--metric",
@@ -68,6 +68,7 @@ def _parser() -> options.Parser:
         metavar="N",
         help="build one ONNX model so many times, and compare those",
     )
+    add = parser.add_argument_group("the report").add_argument
     add(
         "--format",
         choices=[name for name, each in formats().items() if not each.exports_runs],
@@ -83,7 +84,7 @@ def _parser() -> options.Parser:
 
 
 def run(arguments: list[str]) -> int:
-    parser = _parser()
+    parser = build_parser()
     chosen = parser.parse(arguments)
     if chosen.rebuilds and len(chosen.sides) != 1:
         parser.error("--rebuilds takes one ONNX model")

@@ -28,12 +28,21 @@ class Check(NamedTuple):
     fix: str
 
 
-def run(arguments: list[str]) -> int:
-    parser = options.Parser("doctor", "[options]", "Says what is installed and usable, and how to fix each gap.")
+def build_parser() -> options.Parser:
+    parser = options.Parser(
+        "doctor",
+        "[options]",
+        "Says what is installed and usable, and how to fix each gap.",
+        "--python /usr/bin/python3",
+    )
     parser.add_argument("--python", metavar="EXE", help="check this interpreter")
     parser.add_argument("--device", type=options.number(int, 0), default=0, metavar="N", help="CUDA device (0)")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    chosen = parser.parse_args(arguments)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    chosen = build_parser().parse_args(arguments)
     checks = [Check("trtview", f"{__version__} on Python {platform.python_version()}, {platform.machine()}", "")]
     try:
         found = ask_installation(chosen.python, chosen.device)

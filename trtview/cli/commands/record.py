@@ -11,15 +11,22 @@ from trtview.model.errors import InputError
 from trtview.wording.quantities import counted, duration_text
 
 
-def run(arguments: list[str]) -> int:
+def build_parser() -> options.Parser:
     parser = options.Parser(
-        "record", "ENGINE -o FILE.trtview [options]", "Measures an engine into a recording that opens anywhere."
+        "record",
+        "ENGINE -o FILE.trtview [options]",
+        "Measures an engine into a recording that opens anywhere.",
+        "model.engine -o run.trtview --cold-starts 5",
     )
     options.add_input_options(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="the recording (named after the engine and the time)")
     options.add_common_options(parser)
     add_engine_options(parser)
-    chosen = parser.parse(arguments)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    chosen = build_parser().parse(arguments)
     if chosen.output == "-":
         raise InputError("-o -: a recording goes to a file.")
     opened = inputs.open_named(chosen, chosen.output)

@@ -37,13 +37,22 @@ def add_report_options(parser: options.Parser, with_peaks: bool = True) -> None:
     add("--basis", choices=("kernel", "profiler"), help="which layer times to show (kernel, where traced)")
 
 
-def run(arguments: list[str]) -> int:
-    parser = options.Parser("report", "PATH... [options]", "Prints results. An engine or ONNX model is measured first.")
+def build_parser() -> options.Parser:
+    parser = options.Parser(
+        "report",
+        "PATH... [options]",
+        "Prints results. An engine or ONNX model is measured first.",
+        "run.trtview -o report.html",
+    )
     options.add_input_options(parser)
     options.add_common_options(parser)
     add_report_options(parser)
     add_engine_options(parser)
-    return report(parser.parse(arguments))
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    return report(build_parser().parse(arguments))
 
 
 def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:

@@ -24,14 +24,12 @@ from trtview.report.run_report import RunReport
 _DESCRIPTION = """\
 Runs a program, and shows every TensorRT engine in it and in its child processes. The program needs no change.
 An engine, ONNX or layer file before the -- adds types, operations and floors to the engine that it fits.
-With no terminal, or --headless, the program keeps its streams, signals and exit status.
-
-example:
-  trtview run model.onnx --record app.trtview -- python serve.py"""
+With no terminal, or --headless, the program keeps its streams, signals and exit status."""
+_EXAMPLE = "model.onnx --record app.trtview -- python serve.py"
 
 
-def _parser() -> options.Parser:
-    parser = options.Parser("run", "[FILE...] [options] -- COMMAND...", _DESCRIPTION)
+def build_parser() -> options.Parser:
+    parser = options.Parser("run", "[FILE...] [options] -- COMMAND...", _DESCRIPTION, _EXAMPLE)
     parser.add_argument("paths", nargs="*", metavar="FILE", help="an engine, an ONNX model or layer information")
     add = parser.add_argument_group("watching").add_argument
     add("--record", metavar="FILE", help="write a recording as the program runs")
@@ -47,7 +45,7 @@ def _parser() -> options.Parser:
 
 
 def run(arguments: list[str]) -> int:
-    parser, split = _parser(), arguments.index("--") if "--" in arguments else len(arguments)
+    parser, split = build_parser(), arguments.index("--") if "--" in arguments else len(arguments)
     command = arguments[split + 1 :]
     if not command and not {"-h", "--help", "--version"} & set(arguments):
         parser.error("put the program after --, as in `trtview run -- python serve.py`")

@@ -28,10 +28,8 @@ from trtview.tuning.tuner import Goal, Tuner
 
 _DESCRIPTION = """\
 Builds and measures variants of a model, checks their outputs against the original's, and keeps the fastest.
-The model is never changed. Ctrl+C keeps the best so far. Given an engine, it tries the run-time options.
-
-example:
-  trtview tune model.onnx --shapes=input:8x3x224x224 --loadInputs=images/ -o tuned"""
+The model is never changed. Ctrl+C keeps the best so far. Given an engine, it tries the run-time options."""
+_EXAMPLE = "model.onnx --shapes=input:8x3x224x224 --loadInputs=images/ -o tuned"
 _ONE_RUN_FLAGS = (
     "--threads",
     "--idleTime",
@@ -45,11 +43,14 @@ _ONE_RUN_FLAGS = (
 
 
 def _tolerance(text: str) -> float:
-    return float(options.number(float, 0)(text.removesuffix("%"))) / (100 if text.endswith("%") else 1)
+    value = float(options.number(float, 0)(text.removesuffix("%")))
+    if value >= 1 and not text.endswith("%"):
+        raise argparse.ArgumentTypeError(f"{text!r} would allow any error. Write {text}%, or a fraction such as 0.01")
+    return value / 100 if text.endswith("%") else value
 
 
-def _parser() -> options.Parser:
-    parser = options.Parser("tune", "MODEL.onnx [-o FOLDER] [options]", _DESCRIPTION)
+def build_parser() -> options.Parser:
+    parser = options.Parser("tune", "MODEL.onnx [-o FOLDER] [options]", _DESCRIPTION, _EXAMPLE)
     add = parser.add_argument_group("tuning").add_argument
     options.add_input_options(parser)
     add_engine_options(parser, with_experiments=False)
@@ -101,7 +102,7 @@ def _parser() -> options.Parser:
 
 
 def run(arguments: list[str]) -> int:
-    parser = _parser()
+    parser = build_parser()
     chosen = parser.parse(arguments)
     if len(chosen.shapes) > 1:
         parser.error("a tuning takes one --shapes")
@@ -120,6 +121,9 @@ def run(arguments: list[str]) -> int:
     if opened.models:  # it allows more than the engine beside it
         opened = dataclasses.replace(opened, engines=[], archives=[])
     job = make_job(opened, argparse.Namespace(**{**vars(chosen), "loadInputs": sets[:1]}))
+    has_scales = job.graph and any(node.type == "QuantizeLinear" for node in job.graph.nodes)
+    if job.settings.is_onnx and (chosen.int8 or chosen.best) and not has_scales:
+        raise InputError("The model has no Q/DQ nodes, so --int8 or --best would give a baseline with wrong outputs.")
     files = result_files(folder or "", job.settings.path)
     if folder:
         _check_folder(folder, files, inputs.inputs_of([opened], chosen), chosen.force)
@@ -142,8 +146,8 @@ def _tune(
     job: Job, chosen: argparse.Namespace, work: Path, files: ResultFiles, keeps_files: bool, is_interactive: bool
 ) -> int:
     goal = Goal(chosen.tolerance, chosen.min_effect, chosen.time_limit, chosen.steps, chosen.change_io)
-    recording = files.recording if keeps_files else str(work / "tuning.trtview")
-    recorder = Recorder(job.name, recording, chosen.force, holds_many_runs=True)
+    recording = work / "tuning.trtview"
+    recorder = Recorder(job.name, str(recording), holds_many_runs=True)
     tuner = Tuner(job, chosen.loadInputs, goal, work, recorder)
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(tuner.run)
@@ -155,15 +159,22 @@ def _tune(
     if not tuner.baseline_run:
         raise KeyboardInterrupt
     best = tuner.built[tuner.tuning.best.name if tuner.tuning.best else "baseline"]
-    tuner.update(command=command_for(best, job.settings.path, files, tuner.baseline_run.environment.tensorrt or ""))
+    tuner.update(command=command_for(best, job.settings, files, tuner.baseline_run))
     recorder.close(keep_autosave=False)
-    written = write_results(best, job.settings.path, files, tuner.tuning.command) if keeps_files else []
     if recorder.problem:
         raise InputError(recorder.problem)
-    with open(recording, "rb") as file:
-        report.write_plain_report(read_recording(file, recording if keeps_files else job.name).runs, chosen)
+    is_earlier_kept = keeps_files and not tuner.tuning.best and os.path.exists(files.engine)
+    written = (
+        write_results(best, job.settings.path, files, tuner.tuning.command, recording)
+        if keeps_files and not is_earlier_kept
+        else []
+    )
+    with recording.open("rb") as file:
+        report.write_plain_report(read_recording(file, files.recording if written else job.name).runs, chosen)
     if keeps_files:
-        console.say(f"Wrote {', '.join([*written, recording])}")
+        console.say(
+            f"Wrote {', '.join(written)}" if written else "Nothing won, so the earlier results were left as they are."
+        )
     elif tuner.tuning.best and job.settings.is_onnx:
         console.say("To keep the engine and its model, run this again with -o FOLDER. The builds are cached.")
     return status
@@ -184,6 +195,6 @@ def _watch(tuner: Tuner, running: Future[None], chosen: argparse.Namespace) -> i
         if running.done():
             return StudyState(None)  # the files are written and the report is printed once the screen has closed
         run = tuner.baseline_run and dataclasses.replace(tuner.baseline_run, tuning=tuner.tuning)
-        return StudyState(tuning.study(run, is_running=True) if run else None, tuner.status)
+        return StudyState(tuning.study(run, is_running=True) if run else None, [run] if run else [], tuner.status)
 
     return view.app_for(chosen, lambda: StudyScreen(look)).show()

@@ -27,14 +27,15 @@ _DESCRIPTION = """\
 A terminal profiler for NVIDIA TensorRT. An engine or ONNX model runs live; anything else opens in the viewer.
 
 other commands, each with its own --help:
-  trtview report PATH...   print the result as text, JSON, CSV, Markdown or a Perfetto trace
+  trtview report PATH...   print the result as text, HTML, JSON, CSV, Markdown or a Perfetto trace
   trtview record ENGINE    measure with no interface, into a recording
   trtview diff A B         say why one build is slower than another
   trtview run -- COMMAND   profile the engines inside your own program
   trtview tune MODEL.onnx  try the advice, check the outputs, and save the faster engine
   trtview capacity ENGINE  find the most load that meets a latency budget
   trtview demo             look around, with or without a GPU
-  trtview doctor           check what is installed"""
+  trtview doctor           check what is installed
+  trtview completion       print the shell's completion script"""
 
 
 def add_view_options(parser: options.Parser) -> None:
@@ -47,11 +48,15 @@ def add_view_options(parser: options.Parser) -> None:
     add_engine_options(parser)
 
 
-def run(arguments: list[str]) -> int:
-    parser = options.Parser("", "PATH... [options]", _DESCRIPTION)
+def build_parser() -> options.Parser:
+    parser = options.Parser("", "PATH... [options]", _DESCRIPTION, "model.onnx --fp16 --shapes=input:8x3x224x224")
     options.add_input_options(parser)
     add_view_options(parser)
-    chosen = parser.parse(arguments)
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    chosen = build_parser().parse(arguments)
     return (
         _offer_files(chosen, arguments)
         if is_interactive(chosen) and not chosen.paths + chosen.loadEngine
@@ -110,7 +115,7 @@ def view_study(runs: list[Run], chosen: argparse.Namespace) -> int:
 
     run = pick_run([each for each in runs if each.sweep or each.tuning], None, "Open one at a time")
     (study,) = [kind.study(run) for kind in KINDS if kind.is_in(run)][:1]
-    return app_for(chosen, lambda: StudyScreen(lambda: StudyState(study))).show()
+    return app_for(chosen, lambda: StudyScreen(lambda: StudyState(study, runs))).show()
 
 
 def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:

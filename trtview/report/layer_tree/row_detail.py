@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
@@ -23,6 +24,7 @@ from trtview.report.plain_words import plain_format, plain_type
 from trtview.wording.quantities import bytes_text, counted, duration_text, number_text
 
 _MOST_LISTED = 8
+_MOST_READERS = 4
 _SHOWN_ELSEWHERE = ("Name", "LayerType", "Inputs", "Outputs", "Constants", "Metadata", "TacticName", "TacticValue")
 
 
@@ -33,6 +35,10 @@ def full_name(tree: Tree, node: Node) -> str:
     if isinstance(node.source, Region):
         return node.source.foreign_node or node.source.name
     return tree.contents.layers[node.cells[0]].name if node.kind == "layer" else node.label
+
+
+def is_one_layer(node: Node) -> bool:
+    return node.kind == "layer" or (isinstance(node.source, Region) and node.source.is_opaque)
 
 
 def _in_both_words(raw: str, plain: Callable[[str], str]) -> str:
@@ -64,12 +70,12 @@ class RowDetail:
         """Does the slow part ahead of the first key press."""
         self._users  # noqa: B018
 
-    def lines(self, analysis: RunAnalysis, tree: Tree, node: Node, width: int) -> list[Line]:
+    def facts(self, analysis: RunAnalysis, tree: Tree, node: Node) -> list[tuple[str, str]]:
         run = analysis.run
         facts: list[tuple[str, str | None]]
         if node.kind == "kernel":
             facts = self._kernel_facts(run, [cell - tree.layer_count for cell in node.cells])
-        elif node.kind == "layer" or (isinstance(node.source, Region) and node.source.is_opaque):
+        elif is_one_layer(node):
             facts = self._layer_facts(analysis, node.cells[0])
         elif node.cells:
             facts = self._group_facts(run, [cell for cell in node.cells if cell < tree.layer_count])
@@ -79,13 +85,26 @@ class RowDetail:
                 ("time", "An operation inside a kernel or region has none of its own." if node.kind != "note" else None)
             )
             facts.append(("inferred", "Worked out from a name or the ONNX graph." if node.is_inferred else None))
+        facts.insert(0, ("place", tree.remark(node) if node.kind != "region" else None))
+        return [(name, value[:1000]) for name, value in facts if value]
+
+    def lines(self, analysis: RunAnalysis, tree: Tree, node: Node, width: int) -> list[Line]:
         lines = wrap(full_name(tree, node)[:2000], width, "bold")
         rows = set(node.cells) if node.kind in ("layer", "repeat") or len(node.cells) == 1 else set()
         for finding in findings_of(analysis):
             lines += [] if rows.isdisjoint(finding.layers) else wrap(finding.title, width, "warn", ("! ", "warn"))
-        for name, value in [("place", tree.remark(node) if node.kind != "region" else None), *facts]:
-            lines += wrap(value[:1000], width, lead=(f"{shorten(name, 10):<11}", "dim")) if value else []
+        for name, value in self.facts(analysis, tree, node):
+            lines += wrap(value, width, lead=(f"{shorten(name, 10):<11}", "dim"))
         return lines
+
+    def linked_rows(self, row: int, side: str, tensor_name: str) -> list[int]:
+        """The layers nearest to it that write one of its "Inputs", or read one of its "Outputs"."""
+        rows = self._users.get(("Outputs" if side == "Inputs" else "Inputs", tensor_name), []) if tensor_name else []
+        # Myelin's regions use the same names for tensors of their own.
+        if side == "Inputs":
+            return rows[max((at := bisect_left(rows, row)) - 1, 0) : at]
+        later = rows[(at := bisect_right(rows, row)) : at + _MOST_READERS]
+        return [each for each in dict.fromkeys(later) if self.linked_rows(each, "Inputs", tensor_name) == [row]]
 
     def _kernel_facts(self, run: Run, launches: list[int]) -> list[tuple[str, str | None]]:
         assert run.trace

@@ -12,10 +12,12 @@ from trtview.report.document import (
     Cell,
     Command,
     Document,
+    Figure,
     Format,
     Heading,
     Label,
     Legend,
+    OnlyOnTheWeb,
     Output,
     Paragraph,
     Row,
@@ -60,7 +62,7 @@ def _markdown(block: Block) -> str:
             return f"- **{escaped(title)}** ({about}): {escaped(evidence)} {escaped(change)}" + (shown and f"\n{shown}")
         case Command(text):
             return f"<!-- -->\n\n    {printable(text)}"  # the comment ends any list, in which this would be prose
-        case Legend() | Scatter():
+        case Legend() | Scatter() | Figure() | OnlyOnTheWeb():
             return ""  # drawings are left out
 
 

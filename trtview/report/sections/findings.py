@@ -29,7 +29,8 @@ _HEADINGS = {
 def advice_of(run: Run, finding: Finding) -> Advice:
     stake = gain_text(finding) or ("" if finding.cost_ms is None else f"{duration_text(finding.cost_ms)} at stake")
     layers = [run.layers[row].name for row in finding.layers]
-    return Advice(finding.title or finding.id, stake, finding.message, layers, finding.advice, finding.code, finding.id)
+    title = finding.title or finding.id
+    return Advice(title, stake, finding.message, layers, finding.advice, finding.code, finding.id, finding.layers)
 
 
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:

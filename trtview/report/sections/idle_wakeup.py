@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import Gap, IdleCurve
 from trtview.analysis.timing.phases import Phases, phase_id, phase_name, total_of
@@ -15,12 +17,14 @@ from trtview.report.document import (
     Heading,
     Json,
     Legend,
+    OnlyOnTheWeb,
     Paragraph,
     Section,
     StackedBar,
     Styled,
     Table,
 )
+from trtview.report.figures.plots import idle_figure
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.wording.quantities import duration_text, gap_text
 
@@ -61,6 +65,7 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
         shown += [
             Heading(f"Idle wake-up, {source}", f"warm {duration_text(total_of(curve.warm))}"),
             Paragraph(_verdict(curve), lead=INDENT),
+            OnlyOnTheWeb(partial(idle_figure, curve)),
             Table(header, [_row(gap, curve.warm, full_ms) for gap in curve.gaps], ()),
             Legend(
                 [

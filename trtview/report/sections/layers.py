@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import cell_percents, cell_values
 from trtview.analysis.structure.tree_node import Node
@@ -14,10 +16,12 @@ from trtview.report.document import (
     Json,
     Label,
     Name,
+    OnlyOnTheWeb,
     Paragraph,
     Section,
     Table,
 )
+from trtview.report.figures.layers import layer_figures
 from trtview.report.layer_records import kernels_json, layers_json
 from trtview.report.layer_tree.cells import BASIS_TITLES, floor_texts, label_and_suffix, node_ms, percent_text, unit_for
 from trtview.report.layer_tree.chosen_rows import chosen_rows
@@ -31,9 +35,12 @@ from trtview.wording.quantities import counted
 
 def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     run, hint = analysis.run, layer_hint(analysis.run)
+    shown: list[Block] = []
+    if run.layers or run.trace:
+        shown = [OnlyOnTheWeb(partial(layer_figures, analysis, options)), _tree_table(analysis, options)]
     return [
         Heading("Layers", accounting_text(analysis) or ""),
-        *([_tree_table(analysis, options)] if run.layers or run.trace else []),
+        *shown,
         *([Paragraph(hint, lead=INDENT)] if hint else []),
     ]
 

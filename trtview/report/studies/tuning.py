@@ -69,6 +69,8 @@ def _outcome(variant: Variant, tuning: Tuning) -> str:
     race, outputs = variant.against_parent, variant.outputs
     if not race or not outputs:
         return "failed" if variant.problem else "the same engine" * variant.is_same_engine
+    if outputs.error is not None and outputs.error <= tuning.tolerance < outputs.small_part_error:
+        return "past tolerance in its small channels"
     if not outputs.are_within(tuning.tolerance):
         return (
             "NaN or infinity" if outputs.non_finite else "other shapes" if outputs.error is None else "past tolerance"
@@ -124,6 +126,8 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
         verdict = (
             "Nothing has won so far." if is_running else "Nothing won: no variant was both faster and within tolerance."
         )
+    if len(tuning.variants) < 2 and not is_running:
+        verdict = "Nothing won, as no variant was tried." + " No step applies to this model." * (not tuning.untried)
     if is_running:
         return [Paragraph(verdict, "bold")]
     sentences = [_outputs_text(best.outputs, tuning)] if best and best.outputs else []
@@ -172,7 +176,10 @@ def _variant_json(variant: Variant, tuning: Tuning) -> Json:
         "interval_ms": race and list(race.interval_ms),
         "baseline_ms": race and race.before_ms,
         "output_error": outputs and outputs.error,
-        **{key: outputs and getattr(outputs, key) for key in ("cosine", "top1_agreement", "non_finite")},
+        **{
+            key: outputs and getattr(outputs, key)
+            for key in ("cosine", "top1_agreement", "non_finite", "small_part_error")
+        },
         **{key: getattr(variant, key) for key in ("build_s", "problem", "parent", "changes_interface", "was_kept")},
         "outcome": _outcome(variant, tuning) or None,
         "against_parent": step and dataclasses.asdict(step),

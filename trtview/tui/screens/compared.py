@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from textual.app import ComposeResult
 
-from trtview.report.document import Block
+from trtview.report.document import Block, Document
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, spread_apart
 from trtview.tui.screens.tabbed import TabbedScreen, ViewTab
@@ -14,10 +14,15 @@ from trtview.tui.widgets.text_page import TextPage
 
 
 class ComparedScreen(TabbedScreen):
-    def __init__(self, tabs: Sequence[ViewTab], first: str, verdicts: Sequence[Sequence[Block]], warning: Line) -> None:
+    def __init__(
+        self, tabs: Sequence[ViewTab], first: str, verdicts: Sequence[Sequence[Block]], warning: Line, report: Document
+    ) -> None:
         """`verdicts` are ever shorter, and the first that leaves room for the views is shown."""
         super().__init__(tabs, first)
-        self._verdicts, self._warning = verdicts, warning
+        self._verdicts, self._warning, self._report = verdicts, warning, report
+
+    def document(self) -> tuple[str, Document]:
+        return "diff", self._report
 
     def _verdict_lines(self, width: int) -> list[Line]:
         drawn = [lay_out(blocks, width) for blocks in self._verdicts]

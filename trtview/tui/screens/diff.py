@@ -5,6 +5,7 @@ from __future__ import annotations
 from trtview.analysis.compare.comparison import Comparison, Group
 from trtview.analysis.compare.explanation import Explanation
 from trtview.report import diff_phrases
+from trtview.report.diff_report import DiffReport
 from trtview.report.document import Paragraph, Styled
 from trtview.report.layer_tree.short_names import compact, fitted_apart
 from trtview.report.layout import lay_out
@@ -110,4 +111,4 @@ class DiffScreen(ComparedScreen):
             Paragraph(f"{each.title}. Press 2 for why.", lead=Styled("! ", "warn")) for each in explanation.reasons
         ]
         verdicts = [whole, [*whole[:3], *titles[:1]], [*whole[:1], *titles[:1]]]
-        super().__init__(tabs, "layers" if comparison.groups else "latency", verdicts, warning)
+        super().__init__(tabs, "layers" if comparison.groups else "latency", verdicts, warning, DiffReport(comparison))

@@ -11,9 +11,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from trtview.model.errors import InputError
-from trtview.model.run import Run
+from trtview.model.run import Profile, Run
 from trtview.opening.nearby_files import siblings_of
 from trtview.opening.paths import open_paths
+from trtview.report.document import Document
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.lines import Line, spread_apart
 from trtview.tui.keys import bindings_of
@@ -109,6 +110,15 @@ class RunScreen(TabbedScreen):
     def say(self, message: str) -> None:
         if message:
             self.notify(printable(message), markup=False)
+
+    def document(self) -> tuple[str, Document]:
+        from trtview.report.run_report import RunReport
+
+        if not any(run.layers or run.trace or run.has_latency for run in self.runs):
+            raise InputError("There is nothing to save yet.")
+        return self.runs[0].name, RunReport(
+            Profile(self.runs), dataclasses.replace(self._options, filter=self.filter_text)
+        )
 
     def badge(self) -> Line:
         return [(f"run {self.run_number + 1} of {len(self.runs)} " * (len(self.runs) > 1), "bold")]

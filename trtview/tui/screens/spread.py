@@ -10,7 +10,7 @@ from trtview.report.document import Paragraph, Table, warnings_of
 from trtview.report.layer_tree.short_names import compact, fitted_apart
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, heading, pad, wrap
-from trtview.report.spread_report import members_table, spread_sentence
+from trtview.report.spread_report import SpreadReport, members_table, numbered_sides, spread_sentence
 from trtview.tui.plots.bars import coloured_bar
 from trtview.tui.screens.compared import ComparedScreen
 from trtview.tui.screens.tabbed import ViewTab
@@ -84,8 +84,7 @@ def _bars(names: Sequence[str], times_ms: Sequence[float], width: int) -> list[L
 
 class SpreadScreen(ComparedScreen):
     def __init__(self, spread: Spread) -> None:
-        runs = [spread.comparisons[0].sides[0], *(each.sides[1] for each in spread.comparisons)]
-        sides = {f"{number}  {side[0].name}": side for number, side in enumerate(runs, 1)}
+        sides = numbered_sides(spread)
         members: list[Table] = [members_table(spread)]
         tabs = [
             ViewTab(
@@ -97,4 +96,4 @@ class SpreadScreen(ComparedScreen):
             ViewTab("latency", ["Latency"], lambda: DistributionsView(sides, spread.metric)),
         ]
         warning = [span for text in spread.warnings[:1] for span in ((" Warning: ", "warn"), (text, ""))]
-        super().__init__(tabs, "layers", [[Paragraph(spread_sentence(spread), "bold")]], warning)
+        super().__init__(tabs, "layers", [[Paragraph(spread_sentence(spread), "bold")]], warning, SpreadReport(spread))

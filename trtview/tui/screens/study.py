@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from trtview.collect.feed import Status
-from trtview.report.document import Block, Command, Paragraph, Study
+from trtview.model.errors import InputError
+from trtview.model.run import Profile, Run
+from trtview.report.document import Block, Command, Document, Paragraph, Study
+from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, bar, spread_apart
+from trtview.report.run_report import RunReport
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.scatter import scatter_lines
 from trtview.tui.screens.tabbed import TabbedScreen, ViewTab
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
 
 class StudyState(NamedTuple):
     study: Study | None  # None until something is known
+    runs: Sequence[Run] = ()
     status: Status | None = None  # None once it has ended
 
 
@@ -64,7 +69,7 @@ class StudyScreen(TabbedScreen):
         return scatter_lines(self._state.study.plot, width, height) if self._state.study else []
 
     def _title(self, width: int, _height: int) -> list[Line]:
-        study, status = self._state
+        study, _, status = self._state
         title: Line = [(f" {study.title.text}", "bold"), (f"  {study.title.note}", "")] if study else []
         return [spread_apart(title, [(" SEARCHING ", "bold good reverse")] * bool(status), width)]
 
@@ -74,7 +79,7 @@ class StudyScreen(TabbedScreen):
         yield from (Drawing(self._title, "title"), answer)
 
     def on_mount(self) -> None:
-        if self._state == (None, None):
+        if not (self._state.study or self._state.status):
             self.app.exit()
         elif self._state.status:
             self.set_interval(1 / cast("TrtviewApp", self.app).look.refresh_hz, self._tick)
@@ -82,7 +87,7 @@ class StudyScreen(TabbedScreen):
     def _tick(self) -> None:
         if self._state.status:
             self._state = self._look()
-            if self._state == (None, None):
+            if not (self._state.study or self._state.status):
                 self.app.exit()  # how it ended is printed on the restored terminal, where it can be copied
             redraw_all(self)
 
@@ -92,6 +97,11 @@ class StudyScreen(TabbedScreen):
         progress: Line = [(bar(status.fraction or 0, min(20, width // 6)), "accent"), ("│", "dim")]
         left = "" if status.left_s is None else f" at most {status.left_s:.0f} s left "
         return spread_apart([(" │", "dim"), *progress, (f" {status.text}", "bold")], [(left, "")], width)
+
+    def document(self) -> tuple[str, Document]:
+        if not self._state.study:
+            raise InputError("There is nothing to save yet.")
+        return self._state.study.title.text, RunReport(Profile(list(self._state.runs)), TreeOptions())
 
     def action_copy(self) -> None:
         blocks = self._state.study.answer if self._state.study else ()

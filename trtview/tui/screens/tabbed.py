@@ -16,12 +16,14 @@ from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Tab, Tabs
 
 from trtview.model.errors import InputError
+from trtview.report.document import Document
 from trtview.report.lines import Line, wrap
 from trtview.tui.keys import GROUPS, bindings_of
 from trtview.tui.views.view import View
 from trtview.tui.widgets.key_bar import KeyBar
 from trtview.tui.widgets.line_view import Drawing, redraw_all
 from trtview.tui.widgets.text_page import Scrolling
+from trtview.wording.escaping import printable
 
 if TYPE_CHECKING:
     from trtview.tui.widgets.filter_box import FilterBox
@@ -77,6 +79,24 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
     def offers(self, action: str) -> bool:
         """Whether the footer shows one of this screen's actions now."""
         return action != "back" or self.view.can_go_back or bool(self.filter_text)
+
+    def document(self) -> tuple[str, Document]:
+        """A name for its file, and the report on what this screen shows."""
+        raise NotImplementedError
+
+    def action_save_page(self) -> None:
+        from trtview.collect.recorder import dated_name
+        from trtview.report.web.page import web_page
+
+        try:
+            name, document = self.document()
+            page, path = web_page(document), dated_name(name, ".html")
+            with open(path, "x", encoding="utf-8") as file:
+                file.write(page)
+        except (InputError, OSError) as error:
+            self.notify(printable(f"No page was saved. {error}"), severity="error", markup=False)
+        else:
+            self.notify(f"Saved {path}, which opens in any browser.", markup=False)
 
     async def may_quit(self) -> bool:
         return True

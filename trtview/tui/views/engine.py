@@ -9,7 +9,7 @@ from trtview.model.run import Run
 from trtview.report.document import warnings_of
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, heading, shorten, table, wrap
-from trtview.report.phrases import method_text, shapes_text
+from trtview.report.phrases import environment_facts
 from trtview.tui.scene import Scene
 from trtview.tui.views.view import View
 from trtview.tui.widgets.text_page import TextPage
@@ -27,15 +27,7 @@ class EngineView(View):
 
 def _engine_lines(run: Run, width: int) -> list[Line]:
     environment = run.environment
-    facts = {"GPU": environment.gpu, "TensorRT": environment.tensorrt, "Shapes": shapes_text(environment.shapes)}
-    facts |= {
-        "Method": method_text(run),
-        "Layers": f"{len(run.layers):,}",
-        **environment.details,
-        "Files": ", ".join(run.paths),
-    }
-    if environment.memory_bytes:
-        facts["Memory"] = ", ".join(f"{name} {bytes_text(size)}" for name, size in environment.memory_bytes.items())
+    facts = {**environment_facts(run), "Files": ", ".join(run.paths)}
     lines = lay_out(warnings_of(run.warnings), width)
     lines += heading("Engine")[bool(not lines) :]
     for name, value in facts.items():

@@ -10,7 +10,6 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from trtview.analysis.structure.kernel_names import readable
-from trtview.analysis.structure.kinds import HEAVY_KINDS
 from trtview.model.layer import shape_text
 from trtview.report.hues import hue_of
 from trtview.report.layer_tree.short_names import fitted_apart, place_of_launch
@@ -44,17 +43,6 @@ class KernelList(RowList):
             self._strip = KernelStrip(trace) if trace and trace.launches else None
         return self._strip
 
-    @property
-    def kinds(self) -> list[str]:
-        """A convolution that runs as a product is a convolution here too."""
-        contents = self.scene.analysis.contents
-        kinds = contents.traits.kinds
-        pairs = (
-            (own, kinds[launch.layer] if launch.layer >= 0 else own)
-            for own, launch in zip(kinds[len(contents.layers) :], contents.launches)
-        )
-        return [(of_layer if {own, of_layer} <= HEAVY_KINDS else own).value for own, of_layer in pairs]
-
     def count(self) -> int:
         return len(self.strip.trace.launches) if self.strip else 0
 
@@ -66,7 +54,8 @@ class KernelList(RowList):
 
     def table(self, positions: range, width: int) -> list[Line]:
         assert self.strip
-        strip, contents, kinds = self.strip, self.scene.analysis.contents, self.kinds
+        strip, contents = self.strip, self.scene.analysis.contents
+        kinds = contents.traits.launch_kinds
         is_wide = width >= 110
         more_cells = 19 if is_wide else 0
         name_cells = min((width - 28 - more_cells) // 2, 44)
@@ -108,7 +97,11 @@ class StripView(LineView):
         return min(len(strip.streams), self._most_streams) + 4 if strip else 0
 
     def draw(self, width: int, height: int) -> list[Line]:
-        strip, kinds, selected = self._kernels.strip, self._kernels.kinds, self._kernels.position or 0
+        strip, kinds, selected = (
+            self._kernels.strip,
+            self._kernels.scene.analysis.contents.traits.launch_kinds,
+            self._kernels.position or 0,
+        )
         if not strip:
             return []
         shares = defaultdict[str, float](float)

@@ -45,6 +45,11 @@ def has_fp32_weights(path: str) -> bool:
     )
 
 
+def is_quantised_to_fp8(path: str) -> bool:
+    outputs = (node.outputs[0] for node in _load(path).graph if node.op_type == "QuantizeLinear")
+    return any(each.dtype == ir.DataType.FLOAT8E4M3FN for each in outputs)
+
+
 def write_edited(source: str, recipe: Recipe, converts: bool, target: Path) -> list[str]:
     """Returns the nodes that are to stay in FP32."""
     model = _load(source)

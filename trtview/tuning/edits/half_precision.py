@@ -17,6 +17,9 @@ _NORMS_AND_SUMS = {
 _BEFORE_A_SUM = {"Pow", "Exp", "Abs"}
 _AFTER_A_SUM = {"Add", "Sub", "Sqrt", "Reciprocal", "Div", "Mul", "Log", "Clip", "Expand"}
 _MOST_STEPS_AFTER = 4
+_OF_A_SHAPE = ("Shape", "Size")
+_FILLERS = ("ConstantOfShape", "Expand", "Tile", "Range")  # they turn sizes into data
+_MOST_SIZES = 16
 
 
 def fragile_nodes(model: ir.Model) -> list[str]:
@@ -27,7 +30,7 @@ def fragile_nodes(model: ir.Model) -> list[str]:
         if node.op_type.startswith("Reduce"):
             before = [each for each in node.predecessors() if each.op_type in _BEFORE_A_SUM or _is_a_square(each)]
             found.update(dict.fromkeys(before + _uses_of_a_sum(node, _MOST_STEPS_AFTER)))
-    return [node.name for node in found if node.name and node.outputs[0].dtype in (_FLOAT, None)]
+    return [node.name for node in found if node.name and node.outputs[0].dtype in (_FLOAT, _HALF, None)]
 
 
 def _is_a_square(node: ir.Node) -> bool:
@@ -45,6 +48,32 @@ def _uses_of_a_sum(node: ir.Node, steps: int) -> list[ir.Node]:
     return found
 
 
+def _size_arithmetic(model: ir.Model) -> list[str]:
+    """What works out sizes, and a resize's scales. Rounded to FP16, they would give other shapes."""
+    found: dict[ir.Node, None] = {}
+    fixed: set[ir.Node] = set()
+
+    def is_small_and_fixed(value: ir.Value) -> bool:
+        values = constant_of(value)
+        return value.producer() in fixed if values is None else values.size <= _MOST_SIZES
+
+    def keep(node: ir.Node | None) -> None:
+        if node in fixed and node is not None and node not in found:
+            found[node] = None
+            for each in () if node.op_type in _OF_A_SHAPE else node.predecessors():
+                keep(each)
+
+    for node in model.graph.all_nodes():
+        inputs = [each for each in node.inputs if each is not None]
+        if node.op_type in _OF_A_SHAPE or (node.op_type not in _FILLERS and all(map(is_small_and_fixed, inputs))):
+            fixed.add(node)
+        if node.op_type in _OF_A_SHAPE or any(each in found for each in node.predecessors()):
+            keep(node)
+        for value in inputs[1:] if node.op_type == "Resize" else ():
+            keep(value.producer())
+    return [node.name for node in found if node.name and node.op_type not in _OF_A_SHAPE]
+
+
 def in_half_precision(model: ir.Model, is_bf16: bool, kept_nodes: list[str], keeps_io: bool) -> ir.Model:
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
@@ -58,7 +87,10 @@ def in_half_precision(model: ir.Model, is_bf16: bool, kept_nodes: list[str], kee
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of weights that it clamps, whose effect the check of the outputs shows
         proto = convert_float_to_float16(
-            proto, keep_io_types=keeps_io, disable_shape_infer=True, node_block_list=kept_nodes
+            proto,
+            keep_io_types=keeps_io,
+            disable_shape_infer=True,
+            node_block_list=kept_nodes + _size_arithmetic(model),
         )
     converted = ir.from_proto(proto)
     assert isinstance(converted, ir.Model)

@@ -67,7 +67,13 @@ class LoadTrials:
         if self.test.arrivals != "fixed":
             spared_ms = spared_wait_ms(scheduled_s, setup.batch, most_per_s, self.test.confirm_s, self._generator)
         return self._measure(
-            LoadPoint(*setup, offered_per_s=rate_hz, spared_ms=spared_ms, is_confirmation=is_confirmation),
+            LoadPoint(
+                *setup,
+                offered_per_s=rate_hz,
+                spared_ms=spared_ms,
+                is_overloaded=rate_hz > most_per_s,
+                is_confirmation=is_confirmation,
+            ),
             lambda slots: open_loop(slots, scheduled_s, setup.batch, longest_wait_s, self.now),
         )
 
@@ -91,7 +97,7 @@ class LoadTrials:
                 seconds=served.seconds,
                 host_share=served.host_share,
                 host_lag_ms=lag.p99 if lag else None,
-                is_overloaded=served.is_overloaded,
+                is_overloaded=point.is_overloaded or served.is_overloaded,
                 **facts,
             )
         self._ended_at = self.now()

@@ -32,7 +32,7 @@ class Search:
         self._find_saturation()
         test, setups = self._test, self._worthwhile_setups()
         if setups and test.offered_per_s:
-            self._confirm(max(setups, key=self._most_per_s), test.offered_per_s, 0.5)
+            self._confirm(self._quickest_at(setups, test.offered_per_s), test.offered_per_s, 0.5)
         elif setups and test.budget_ms:
             self._meet_budget(setups, test.budget_ms)
         elif setups:
@@ -92,6 +92,15 @@ class Search:
         waited_for = setup.batch - 1 + (0 if is_fixed else 1.8 * math.sqrt(setup.batch - 1))
         queued = 0 if is_fixed else 2.3 * load / (1 - load)
         return service_ms + 1000 * (waited_for / load + queued) / most_per_s
+
+    def _quickest_at(self, setups: list[Setup], rate_hz: float) -> Setup:
+        """Or the one that serves most, where none can carry that load."""
+        loads = {setup: load for setup in setups if (load := rate_hz / self._most_per_s(setup)) <= _HIGHEST_LOAD}
+        return min(
+            loads,
+            key=lambda setup: self._expected_p99_ms(setup, loads[setup]),
+            default=max(setups, key=self._most_per_s),
+        )
 
     def _expected_load(self, setup: Setup, budget_ms: float) -> tuple[bool, float]:
         """Whether some load should meet the budget, and the highest that does, or else the one that comes nearest."""

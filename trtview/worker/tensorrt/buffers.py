@@ -26,6 +26,7 @@ class Buffer:
         self.is_input = is_input(engine, name)
         self.on_host = engine.get_tensor_location(name).name == "HOST"
         self.dtype: str = engine.get_tensor_dtype(name).name
+        self.is_dynamic = -1 in list(engine.get_tensor_shape(name))
         self.format = "LINEAR"
         self.shape: list[int] = []
         self.is_data_dependent = False
@@ -70,6 +71,7 @@ class Buffer:
             "mode": "input" if self.is_input else "output",
             "dtype": self.dtype,
             "shape": self.shape,
+            "is_dynamic": self.is_dynamic,
             "format": self.format,
             "location": "host" if self.on_host else "device",
             "bytes": None if self.is_data_dependent else self.size_bytes,

@@ -123,7 +123,7 @@ class _Build:
         self._settings = settings
         self._log = TensorrtLog(trt)
         self.warnings: list[str] = []
-        self._flags = BuilderFlags(trt, settings, self.warnings)
+        self._flags = BuilderFlags(trt, settings, self.warnings, float(device.facts.compute_capability or 0) >= 8)
 
     def plan(self) -> Any:
         trt, settings = self._trt, self._settings

@@ -10,7 +10,6 @@ from trtview.protocol.settings import LAYER_TYPE_FLAGS, Settings
 from trtview.worker.tensorrt.runtime_module import is_before_10, is_rtx, version_name
 
 _PRECISIONS = ("fp16", "bf16", "int8", "fp8", "int4")
-_IN_BEST = ("fp16", "bf16", "int8")
 _BUILDER_FLAGS = {
     "sparsity": "SPARSE_WEIGHTS",
     "refit": "REFIT",
@@ -32,7 +31,8 @@ _INPUT_RANGE, _OUTPUT_RANGE = 2.0, 4.0  # trtexec's, for INT8 with no calibratio
 
 
 class BuilderFlags:
-    def __init__(self, trt: Any, settings: Settings, warnings: list[str]) -> None:
+    def __init__(self, trt: Any, settings: Settings, warnings: list[str], has_bf16: bool) -> None:
+        self._in_best = ["fp16", *["bf16"] * has_bf16, "int8"]
         self._trt, self._choices, self._warnings = trt, settings.build_choices, warnings
         self._switches = [*["fp16"] * settings.fp16, *self._choices.switches]
         self._is_always_typed = is_rtx(trt) or not hasattr(trt.BuilderFlag, "FP16")
@@ -109,7 +109,7 @@ class BuilderFlags:
                 self._warnings.append(f"--{flag} has no effect: {cause} takes precisions from the model. {how}")
             return bool(asked)
         allowed = [each for each in asked if each != "best" and self._has(kinds, each.upper(), each)]
-        allowed += [each for each in _IN_BEST if "best" in asked and hasattr(kinds, each.upper())]
+        allowed += [each for each in self._in_best if "best" in asked and hasattr(kinds, each.upper())]
         layers = [network.get_layer(index) for index in range(network.num_layers)]
         has_scales = any(layer.type.name in ("QUANTIZE", "DEQUANTIZE") for layer in layers)
         if "int8" in allowed and not has_scales:

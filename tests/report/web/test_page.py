@@ -1,0 +1,175 @@
+"""The web page, in a real browser."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.helpers import DATA, SAMPLES, TRTEXEC, report, trtview, write
+from tests.synthetic import layer, layer_run, live_run, samples
+from tests.worker.capacity.simulated import Device, swept
+from trtview.model.application import Application
+from trtview.model.capacity import Sweep
+from trtview.model.run import Profile, Run
+from trtview.model.tuning import Outputs, Race, Tuning, Variant
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.report.run_report import RunReport
+from trtview.report.web.page import web_page
+
+RESNET = SAMPLES / "recordings/resnet50-b32.trtview"
+BUILDS = [TRTEXEC / f"resnet18-{name}" for name in ("fp16-a", "fp32", "fp16-b")]
+ROWS, SELECTED = ".body [role=row]", ".body [aria-selected=true]"
+
+
+@pytest.fixture
+def made(tmp_path):
+    def page_from(*arguments):
+        trtview(*arguments, "-o", tmp_path / "page.html", "--force")
+        return tmp_path / "page.html"
+
+    return page_from
+
+
+def page_of(folder, *runs):
+    return write(folder, "page.html", web_page(RunReport(Profile(list(runs)), TreeOptions())))
+
+
+def section(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def test_a_finding_goes_to_its_layer_and_the_address_opens_there_again(made, opened):
+    page = opened(made(RESNET))
+    page.locator(".finding a").first.click()
+    stem = max(report(RESNET)["layers"], key=lambda each: each["kernel_ms"])
+    for each in (page, opened(made(RESNET), "#" + page.url.partition("#")[2])):
+        expect(each.locator(SELECTED)).to_be_in_viewport()
+        expect(each.locator(SELECTED)).to_contain_text(f"{1000 * stem['kernel_ms']:.1f}")
+        expect(each.locator(".detail h3")).to_have_text(stem["name"])
+    expect(page.locator(".flow .tensor").last).to_have_text("32x64x112x112 FP16 NHWC")
+    page.locator(".flow a").last.click()
+    expect(page.locator(".detail h3")).to_contain_text("MaxPool")
+
+
+def test_the_tree_filters_groups_sorts_and_follows_the_keys(made, opened):
+    page = opened(made(BUILDS[0]))
+    page.get_by_label("Filter").fill("MAXPOOL")
+    expect(page.locator(ROWS).first).to_contain_text("maxpool")
+    page.get_by_label("Filter").fill("re:(")
+    expect(page.get_by_text("Nothing matches.")).to_be_visible()
+    page.get_by_label("Filter").fill("")
+    page.get_by_label("Group by").select_option("kind")
+    expect(page.locator(ROWS).first).to_contain_text("convolution")
+    page.get_by_role("treegrid").get_by_role("columnheader", name="%").dblclick()
+    expect(page.locator(ROWS).first).not_to_contain_text("convolution")
+    page.get_by_role("treegrid").focus()
+    for key in ("Home", "ArrowRight", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(page.locator(SELECTED)).to_have_attribute("aria-level", "2")
+    assert re.search(r"#p0-layer-\d+$", page.url)
+
+
+def test_a_block_a_point_and_a_kernel_go_to_their_layers(made, opened):
+    page = opened(made(RESNET))
+    page.get_by_role("button", name=re.compile("^layer2, ")).click()
+    expect(page.locator(".icicle button").first).to_have_text("layer2")
+    page.get_by_role("button", name=re.compile("^conv3, ")).first.click()
+    expect(page.locator(".detail h3")).to_contain_text("layer2.0/conv3")
+    section(page, "Roofline").locator("circle").first.click()
+    expect(page.locator(".detail h3")).to_contain_text("/conv1/Conv")
+    section(page, "Kernels").locator("rect.hue-sky").first.click()
+    expect(page.locator(".detail h3")).to_contain_text("MaxPool")
+
+
+def test_a_long_timeline_keeps_its_peak_and_zooms(tmp_path, opened):
+    ms = 1 + np.random.default_rng(0).random(300_000) / 50
+    ms[123_457] = 1.4  # too low to be marked as a spike
+    path = page_of(tmp_path, live_run(samples(len(ms), noise=0, wait_ms=ms)))
+    timeline = section(opened(path), "Timeline")
+    heights = [int(y) for y in re.findall(r" (\d+)h0", timeline.locator("path.dots").get_attribute("d"))]
+    assert sum(y < np.median(heights) - 100 for y in heights) == 1 and len(heights) < 20_000
+    assert path.stat().st_size < 1e6
+    ticks = timeline.locator("svg").text_content()
+    timeline.get_by_role("button", name="Zoom in").click()
+    zoomed = timeline.locator("svg").text_content()
+    timeline.locator("svg").drag_to(
+        timeline.locator("svg"), source_position={"x": 200, "y": 99}, target_position={"x": 300, "y": 99}
+    )
+    assert len({ticks, zoomed, timeline.locator("svg").text_content()}) == 3
+    timeline.get_by_role("button", name="All").click()
+    assert timeline.locator("svg").text_content() == ticks
+
+
+def test_only_the_rows_in_view_are_drawn(tmp_path, opened):
+    page = opened(page_of(tmp_path, layer_run(*((layer(f"layer {n}"), 1 + n) for n in range(3000)))), "#p0-layer-7")
+    expect(page.locator(SELECTED)).to_contain_text("layer 7")
+    assert page.locator(ROWS).count() <= 40 and page.locator(".icicle button").count() < 700
+
+
+def test_names_stay_text(tmp_path, made, opened):
+    names = ["</script><script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "{{ 7*7 }}<!--", "a\u202eb\ud800"]
+    rows = [{"count": 9}, *({"name": name, "averageMs": 9 - n, "timeMs": 1} for n, name in enumerate(names))]
+    profile = write(tmp_path, "<b>&.json", json.dumps(rows))
+    for arguments in ([profile], ["diff", profile, DATA / "inputs/names-like-markup.json"]):
+        page = opened(made(*arguments))
+        expect(page.locator("h1")).to_contain_text("<b>&")
+        for name in (*names[1:3], "alert(1)</script>", "a\\u202eb"):
+            expect(page.locator(".body")).to_contain_text(name)
+        assert page.locator("img").count() == 0 and page.locator("script:not([type^=application])").count() == 1
+
+
+def test_it_reads_with_scripts_off_and_in_print(made, opened):
+    path = made(RESNET)
+    bare, printed = opened(path, java_script_enabled=False), opened(path)
+    printed.emulate_media(media="print")
+    for page in (bare, printed):
+        for words in ("1.56 ms compute", "F.pixel_unshuffle", "Myelin region"):
+            expect(page.get_by_text(words).last).to_be_visible()
+
+
+def synthetic_runs(kind):
+    if kind == "program":
+        facts = Application(command=["./app"], inferences=2000, level="calls")
+        return [live_run(application=facts), live_run(application=facts)]
+    if kind == "sweep":
+        found = swept(Device(1, 0.1, batches=(1, 4), tick_s=1e-4), budget_ms=12, confirm_s=1)
+        return [Run("synthetic", sweep=Sweep(found.test, found.points))]
+    same, faster = Race("compute_ms", 2, 2, 0), Race("compute_ms", 2, 1.2, 0.02)
+    variants = [
+        Variant("baseline", against_baseline=same, outputs=Outputs(0.0)),
+        Variant("fp16", ["FP16"], "baseline", faster, faster, Outputs(0.002, 0.9999, 1.0), 4.0, was_kept=True),
+        Variant("bf16", ["BF16"], "fp16", problem="The build failed."),
+    ]
+    return [
+        live_run(
+            tuning=Tuning("synthetic", 0.01, 0.02, False, False, 4, variants, faster, command=["trtexec", "--fp16"])
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ([RESNET], "Change first"),
+        (["diff", *BUILDS[:2]], "matched by"),
+        (["diff", *BUILDS], "3 runs spread"),
+        ("program", "2 engines"),
+        ("sweep", "samples a second at p99"),
+        ("tuning", "40% off compute"),
+    ],
+)
+def test_every_kind_draws_and_fits_a_phone_in_light_and_dark(kind, words, tmp_path, made, opened):
+    path = page_of(tmp_path, *synthetic_runs(kind)) if isinstance(kind, str) else made(*kind)
+    papers = set()
+    for scheme in ("light", "dark"):
+        page = opened(path, width=375, color_scheme=scheme)
+        expect(page.locator("main")).to_contain_text(words)
+        assert page.locator("svg.plot").count() and page.locator("html").evaluate("node => node.scrollWidth") == 375
+        papers.add(page.locator("body").evaluate("node => getComputedStyle(node).backgroundColor"))
+    assert len(papers) == 2
+
+
+def test_a_large_public_engine_makes_a_small_file(corpus, made):
+    assert made(corpus / "lix-dmt-fp16-myelin").stat().st_size < 3e6

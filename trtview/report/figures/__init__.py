@@ -1,0 +1,1 @@
+"""The data behind each figure of the web page."""

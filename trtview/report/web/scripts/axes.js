@@ -1,0 +1,63 @@
+// Scales with round ticks, and the frame that every plot has.
+import { svg } from "./dom.js";
+
+export const MARGIN = { left: 58, right: 14, top: 22, bottom: 36 };
+
+export function scaleOf(low, high, isLog, from, to) {
+  const warp = isLog ? Math.log : (value) => value;
+  const scale = (value) => from + ((to - from) * (warp(value) - warp(low))) / (warp(high) - warp(low) || 1);
+  return Object.assign(scale, { low, high, isLog, pixels: Math.abs(to - from) });
+}
+
+function ticksOf({ low, high, isLog }, most) {
+  if (!(high > low) || !Number.isFinite(high - low)) return [];
+  if (isLog && high > 4 * low) {
+    const first = Math.floor(Math.log10(low));
+    const powers = Array.from({ length: Math.ceil(Math.log10(high)) - first + 1 }, (_, step) => 10 ** (first + step));
+    const within = (factors) =>
+      powers.flatMap((power) => factors.map((each) => each * power)).filter((each) => each >= low && each <= high);
+    return (
+      [
+        [1, 2, 5],
+        [1, 3],
+      ]
+        .map(within)
+        .find((ticks) => ticks.length <= most) ?? within([1])
+    );
+  }
+  const power = 10 ** Math.floor(Math.log10((high - low) / most));
+  const step = power * [1, 2, 5, 10, 20].find((factor) => (high - low) / (factor * power) <= most);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, count) => (first + count) * step);
+}
+
+const tickText = (value) => (value + 0).toLocaleString("en", { maximumSignificantDigits: 7 });
+
+export function frameOf(canvas, height) {
+  const width = Math.max(canvas.parentNode.clientWidth, 200);
+  canvas.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  return { left: MARGIN.left, right: width - MARGIN.right, top: MARGIN.top, bottom: height - MARGIN.bottom };
+}
+
+export function xAxis(frame, scale, title) {
+  const ticks = ticksOf(scale, Math.max(scale.pixels / 70, 2)).map((tick) => [
+    svg("line", { class: "grid", x1: scale(tick), x2: scale(tick), y1: frame.top, y2: frame.bottom }),
+    svg("text", { x: scale(tick), y: frame.bottom + 14, "text-anchor": "middle" }, tickText(tick)),
+  ]);
+  return svg("g", {}, ticks, svg("text", { x: frame.right, y: frame.bottom + 30, "text-anchor": "end" }, title));
+}
+
+// `levels` are values to rule across the plot, each with its name.
+export function yAxis(frame, scale, title, levels) {
+  const rule = (name, value) =>
+    svg("line", { class: name, x1: frame.left, x2: frame.right, y1: scale(value), y2: scale(value) });
+  const ticks = ticksOf(scale, Math.max(scale.pixels / 32, 3)).map((tick) => [
+    rule("grid", tick),
+    svg("text", { x: frame.left - 6, y: scale(tick) + 4, "text-anchor": "end" }, tickText(tick)),
+  ]);
+  const ruled = levels.map(([value, name], place) => [
+    rule("level", value),
+    svg("text", { x: frame.right - 30 * place, y: scale(value) - 5, "text-anchor": "end" }, name),
+  ]);
+  return svg("g", {}, ticks, ruled, svg("text", { x: 0, y: 11 }, title));
+}
