@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 SAMPLES = ROOT / "sample_profiles"
 TRTEXEC = SAMPLES / "trtexec"
+BERT = SAMPLES / "recordings/bert-idle-trt8.5.trtview"
 COMMAND = [sys.executable, "-m", "trtview"]
 
 

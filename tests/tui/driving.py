@@ -3,12 +3,9 @@
 from textual import events
 from textual.keys import key_to_character
 
-from tests.helpers import ROOT
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.tui.app import Look, TrtviewApp
 from trtview.tui.screens.run import RunScreen
-
-BERT = ROOT / "sample_profiles/recordings/bert-idle-trt8.5.trtview"
 
 
 def app_of(screen_class, *arguments, **look):

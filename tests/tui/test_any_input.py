@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from tests.helpers import TRTEXEC
+from tests.helpers import BERT, TRTEXEC
 from tests.synthetic import layer, layer_run, live_run, samples
-from tests.tui.driving import BERT, app_of, screen, send, strips, viewer
+from tests.tui.driving import app_of, screen, send, strips, viewer
 from trtview import open_run
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.spread import Spread
@@ -44,7 +44,8 @@ KEYS = [each for name, group in GROUPS.items() if name != "app" for key in group
 
 @pytest.mark.parametrize("kind", SCREENS)
 @pytest.mark.parametrize("name", RUNS)
-async def test_random_keys_clicks_and_sizes_always_leave_a_whole_screen(name, kind):
+async def test_random_keys_clicks_and_sizes_always_leave_a_whole_screen(name, kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # some keys save files
     generator, app = random.Random(f"{name} {kind}"), SCREENS[kind](RUNS[name]())
     keys = [*(key for key in KEYS if key != "slash"), *"1234567" * 2, "f1", "é"]
     async with app.run_test() as pilot:

@@ -3,9 +3,9 @@
 import pytest
 from textual import events
 
-from tests.helpers import DATA, SAMPLES, TRTEXEC, sample_file
+from tests.helpers import BERT, DATA, SAMPLES, TRTEXEC, sample_file
 from tests.synthetic import layer_run, live_run, samples
-from tests.tui.driving import BERT, app_of, place_of, screen, selected, send, settle, strips, until, viewer
+from tests.tui.driving import app_of, place_of, screen, selected, send, settle, strips, until, viewer
 from trtview import open_run, open_runs
 from trtview.collect.replay import Replay
 from trtview.model.samples import State

@@ -12,12 +12,11 @@ import subprocess
 
 import pytest
 
-from tests.helpers import COMMAND, DATA, ROOT, TRTEXEC, descendants, is_running, wait_for
+from tests.helpers import BERT, COMMAND, DATA, TRTEXEC, descendants, is_running, wait_for
 from tests.plans import write_plan
 from tests.terminal import Terminal
 from trtview import open_run
 
-BERT = ROOT / "sample_profiles/recordings/bert-idle-trt8.5.trtview"
 PASSED_ON = ("PYTHONPATH", "TRTVIEW_CUPTI", "XDG_STATE_HOME")
 
 

@@ -13,7 +13,7 @@ _RANDOM_SETS = 4
 
 def input_sources(text: str) -> dict[str, str]:
     """A bare path is for every input. A folder of folders has one named after each."""
-    if not os.path.exists(text):
+    if ":" in text and not os.path.exists(text):
         return named_values(text)
     folders = [each for each in _visible(text) if each.is_dir()] if os.path.isdir(text) else []
     return {each.name: str(each) for each in folders} or {"*": text}

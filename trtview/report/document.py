@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trtview.analysis.run_analysis import RunAnalysis
@@ -97,7 +97,7 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     left_columns: Sequence[int] = (0,)
-    wide_only_columns: Sequence[int] = ()  # left out in a narrow terminal
+    wide_only_columns: Sequence[int] = ()  # left out in a narrow terminal, and on a phone
 
 
 class Advice(NamedTuple):
@@ -126,6 +126,7 @@ class Scatter(NamedTuple):
     y_title: str
     marks: Sequence[Mark]
     y_limit: tuple[float, str] | None = None
+    hues: Mapping[str, str] = {}  # of the series whose colour has a meaning
 
 
 class Figure(NamedTuple):

@@ -31,10 +31,11 @@ def answer_shell() -> None:
     typed = argcomplete.split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))[3][1:]
     command = typed[0] if typed and typed[0] in commands else "view"
 
-    def names(prefix: str, **more: Any) -> list[str]:
-        return [*(commands if not typed else ()), *argcomplete.FilesCompleter()(prefix, **more)]
+    class FilesAndCommands(argcomplete.FilesCompleter):
+        def __call__(self, prefix: str, **more: Any) -> list[str]:
+            return [*(() if typed else commands), *super().__call__(prefix, **more)]
 
     if command != "view":  # its parser does not expect its own name
         os.environ["_ARGCOMPLETE"] = str(int(os.environ["_ARGCOMPLETE"]) + 1)
     parser = importlib.import_module(f"trtview.cli.commands.{command}").build_parser()
-    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=names)
+    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=FilesAndCommands())

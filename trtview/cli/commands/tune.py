@@ -83,7 +83,7 @@ def build_parser() -> options.Parser:
             type=options.seconds,
             default=600.0,
             metavar="10m",
-            help="start nothing that would end later",
+            help="stop trying steps in time to confirm the winner by then",
         )
         add("--min-effect", type=options.percent, default=0.02, metavar="2%", help="a smaller gain is none")
         add(

@@ -36,9 +36,10 @@ def _plot(
 
 def scatter_figure(plot: Scatter) -> list[Block]:
     hues = dict(zip(dict.fromkeys(mark.series for mark in plot.marks), ["grey", *_HUES * len(plot.marks)]))
+    hues = {name: plot.hues.get(name, hue) for name, hue in hues.items()}
     marks = [
         {"x": each.x, "y": each.y, "hue": hues[each.series], "text": printable(each.text), "isChosen": each.is_chosen}
-        for each in plot.marks
+        for each in sorted(plot.marks, key=lambda mark: mark.is_chosen)
     ]
     levels = [plot.y_limit] if plot.y_limit else []
     return [_plot((plot.x_title, False), (plot.y_title, True), marks, levels=levels, legend=list(hues.items()))] * bool(

@@ -50,12 +50,14 @@ def study(run: Run, is_running: bool = False) -> Study:
         for point in capacity.points
         if not point.problem and not point.is_overloaded
     ]
-    ordered = sorted(capacity.points, key=lambda point: (not point.offered_per_s, -point.rate))
+    ordered = sorted(
+        capacity.points, key=lambda point: (point is not capacity.answer, not point.offered_per_s, -point.rate)
+    )
     return Study(
         Title(run.name, platform_text(run)),
         _answer(run, capacity, is_running),
         Scatter("samples a second", "p99 ms", marks, (budget_ms, "budget") if budget_ms else None),
-        Table(_HEADER, [_row(point, capacity) for point in ordered], (2,), (5,)),
+        Table(_HEADER, [_row(point, capacity) for point in ordered], (2,), (5, 7)),
         [*warnings_of(run.warnings), *_skipped(capacity), Paragraph(_method_text(capacity), "dim")],
     )
 

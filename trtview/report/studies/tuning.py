@@ -27,7 +27,8 @@ from trtview.report.phrases import platform_text, shapes_text
 from trtview.wording.quantities import counted, duration_text
 
 _METRICS = {"compute_ms": "compute", "latency_ms": "latency with copies", "wall_ms": "end to end"}
-_HEADER = ("step", "compute", "vs baseline", "vs best so far", "error", "cosine", "top-1", "build", "")
+_HEADER = ("step", "compute", "vs baseline", "vs best", "error", "cosine", "top-1", "build", "")
+_HUES = {"kept": "green", "wrong": "red", "dropped": "blue"}
 _EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
 _RANDOM_INPUTS = "Outputs were compared on random inputs, which prove little. Give real ones with --loadInputs."
 _WITH_A_MODEL = (
@@ -50,8 +51,8 @@ def study(run: Run, is_running: bool = False) -> Study:
     return Study(
         Title(tuning.name, "  ".join(filter(None, (platform_text(run), shapes_text(run.environment.shapes))))),
         _answer(tuning, is_running),
-        Scatter("compute ms", "error", marks, (max(tuning.tolerance, _EXACT), "tolerance")),
-        Table(_HEADER, [_row(each, tuning) for each in tuning.variants], (0,), (5, 7)),
+        Scatter("compute ms", "error", marks, (max(tuning.tolerance, _EXACT), "tolerance"), _HUES),
+        Table(_HEADER, [_row(each, tuning) for each in tuning.variants], (0,), (5, 6, 7)),
         [*warnings_of(run.warnings), *problems, Paragraph(_method_text(tuning), "dim")],
     )
 
@@ -109,7 +110,7 @@ def _race_text(race: Race) -> str:
     low, high = (100 * (1 - ms / race.before_ms) for ms in reversed(race.interval_ms))
     return (
         f"{-race.change:.0%} off {_METRICS.get(race.metric, race.metric)}, from {duration_text(race.before_ms)} to "
-        f"{duration_text(race.after_ms)} (95% interval {low:.0f} to {high:.0f}%)"
+        f"{duration_text(race.after_ms)} (95% interval {low:.1f} to {high:.1f}%)"
     )
 
 

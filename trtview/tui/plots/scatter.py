@@ -22,6 +22,7 @@ def scatter_lines(plot: Scatter, width: int, height: int) -> list[Line]:
     y_scale = Scale(min(ys) / 1.2, max(ys) * 1.2, True).rounded_out(0)
     names = dict.fromkeys(mark.series for mark in plot.marks)
     looks = dict(zip(names, [_FIRST_LOOK, *_LOOKS * len(names)]))
+    looks = {name: (glyph, plot.hues.get(name, style)) for name, (glyph, style) in looks.items()}
     if plot.y_limit:
         row = int(y_scale.place(plot.y_limit[0], dots.rows))
         dots.write(0, row, f"─ {plot.y_limit[1]} ".ljust(dots.columns, "─"), "bad")

@@ -60,7 +60,7 @@ class StudyScreen(TabbedScreen):
             wrapped = [Paragraph(each.text, "accent") if isinstance(each, Command) else each for each in blocks]
             return lay_out(wrapped, width, width)
 
-        return TextPage(lines, lambda: self._state.study, id)
+        return TextPage(lines, lambda: (self._state.study, self.app.size), id)
 
     def _table(self) -> TextPage:
         return self._page(lambda study: [study.table] * bool(study.table.rows), "table")
@@ -73,8 +73,19 @@ class StudyScreen(TabbedScreen):
         title: Line = [(f" {study.title.text}", "bold"), (f"  {study.title.note}", "")] if study else []
         return [spread_apart(title, [(" SEARCHING ", "bold good reverse")] * bool(status), width)]
 
+    def _answer(self, study: Study) -> list[Block]:
+        """As much as leaves room for the plot."""
+        width, height = self.app.size
+        if len(lay_out(study.answer, width - 2)) <= height // 4:
+            return list(study.answer)
+        warnings = [each for each in study.answer if isinstance(each, Paragraph) and each.lead.style == "warn"]
+        return [
+            study.answer[0],
+            Paragraph(f"Press 2 for more{', and a warning' * bool(warnings)}.", "warn" if warnings else "dim"),
+        ]
+
     def compose_above_tabs(self) -> ComposeResult:
-        answer = self._page(lambda study: list(study.answer), "verdict")
+        answer = self._page(self._answer, "verdict")
         answer.can_focus = False
         yield from (Drawing(self._title, "title"), answer)
 
