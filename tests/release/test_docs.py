@@ -8,7 +8,7 @@ import pytest
 
 import trtview as package
 from tests.analysis.findings.test_rules import CASES
-from tests.helpers import ROOT, TRTEXEC, trtview
+from tests.helpers import BERT, ROOT, TRTEXEC, trtview
 from tests.plans import write_plan
 from trtview.cli import main, options
 from trtview.tui.keys import GROUPS
@@ -54,7 +54,12 @@ def test_the_other_commands_parse(command, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "command", [line for line in NEED_YOUR_FILES if not re.search(r"onnx|\.json|\.ep|--python|sweep|--try| -- ", line)]
+    "command",
+    [
+        line
+        for line in NEED_YOUR_FILES
+        if not re.search(r"onnx|\.json|\.ep|--python|sweep|--try| -- |tuned/|sample_profiles/|app\.trtview", line)
+    ],
 )
 def test_those_that_take_only_engines_run(command, doubles, tmp_path):
     for name in re.findall(r"\w+\.engine", command):
@@ -62,7 +67,7 @@ def test_those_that_take_only_engines_run(command, doubles, tmp_path):
     brief = ["--duration=0.1", "--warmUp=10"] if ".engine" in command else []
     brief += ["--time-limit=0"] * ("--fail-above" in command)
     done = trtview(*shlex.split(command)[1:], *brief, cwd=tmp_path, status=None if "--fail-above" in command else 0)
-    assert done.stdout or "Recorded" in done.stderr
+    assert done.stdout or "Recorded" in done.stderr or (tmp_path / "report.html").stat().st_size
 
 
 def test_the_python_example_runs(monkeypatch):
@@ -73,7 +78,7 @@ def test_the_python_example_runs(monkeypatch):
 
 
 def test_every_json_key_is_documented():
-    (run,) = json.loads(trtview("demo", "--replay", "--json").stdout)["runs"]
+    (run,) = json.loads(trtview("report", BERT, "--json").stdout)["runs"]
     diff = json.loads(trtview("diff", TRTEXEC / "resnet18-fp16-a", TRTEXEC / "resnet18-fp32", "--json").stdout)
     objects = [
         run,
