@@ -22,16 +22,16 @@ ON_ANY_MACHINE = {
     "run-rate": "program_overhead.keeping_up",
 }
 ON_A_GPU = {
-    "overhead": "gpu_overhead.measure",
+    "overhead": "gpu.overhead.measure",
     "run-overhead": "program_overhead.on_a_gpu",
-    "load-generator": "gpu_load_generator.measure",
-    "time-to-answer": "gpu_time_to_answer.measure",
-    "kernel-time": "gpu_accuracy.kernel_time",
-    "pass-switches": "gpu_accuracy.pass_switches",
-    "telemetry": "gpu_accuracy.telemetry",
-    "advice": "gpu_advice.measure",
-    "tuning": "gpu_tuning.measure",
-    "verdicts": "gpu_accuracy.diff_verdicts",
+    "load-generator": "gpu.load_generator.measure",
+    "time-to-answer": "gpu.time_to_answer.measure",
+    "kernel-time": "gpu.accuracy.kernel_time",
+    "pass-switches": "gpu.accuracy.pass_switches",
+    "telemetry": "gpu.accuracy.telemetry",
+    "advice": "gpu.advice.measure",
+    "tuning": "gpu.tuning.measure",
+    "verdicts": "gpu.accuracy.diff_verdicts",
 }
 
 
@@ -42,7 +42,7 @@ def main(names: list[str]) -> int:
     compileall.compile_dir(ROOT / "trtview", quiet=1)  # as installing it does
     missed = 0
     for name in names or (known if has_nvidia_driver() else ON_ANY_MACHINE):
-        module, function = known[name].split(".")
+        module, function = known[name].rsplit(".", 1)
         for result in getattr(importlib.import_module(f"benchmarks.{module}"), function)():
             print(result, flush=True)
             missed += not result.is_met

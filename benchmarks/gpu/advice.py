@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from benchmarks import advice_recordings
+from benchmarks.gpu import advice_recordings
 from benchmarks.results import Result
 from tests.gpu import workshop
 from trtview import summarize
