@@ -131,3 +131,13 @@ def test_a_softmax_over_sampling_weights_is_not_attention(corpus):
         return "unfused-attention" in [finding["id"] for finding in summarize(open_run(corpus / name))["findings"]]
 
     assert not has_finding("lix-dmt-fp16-myelin") and has_finding("levit-trt8.2")
+
+
+def test_an_implicit_batch_counts_once_in_the_rate(corpus):
+    printed = trtview("report", corpus / "jetson-resnet50-trt7", "--run=7").stdout
+    assert "509 samples per second" in printed and "14 warm iterations, 3.97 per second" in printed
+
+
+def test_a_cold_first_run_in_the_means_is_not_the_hot_spot(corpus):
+    printed = " ".join(trtview("report", corpus / "levit-trt8.2").stdout.split())
+    assert "Time goes to: unknown, as the layer times hold the cold first inference, probably in Conv_0." in printed

@@ -153,7 +153,7 @@ class Run:
     averages_ms: dict[str, Array] = field(default_factory=dict)  # a log's means of a few runs each, in order
     approximate: bool = False
     iterations: int | None = None
-    throughput_qps: float | None = None
+    throughput_qps: float | None = None  # as trtexec counts queries: an implicit batch of N is N of them
     cold_starts: list[ColdStart] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     log: list[tuple[str, str, int]] = field(default_factory=list)  # severity, text, repeats
@@ -172,10 +172,18 @@ class Run:
         return any(notice.kind is NoticeKind.FAILED for notice in self.notices)
 
     @property
+    def implicit_batch(self) -> int:
+        return max(self.environment.method.get("batch", 1), 1)
+
+    @property
     def batch(self) -> int | None:
-        return (
-            self.environment.method.get("batch") if not self.environment.shapes else batch_of(self.environment.shapes)
-        )
+        """An implicit batch is not among the shapes."""
+        shapes = self.environment.shapes
+        return batch_of(shapes) if shapes and self.implicit_batch == 1 else self.environment.method.get("batch")
+
+    @property
+    def inferences_per_s(self) -> float | None:
+        return self.throughput_qps and self.throughput_qps / self.implicit_batch
 
     @property
     def is_part_of_a_study(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from trtview.analysis.findings.rule import Finding, Part, Scope
 from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.timing.cold_means import cold_rows
 from trtview.analysis.timing.launch_limit import seems_launch_bound
 
 LEAST_GAIN_SHARE = 0.02  # of the layers' time: less is within the difference between two builds
@@ -27,8 +28,10 @@ def are_layer_times_sound(analysis: RunAnalysis) -> bool:
 class Stake:
     def __init__(self, analysis: RunAnalysis, saved_share_by_cell: Mapping[int, float]) -> None:
         self._analysis, self._shares = analysis, analysis.shares
-        measured_ms = self._shares.measured_ms
-        self._saved_share = {cell: share for cell, share in saved_share_by_cell.items() if measured_ms[cell] > 0}
+        measured_ms, cold = self._shares.measured_ms, cold_rows(analysis.run)
+        self._saved_share = {
+            cell: share for cell, share in saved_share_by_cell.items() if measured_ms[cell] > 0 and cell not in cold
+        }
         self.cells = sorted(self._saved_share, key=lambda cell: -measured_ms[cell])
         self.share = self._shares.share(self.cells)
 

@@ -43,7 +43,7 @@ def _device_facts(run: Run) -> list[tuple[int, str, str]]:
 
 
 def title_line(run: Run, badge: Line, width: int) -> Line:
-    rate, batch = run.throughput_qps, run.batch if len(run.shape_sets) < 2 else None
+    rate, batch = run.inferences_per_s, run.batch if len(run.shape_sets) < 2 else None
     unit = " samples/s" if batch and (batch > 1 or width >= 100) else "/s"
     right = [*badge, (f" {number_text(rate * (batch or 1))}{unit} " if rate else " ", "bold")]
     room, facts = width - line_width(right) - 2, [fact for fact in _device_facts(run) if fact[1]]

@@ -1,0 +1,24 @@
+"""Layers whose mean time is mostly the cold first inference's."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from trtview.model.run import Run
+
+_LEAST_EXCESS_SHARE = 0.25
+
+
+def cold_rows(run: Run) -> list[int]:
+    """Where both were timed under the profiler, what the layers have over the warm runs came from the warm-up.
+
+    These are the rows that could hold half of that. How much of their time is warm cannot be known.
+    """
+    means_ms, compute = run.times.mean_ms, run.latency("compute_ms")
+    if not run.was_timed_under_profiler or means_ms is None or not compute or not compute.mean:
+        return []
+    excess_ms = np.nansum(means_ms) - compute.mean
+    if excess_ms < _LEAST_EXCESS_SHARE * compute.mean:
+        return []
+    rows: list[int] = np.flatnonzero(means_ms >= excess_ms / 2).tolist()
+    return rows
