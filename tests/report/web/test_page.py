@@ -71,6 +71,12 @@ def test_the_tree_filters_groups_sorts_and_follows_the_keys(made, opened):
     assert re.search(r"#p0-layer-\d+$", page.url)
 
 
+def test_the_options_set_how_the_layers_open(made, opened):
+    page = opened(made(SAMPLES / "recordings/resnet50-trt8.5.trtview", "--sort=p99", "--filter=re:(?i)LAYER3"))
+    expect(page.locator("[aria-sort]")).to_have_text("profiler p99")
+    expect(page.locator(ROWS).first).to_contain_text("layer3")
+
+
 def test_a_block_a_point_and_a_kernel_go_to_their_layers(made, opened):
     page = opened(made(RESNET))
     page.get_by_role("button", name=re.compile("^layer2, ")).click()

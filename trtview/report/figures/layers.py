@@ -26,22 +26,25 @@ from trtview.wording.quantities import duration_text
 
 _MOST_LEVELS = 30
 _MOST_TENSORS = 6
-_SORTED_COLUMNS = {"order": None, "name": -1, "type": 3, "precision": 4}
+_SORTED_COLUMNS = {"order": None, "name": -1, "p99": 3, "type": 4, "precision": 5}
 _DRAWN_FACTS = ("fed by", "feeds")
 
 
 def layer_figures(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
-    layers = _Layers(analysis, options.basis or next(iter(tree_bases(analysis.run)), None))
+    layers = _Layers(analysis, options.basis or next(iter(tree_bases(analysis.run)), None), options.sort_key == "p99")
     icicle = layers.icicle()
     return [*([Figure("icicle", icicle)] if icicle else []), Figure("table", layers.table(options), replaces_next=True)]
 
 
 class _Layers:
-    def __init__(self, analysis: RunAnalysis, basis: str | None) -> None:
+    def __init__(self, analysis: RunAnalysis, basis: str | None, shows_p99: bool) -> None:
         run, contents = analysis.run, analysis.contents
         self._analysis, self._basis, self._detail = analysis, basis, RowDetail(contents)
         self._ms, self._percents = cell_values(run, basis), cell_percents(run, basis)
         self._beside = cell_values(run, "profiler") if basis == "kernel" and "profiler" in run.bases else None
+        self._p99 = np.full(len(self._ms), np.nan)
+        if shows_p99 and run.times.p99_ms is not None:
+            self._p99[: len(run.layers)] = run.times.p99_ms
         self._colouring, self._whole = Colouring(contents, basis, "kind"), Tree(contents, basis=basis)
         self._unit = unit_for(self._whole.total_ms(self._ms))
         self._rows: list[Json] = []
@@ -79,6 +82,7 @@ class _Layers:
             Column(f"{BASIS_TITLES[self._basis]} {self._unit.name}"),
             Column("%"),
             Column("profiler", is_minor=True),
+            Column("profiler p99", is_minor=True),
             *(Column(title, True, True) for title in ("kind", "precision")),
             Column("of peak", is_minor=True),
             Column("bound", True, True),
@@ -118,11 +122,13 @@ class _Layers:
         percent, (of_peak, bound) = node_ms(node, self._percents), floor_texts(self._analysis, node)
         is_layers = bool(node.cells) and node.cells[0] < tree.layer_count
         beside_ms = node_ms(node, self._beside) if is_layers and self._beside is not None else None
+        p99_ms = node_ms(node, self._p99)
         words = [tree.attribute(node, key) or "" for key in ("kind", "precision")]
         return [
             (self._unit.text(ms), ms),
             (percent_text(percent), percent),
             (self._unit.text(beside_ms), beside_ms),
+            (self._unit.text(p99_ms), p99_ms),
             *((word, word or None) for word in words),
             (of_peak, float(of_peak[:-1]) if of_peak else None),
             (bound, bound or None),

@@ -6,7 +6,7 @@ export const BY_NAME = -1;
 function matcherFor(text) {
   if (!text.startsWith("re:")) return (words) => words.includes(text.toLowerCase());
   try {
-    const pattern = new RegExp(text.slice(3), "im");
+    const pattern = new RegExp(text.slice(3).replace(/^\(\?[im]+\)/, ""), "im");
     return (words) => pattern.test(words);
   } catch {
     return () => false; // it is still being typed
@@ -62,7 +62,8 @@ export class Outline {
   sorted(numbers) {
     const direction = this.isReversed ? -1 : 1;
     if (this.sort === null) return this.isReversed ? numbers.toReversed() : numbers;
-    const keyOf = (number) => (this.sort === BY_NAME ? this.rows[number].label : this.rows[number].keys[this.sort]);
+    const keyOf = (number) =>
+      this.sort === BY_NAME ? this.rows[number].label.toLowerCase() : this.rows[number].keys[this.sort];
     return numbers.toSorted((first, second) => {
       const [a, b] = [keyOf(first), keyOf(second)];
       if (a === null || b === null) return (a === null) - (b === null);
