@@ -69,7 +69,7 @@ def test_the_installed_demo_runs(tmp_path, source, version, numpy):
     assert_reports_and_pages(programs, outside)
     with Terminal([programs / "trtview", "demo", "--replay"], cwd=tmp_path, env={"PYTHONPATH": ""}) as terminal:
         terminal.wait_for("kernel us")
-        for key, wanted in (("e2", "spikes"), ("3", "Cures"), ("6", "stream")):
+        for key, wanted in (("e2", "spikes"), ("3", "after 250 ms idle"), ("6", "stream")):
             terminal.press(key)
             terminal.wait_for(wanted)
 
@@ -169,6 +169,8 @@ GUARDED = {
         "ICudaEngine.device_memory_size",
     ),
     *("NetworkDefinitionCreationFlag.EXPLICIT_BATCH", "TacticSource.CUDNN", "BuilderFlag.FP16", "BuilderFlag.INT8"),
+    *("DynamicShapesKernelSpecializationStrategy", "DynamicShapesKernelSpecializationStrategy.EAGER"),
+    *("IBuilderConfig.dynamic_shapes_kernel_specialization_strategy", "ITensor.dynamic_range"),
 }
 
 
