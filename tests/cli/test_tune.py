@@ -66,7 +66,7 @@ def test_steps_build_on_each_other_and_the_folder_gets_the_winner(model, tmp_pat
         len(trtview(kept, "--format=csv").stdout.splitlines()) == 6
         and "Layers" in trtview(kept, "--run=baseline").stdout
     )
-    diff = json.loads(trtview("diff", kept, kept, "--run=baseline", "--run=fp16", "--json").stdout)
+    diff = json.loads(trtview("diff", kept, kept, "--run=baseline", "--run=space-to-depth", "--json").stdout)
     assert diff["verdict"] == "faster" and diff["groups"]
     assert "already exists" in trtview("tune", model, "-o", tmp_path / "out", status=2).stderr
     tuned(model, "fp16", plans, "-o", "out", "--force", "--time-limit=0", "--passes=clean")

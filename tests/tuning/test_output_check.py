@@ -37,3 +37,19 @@ def test_scores_are_not_lost_beside_boxes(axes):
     unscored, rounded = expected * (expected > 1), expected.astype(np.float16)
     assert not compared(unscored.transpose(axes), expected.transpose(axes)).are_within(0.01)
     assert compared(rounded.transpose(axes), expected.transpose(axes)).are_within(0.001)
+
+
+@pytest.mark.parametrize(
+    ("expected", "found"), [([[1, 2, 3, -1e4]], [[3, 2, 1, -1e4]]), ([640, 480, 0.9, 0.1], [640, 480, 0.1, 0.9])]
+)
+def test_a_few_large_values_hide_nothing_in_a_single_row(expected, found):
+    assert not compared(found, np.float32(expected)).are_within(0.01)
+
+
+def test_logits_near_zero_by_chance_are_judged_with_the_rest():
+    assert compared([[9, -8, 7, 0.03, 0.02]], np.float32([[9, -8, 7, 0.01, 0]])).are_within(0.01)
+
+
+def test_the_baselines_nan_is_not_blamed_on_a_variant():
+    outputs = compared([1, 2], np.float32([np.nan, np.nan]))
+    assert outputs.non_finite == 0 and not outputs.are_within(0.9)

@@ -53,6 +53,11 @@ class Variant:
     changes_interface: bool = False
     was_kept: bool = False
 
+    @property
+    def step(self) -> str:
+        """The one that it adds to its parent."""
+        return self.name.rpartition("+")[2]
+
 
 @dataclass(frozen=True)
 class Tuning:

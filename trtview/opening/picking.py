@@ -17,7 +17,9 @@ def pick_index(names: Sequence[str], choice: str | None, noun: str, how: str) ->
     elif choice.isdecimal() and len(choice) < 9 and 0 < int(choice) <= len(names):
         hits = [int(choice) - 1]
     else:
-        hits = [i for i, name in enumerate(names) if name == choice] or [i for i, n in enumerate(names) if choice in n]
+        hits = [i for i, name in enumerate(names) if name == choice]
+        hits = hits or [i for i, name in enumerate(names) if name.endswith(f"+{choice}")]  # a tuning's step
+        hits = hits or [i for i, name in enumerate(names) if choice in name]
     if len(hits) != 1:
         listing = "; ".join(f"{number}: {name}" for number, name in enumerate(names[:_MOST_LISTED], 1))
         problem = f"There are {len(names)} {noun}s" if choice is None else f"{choice} does not name exactly one {noun}"

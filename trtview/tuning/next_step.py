@@ -72,11 +72,10 @@ class Steps:
 
     def left(self, leading: Recipe, tried: list[Variant]) -> list[str]:
         is_fp16_wrong = any(
-            each.name.split("+")[-1] == "fp16" and each.outputs and not each.outputs.are_within(self._tolerance)
-            for each in tried
+            each.step == "fp16" and each.outputs and not each.outputs.are_within(self._tolerance) for each in tried
         )
         is_due = {"fp16-mixed": is_fp16_wrong, "fp16-io": self._has_fp16 or leading.precision in ("fp16", "fp16-mixed")}
-        return [step for step in self._left if is_due.get(step, True)]
+        return [step for step in self._left if is_due.get(step, True)] or _worth_another_try(leading, tried)
 
     def take(self, leading: Recipe, run: Run, tried: list[Variant]) -> str | None:
         """By the findings on the best so far. Launch gaps come first, as they would hide a faster kernel."""
@@ -88,3 +87,16 @@ class Steps:
         )
         self._left = [each for each in self._left if each != step]
         return step
+
+
+def _worth_another_try(leading: Recipe, tried: list[Variant]) -> list[str]:
+    """These save a fixed time, which can be too little for one engine and enough for a faster one."""
+    latest = {each.step: each for each in tried}
+    return [
+        step
+        for step in AT_RUN_TIME
+        if step in latest
+        and step not in leading.steps
+        and not latest[step].problem
+        and latest[step].parent != leading.name
+    ]

@@ -29,7 +29,7 @@ from trtview.report.phrases import platform_text
 from trtview.wording.quantities import bytes_text, counted, duration_text, number_text, setup_text
 
 _LIMITS = {
-    Limit.KERNELS: "Kernels limit it, so only a faster engine serves more.",
+    Limit.KERNELS: "Kernels limit this setup, and not the copies or the host.",
     Limit.COPIES: "Copies between the host and the GPU limit it. Send smaller types, from pinned memory.",
     Limit.HOST: "The host limits it: one thread is busy launching work. Larger batches or CUDA graphs need less of it.",
     Limit.MEMORY: "GPU memory limits it: a larger setup did not fit.",

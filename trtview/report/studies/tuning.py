@@ -46,7 +46,7 @@ def study(run: Run, is_running: bool = False) -> Study:
         if (race := each.against_baseline) and each.outputs and each.outputs.error is not None
     ]
     problems = [
-        Paragraph(each.problem, lead=Styled(f"{_step(each)}: ", "warn")) for each in tuning.variants if each.problem
+        Paragraph(each.problem, lead=Styled(f"{each.step}: ", "warn")) for each in tuning.variants if each.problem
     ]
     return Study(
         Title(tuning.name, "  ".join(filter(None, (platform_text(run), shapes_text(run.environment.shapes))))),
@@ -55,10 +55,6 @@ def study(run: Run, is_running: bool = False) -> Study:
         Table(_HEADER, [_row(each, tuning) for each in tuning.variants], (0,), (5, 6, 7)),
         [*warnings_of(run.warnings), *problems, Paragraph(_method_text(tuning), "dim")],
     )
-
-
-def _step(variant: Variant) -> str:
-    return variant.name.rpartition("+")[2]
 
 
 def _series(variant: Variant, tuning: Tuning) -> str:
@@ -73,9 +69,8 @@ def _outcome(variant: Variant, tuning: Tuning) -> str:
     if outputs.error is not None and outputs.error <= tuning.tolerance < outputs.small_part_error:
         return "past tolerance in its small channels"
     if not outputs.are_within(tuning.tolerance):
-        return (
-            "NaN or infinity" if outputs.non_finite else "other shapes" if outputs.error is None else "past tolerance"
-        )
+        wrong = "cannot be compared" if outputs.error is None else "past tolerance"
+        return "NaN or infinity" if outputs.non_finite else wrong
     if race.is_won(tuning.min_effect):
         return ("kept" if variant.was_kept else "offered") + ", changes the interface" * variant.changes_interface
     return "slower" if race.interval_ms[0] > race.before_ms and race.change >= tuning.min_effect else "no gain"
@@ -93,7 +88,7 @@ def _row(variant: Variant, tuning: Tuning) -> list[Cell]:
     overall, step, outputs = variant.against_baseline, variant.against_parent, variant.outputs or Outputs()
     which = f" {step.metric.removesuffix('_ms')}" if step and step.metric != "compute_ms" else ""
     texts = [
-        _step(variant),
+        variant.step,
         duration_text(overall.after_ms) if overall else "",
         _change_text(overall) if overall and step else "",
         f"{step.change:+.1%}{which}" if step else "",
@@ -128,7 +123,7 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
             "Nothing has won so far." if is_running else "Nothing won: no variant was both faster and within tolerance."
         )
     if len(tuning.variants) < 2 and not is_running:
-        verdict = "Nothing won, as no variant was tried." + " No step applies to this model." * (not tuning.untried)
+        verdict = "Nothing won, as no variant was tried." + " None of the allowed steps applies." * (not tuning.untried)
     if is_running:
         return [Paragraph(verdict, "bold")]
     sentences = [_outputs_text(best.outputs, tuning)] if best and best.outputs else []
@@ -138,11 +133,13 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
         for each in tuning.variants
         if each.against_parent and each.changes and _outcome(each, tuning).startswith("offered")
     ]
+    agreement = best.outputs.top1_agreement if best and best.outputs else None
     doubts = {
         "The winner was not measured again in fresh processes, so its gain may be luck.": best
         and not tuning.confirmation,
         f"It stopped before trying {', '.join(tuning.untried)}.": tuning.untried,
         _RANDOM_INPUTS: best and not tuning.has_real_inputs and not tuning.is_of_an_engine,
+        "For some inputs the winner's top-1 class is not the baseline's.": agreement is not None and agreement < 1,
         "The engine's FP32 inputs and outputs are now FP16.": best and best.changes_interface,
     }
     return [
