@@ -43,6 +43,7 @@ def first_paint() -> list[Result]:
 
 
 def _repaint_ms(terminal: Terminal, key: str) -> float:
+    terminal.read(0.01)  # what came while the other terminal had its turn is no answer to this key
     started = time.perf_counter()
     terminal.press(key)
     while not terminal.read(0.0005):

@@ -5,9 +5,13 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from trtview.cli.options import Parser, number
-from trtview.protocol.settings import CURES, LAYER_TYPE_FLAGS, PASSES, BuildChoices
+from trtview.protocol.setting_names import CURES, LAYER_TYPE_FLAGS, PASSES
+
+if TYPE_CHECKING:
+    from trtview.protocol.settings import BuildChoices
 
 _ITEM = re.compile(r"""(?:'([^']*)'|"([^"]*)"|([^,]+)):([^,]*)(?:,|$)""")
 _COUNT, _TIME = number(int, 0), number(float, 0)
@@ -89,6 +93,8 @@ def list_of(choices: tuple[str, ...]) -> Callable[[str], list[str]]:
 
 
 def build_choices(chosen: argparse.Namespace) -> BuildChoices:
+    from trtview.protocol.settings import BuildChoices
+
     given = vars(chosen)
     return BuildChoices(
         [flag for flag in (*_BUILD_SWITCHES, "sparsity", "versionCompatible") if given[flag]],

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from trtview.model.application import Application
-from trtview.model.capacity import Sweep
 from trtview.model.device import DeviceFacts
 from trtview.model.layer import Layer
 from trtview.model.notice import Notice, NoticeKind
 from trtview.model.samples import METRICS, SAMPLE, TELEMETRY, is_warm
 from trtview.model.stats import Array, Stats, summarise
 from trtview.model.trial import Trial
-from trtview.model.tuning import Tuning
+
+if TYPE_CHECKING:  # few runs have these, and importing them would delay every first paint
+    from trtview.model.application import Application
+    from trtview.model.capacity import Sweep
+    from trtview.model.tuning import Tuning
 
 
 class GraphNode(NamedTuple):

@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 from typing import Dict, List, Optional
 
 from trtview.model.capacity import LoadTest
+from trtview.protocol.setting_names import PASSES
 
-PASSES = ("clean", "layers", "kernels")
-CURES = ("graph", "memory", "wait", "keep-warm", "eager", "runtime-cache")
-LAYER_TYPE_FLAGS = ("layerPrecisions", "layerOutputTypes")
 DEFAULT_GAPS_S = (0.001, 0.01, 0.1, 1.0, 5.0, 16.0, 30.0)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from typing import NamedTuple
 
-from trtview.protocol.settings import LAYER_TYPE_FLAGS, Settings
+from trtview.protocol.setting_names import LAYER_TYPE_FLAGS
+from trtview.protocol.settings import Settings
 
 
 class Step(NamedTuple):

@@ -6,7 +6,8 @@ import re
 from typing import Any
 
 from trtview.model.errors import InputError
-from trtview.protocol.settings import LAYER_TYPE_FLAGS, Settings
+from trtview.protocol.setting_names import LAYER_TYPE_FLAGS
+from trtview.protocol.settings import Settings
 from trtview.worker.tensorrt.runtime_module import is_before_10, is_rtx, version_name
 
 _PRECISIONS = ("fp16", "bf16", "int8", "fp8", "int4")
