@@ -181,7 +181,8 @@ async def test_the_palette_finds_layers_and_actions():
             await until(pilot, shown)
 
 
-async def test_every_action_of_the_palette_runs_and_every_theme_draws():
+async def test_every_action_of_the_palette_runs_and_every_theme_draws(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # one of them saves a page
     app = viewer(open_run(RESNET))
     async with app.run_test(size=(100, 30)) as pilot:
         commands = list(app.screen.commands())

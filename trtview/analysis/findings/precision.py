@@ -30,6 +30,8 @@ def wide_precision(analysis: RunAnalysis) -> Finding | None:
     stake = Stake(
         analysis, {cell: 0.2 if floor and floor.bound is Bound.LAUNCH else 0.55 for cell, floor in floors.items()}
     )
+    if not stake.cells:
+        return None
     counts = Counter(products[cell] for cell in wide)
     used = " and ".join(f"{count} in {name}" for name, count in counts.most_common())
     return stake.finding(
