@@ -70,8 +70,10 @@ def test_a_sleeper_with_pageable_memory_gets_the_phase_and_the_gap(program):
 def test_bad_habits_are_named_and_good_ones_are_not(program):
     (bad,) = runs_of("--", program, "serve", 200, "default-stream", "device-wait", "allocates", "slow", "graph")
     (good,) = runs_of("--", program, "serve", 600, "graph", "polls")
-    habits = {"default-stream", "device-wide-wait", "allocation-per-inference", "gpu-waits-for-program"}
-    assert habits <= finding_ids(bad) and not finding_ids(good) & {*habits, "pageable-copies", "launch-bound"}
+    habits = {"default-stream", "device-wide-wait", "allocation-per-inference"}
+    # A busy machine can hold up any program between inferences, so that rule's near miss is tested with the rules.
+    assert {*habits, "gpu-waits-for-program"} <= finding_ids(bad)
+    assert not finding_ids(good) & {*habits, "pageable-copies", "launch-bound"}
     assert good["application"]["phases_ms"]["wait"]["median"] >= 0.05
 
 

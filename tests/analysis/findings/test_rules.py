@@ -152,3 +152,12 @@ def test_a_faster_kernel_is_not_promised_while_the_host_is_the_limit():
     run = live_run(samples(enqueue_ms=1.85, wait_ms=0.1), trials=graph_trial(1.8))
     run.layers, run.times = (timed := layer_run((layer("a", precision="Float"), 1))).layers, timed.times
     assert change_text(RunAnalysis(run)).endswith("estimated), together with a CUDA graph.")
+
+
+def test_stalls_inside_inferences_are_not_blamed_on_the_program():
+    def fires(*blocks):
+        facts = Application(inferences=2000, is_busiest=True, rate_hz=100, process_gpu_share=0.1)
+        findings = summarize(live_run(*blocks, application=facts))["findings"]
+        return "gpu-waits-for-program" in [finding["id"] for finding in findings]
+
+    assert fires(samples(2000)) and not fires(samples(1800), samples(200, wait_ms=80))

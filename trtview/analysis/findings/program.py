@@ -106,14 +106,15 @@ def work_outside(analysis: RunAnalysis) -> Finding | None:
 
 
 def gpu_waits(analysis: RunAnalysis) -> Finding | None:
-    facts, wall_ms = analysis.run.application, analysis.run.median_ms("wall_ms")
+    facts, wall = analysis.run.application, analysis.run.latency("wall_ms")
+    wall_ms = wall.mean if wall else None  # the period is a mean too, and holds the slow inferences
     if not facts or not facts.is_busiest or not facts.rate_hz or not facts.process_gpu_share or not wall_ms:
         return None
     period_ms = 1000 / facts.rate_hz
     if facts.process_gpu_share > _MOSTLY_IDLE_SHARE or wall_ms > _MOSTLY_IDLE_SHARE * period_ms:
         return None
     message = (
-        f"The GPU works {facts.process_gpu_share:.0%} of the time. An inference takes {duration_text(wall_ms)}, "
+        f"The GPU works {facts.process_gpu_share:.0%} of the time. An inference averages {duration_text(wall_ms)}, "
         f"but one starts only every {duration_text(period_ms)} ({number_text(facts.rate_hz)} a second)."
     )
     advice = (
