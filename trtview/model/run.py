@@ -104,6 +104,10 @@ class Environment:
     uses_dla: bool | None = None
     allows_fp16: bool | None = None  # the builder was free to choose it
 
+    @property
+    def implicit_batch(self) -> int:
+        return max(self.method.get("batch", 1), 1)
+
 
 class ColdStart(NamedTuple):
     phases_ms: dict[str, float]  # in order, up to but without the first inference
@@ -174,22 +178,22 @@ class Run:
         return any(notice.kind is NoticeKind.FAILED for notice in self.notices)
 
     @property
-    def implicit_batch(self) -> int:
-        return max(self.environment.method.get("batch", 1), 1)
-
-    @property
     def batch(self) -> int | None:
         """An implicit batch is not among the shapes."""
-        shapes = self.environment.shapes
-        return batch_of(shapes) if shapes and self.implicit_batch == 1 else self.environment.method.get("batch")
+        shapes, is_implicit = self.environment.shapes, self.environment.implicit_batch > 1
+        return batch_of(shapes) if shapes and not is_implicit else self.environment.method.get("batch")
 
     @property
     def inferences_per_s(self) -> float | None:
-        return self.throughput_qps and self.throughput_qps / self.implicit_batch
+        return self.throughput_qps and self.throughput_qps / self.environment.implicit_batch
+
+    @property
+    def holds_a_study(self) -> bool:
+        return bool(self.sweep or self.tuning)
 
     @property
     def is_part_of_a_study(self) -> bool:
-        return bool(self.sweep or self.tuning or "variant" in self.labels)
+        return self.holds_a_study or "variant" in self.labels
 
     @property
     def has_several_streams(self) -> bool:

@@ -71,9 +71,7 @@ def run(arguments: list[str]) -> int:
     if opened.runs:
         if not opened.runs[0].sweep:
             raise InputError(f"{opened.runs[0].paths[0]} holds no sweep. Name an engine or an ONNX model.")
-        return (
-            view.view_study(opened.runs, chosen) if is_interactive else report.write_plain_report(opened.runs, chosen)
-        )
+        return view.view_study(opened.runs, chosen)
     job = make_job(opened, argparse.Namespace(**{**vars(chosen), "rate": None, "infStreams": None}))
     test = LoadTest(
         chosen.budget,

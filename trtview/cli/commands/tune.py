@@ -115,9 +115,7 @@ def run(arguments: list[str]) -> int:
     if opened.runs:
         if not opened.runs[0].tuning:
             raise InputError(f"{opened.runs[0].paths[0]} holds no tuning. Name an ONNX model or an engine.")
-        return (
-            view.view_study(opened.runs, chosen) if is_interactive else report.write_plain_report(opened.runs, chosen)
-        )
+        return view.view_study(opened.runs, chosen)
     if opened.models:  # it allows more than the engine beside it
         opened = dataclasses.replace(opened, engines=[], archives=[])
     job = make_job(opened, argparse.Namespace(**{**vars(chosen), "loadInputs": sets[:1]}))

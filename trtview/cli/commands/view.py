@@ -110,16 +110,19 @@ def view(chosen: argparse.Namespace) -> int:
 
 
 def view_study(runs: list[Run], chosen: argparse.Namespace) -> int:
+    """Or prints it, where there is no terminal or a format was asked for."""
+    if not is_interactive(chosen):
+        return report.write_plain_report(runs, chosen)
     from trtview.report.studies.kinds import KINDS
     from trtview.tui.screens.study import StudyScreen, StudyState
 
-    run = pick_run([each for each in runs if each.sweep or each.tuning], None, "Open one at a time")
+    run = pick_run([each for each in runs if each.holds_a_study], None, "Open one at a time")
     (study,) = [kind.study(run) for kind in KINDS if kind.is_in(run)][:1]
     return app_for(chosen, lambda: StudyScreen(lambda: StudyState(study, runs))).show()
 
 
 def _view_results(opened: Opened, chosen: argparse.Namespace) -> int:
-    if any(each.sweep or each.tuning for each in opened.runs) and all(each.is_part_of_a_study for each in opened.runs):
+    if any(each.holds_a_study for each in opened.runs) and all(each.is_part_of_a_study for each in opened.runs):
         return view_study(opened.runs, chosen)
     with collector_paused():
         from trtview.tui.screens.run import RunScreen

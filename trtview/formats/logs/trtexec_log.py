@@ -122,9 +122,9 @@ class _Invocation:
     def _read_information(self, text: str, is_whole: bool) -> None:
         fragment = self.fragment
         if queries := _QUERIES.search(text):
-            fragment.iterations = count_in(queries[1]) // max(fragment.environment.method.get("batch", 1), 1)
+            fragment.iterations = count_in(queries[1]) // fragment.environment.implicit_batch
         elif queries := _WARM_UP_QUERIES.search(text):
-            self._warm_up_queries = count_in(queries[1]) // max(fragment.environment.method.get("batch", 1), 1)
+            self._warm_up_queries = count_in(queries[1]) // fragment.environment.implicit_batch
         elif text.startswith("Engine built in"):
             self._builder_errors = {message for _, message in self._messages if not _CUDA.search(message)}
         elif is_whole and (binding := _BINDING.match(text)):

@@ -143,4 +143,4 @@ def _add_samples(run: Run, fragment: Fragment, warm_up_ms: float | None) -> None
     run.iterations = len(rows) - first_timed
     span_s = float(fragment.ends_ms[-1] / 1000 - rows["at_s"][first_timed]) if run.iterations else 0
     if run.throughput_qps is None and span_s > 1e-9:
-        run.throughput_qps = run.implicit_batch * run.iterations / span_s
+        run.throughput_qps = run.environment.implicit_batch * run.iterations / span_s
