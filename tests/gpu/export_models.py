@@ -88,6 +88,7 @@ MODELS = {
     "vit": lambda: (vit_small(), {"input": torch.zeros(8, 3, 224, 224)}, {}),
     "lstm": lambda: (Lstm(), {"input": torch.zeros(4, 32, 40)}, {}),
     "quantised": lambda: (Quantised(), {"input": torch.zeros(1, 32, 16, 16)}, {}),
+    "pool": lambda: (nn.Sequential(nn.ReLU(), nn.MaxPool2d(2)), {"input": torch.zeros(1, 32, 16, 16)}, {}),
     "convnet": lambda: (convnet(3), {"input": torch.zeros(1, 8, 96, 96)}, {0: "batch"}),
     "convnet-enlarged": lambda: (convnet(5), {"input": torch.zeros(1, 8, 96, 96)}, {0: "batch"}),
 }

@@ -83,7 +83,7 @@ def build_engine(onnx_path, ranges, path):
 
 def build_all():
     with ThreadPoolExecutor(16) as pool:
-        list(pool.map(model, {"quantised", *(source for source, _ in BUILDS.values())}))
+        list(pool.map(model, {"quantised", "pool", "overflowing", *(source for source, _ in BUILDS.values())}))
         for name, path in zip(names := [*small_engines.ENGINES, *BUILDS], pool.map(engine, names)):
             print(name, path or "cannot be built by this TensorRT", flush=True)
 
