@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 
+import onnx
 import onnx_ir as ir
 
 from trtview.tuning.edits.convolution import constant_of
@@ -92,6 +93,7 @@ def in_half_precision(model: ir.Model, is_bf16: bool, kept_nodes: list[str], kee
             disable_shape_infer=True,
             node_block_list=kept_nodes + _size_arithmetic(model),
         )
+    _drop_repeated_casts(proto.graph)
     converted = ir.from_proto(proto)
     assert isinstance(converted, ir.Model)
     converted.graph.sort()
@@ -99,6 +101,19 @@ def in_half_precision(model: ir.Model, is_bf16: bool, kept_nodes: list[str], kee
     if is_bf16:
         _retype_as_bf16(converted, model)
     return converted
+
+
+def _drop_repeated_casts(graph: onnx.GraphProto) -> None:
+    """ONNX Runtime 1.30 adds the same cast once for each FP32 node that reads a tensor, which is not valid ONNX."""
+    written = set()
+    for place, node in reversed(list(enumerate(graph.node))):
+        if node.op_type == "Cast" and node.output[0] in written:
+            del graph.node[place]
+            continue
+        written.update(node.output)
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _drop_repeated_casts(attribute.g)
 
 
 def _skip_round_trips(model: ir.Model, own_names: set[str | None]) -> None:
