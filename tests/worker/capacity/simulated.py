@@ -29,7 +29,11 @@ class Device:
             ends_at[0] = start_s + (self.fixed_ms + batch * self.each_ms) / 1000
             self.free_at_s = sorted([*self.free_at_s, ends_at[0]])
 
-        return Slot(submit, lambda: self.now() >= ends_at[0])
+        def is_done():
+            self.at_s += self.limits.get("poll_s", 0)
+            return self.now() >= ends_at[0]
+
+        return Slot(submit, is_done)
 
     def prepare(self, setup):
         if setup.batch * setup.contexts > self.limits.get("most_samples", 1e9):

@@ -34,6 +34,13 @@ def test_a_closed_loop_finds_what_units_side_by_side_serve():
     assert rates == pytest.approx([1000, 4000, 4000], rel=0.06)
 
 
+def test_polling_many_slots_does_not_cap_the_open_loop():
+    device = Device(0.5, units=16, tick_s=1e-7, poll_s=1e-5)
+    most_per_s = closed_loop([device.slot() for _ in range(16)], 0.1, device.now).per_s
+    served = offered(device, 0.85 * most_per_s, 4000, contexts=16)
+    assert served.per_s == pytest.approx(0.85 * most_per_s, rel=0.02) and np.median(served.latencies_ms) < 2
+
+
 @pytest.mark.parametrize("arrivals", ["poisson", "fixed"])
 def test_the_best_point_meets_its_budget_again_and_is_near_the_most_that_could(arrivals):
     def device():

@@ -69,14 +69,18 @@ def open_loop(slots: Sequence[Slot], scheduled_s: Array, batch: int, longest_wai
                 at = ended_at[each[1]] = now()
                 flying.remove(each)
                 free.append((each[0], before))
-        if sent < count and at >= full_at[sent]:
+        # All that are due leave now. One for each round of polling would cap the rate where there are many slots.
+        while sent < count and at >= full_at[sent]:
             if at - full_at[sent] > longest_wait_s and sent > len(slots):
                 count = sent
-            elif free:
+            elif not free:
+                break
+            else:
                 slot, free_since = free.pop(0)
                 lags_s[sent] = at - max(full_at[sent], free_since)
                 slot.submit()
-                host_s += now() - at
+                submitted_at = now()
+                host_s, at = host_s + submitted_at - at, submitted_at
                 flying.append((slot, sent))
                 sent += 1
     is_overloaded, seconds = count < len(full_at), max(ended_at) - began
