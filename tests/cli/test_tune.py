@@ -129,6 +129,11 @@ def test_an_interrupt_keeps_the_best_so_far(model, tmp_path):
     assert (tmp_path / "out/m.tuned.engine").exists()
 
 
+def test_a_gpu_that_is_in_use_is_warned_of(model):
+    env = {"DOUBLE_PLANS": json.dumps({"": timed(8)}), "DOUBLE_OTHER_PROCESSES": "2"}
+    assert "already in use" in trtview("tune", model, "--steps=level-5", "--passes=clean", env=env).stdout
+
+
 def test_the_time_limit_stops_the_search(model):
     tuning, variants = tuned(model, "fp16", {}, "--time-limit=0", "--passes=clean")
     assert list(variants) == ["baseline"] and tuning["untried"] == ["fp16"]

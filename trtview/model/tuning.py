@@ -38,6 +38,11 @@ class Race:
     def is_won(self, min_effect: float) -> bool:
         return self.interval_ms[1] < self.before_ms and self.change <= -min_effect
 
+    def is_undecided(self, min_effect: float) -> bool:
+        """Not won, and the noise could hide a gain of twice the least that counts."""
+        is_promising = self.change <= -min_effect or self.interval_ms[0] < (1 - 2 * min_effect) * self.before_ms
+        return is_promising and not self.is_won(min_effect)
+
 
 @dataclass(frozen=True)
 class Variant:

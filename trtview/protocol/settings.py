@@ -72,6 +72,7 @@ class Settings:
     sweep_rounds: int = 3
     cures: List[str] = field(default_factory=list)
     takes_turns: bool = False  # runs only when given a turn, to interleave with another worker
+    starts_alone: bool = False  # it takes turns, but those it takes them with start later
 
     # Building from ONNX
     fp16: bool = False

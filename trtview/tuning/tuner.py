@@ -166,9 +166,10 @@ class Tuner:
         self._progress(f"{variant.name}: Measuring")
         turns = races.take_turns(sessions, self._progress)
         race = races.race_of(turns, leader, ours, metric)
-        if race.change <= -goal.min_effect and not race.is_won(goal.min_effect):
+        is_right = outputs.are_within(goal.tolerance)
+        if is_right and race.is_undecided(goal.min_effect):
             race = races.race_of(races.take_turns(sessions, self._progress, turns), leader, ours, metric)
-        is_allowed = outputs.are_within(goal.tolerance) and (goal.may_change_interface or not variant.changes_interface)
+        is_allowed = is_right and (goal.may_change_interface or not variant.changes_interface)
         return dataclasses.replace(
             variant,
             against_baseline=races.race_of(turns, baseline, ours, "compute_ms"),
@@ -182,7 +183,8 @@ class Tuner:
             return
         jobs = [each.built.job for each in (self._baseline, self._leader)]
         before, after = (
-            dataclasses.replace(job, settings=dataclasses.replace(job.settings, passes=["clean"])) for job in jobs
+            dataclasses.replace(job, settings=dataclasses.replace(job.settings, passes=["clean"], starts_alone=False))
+            for job in jobs
         )
         metrics = sorted({"compute_ms", *(STEPS[step].metric for step in self._leader.built.recipe.steps)})
         try:

@@ -52,7 +52,7 @@ class VariantBuilder:
         )
         path, build_s, warnings = _build(named, progress) if source.is_onnx else (source.path, None, job.warnings)
         running = dataclasses.replace(source, path=path, is_onnx=False, label=recipe.name, input_files=input_sets[0])
-        running.takes_turns, running.probes = True, False
+        running.takes_turns, running.probes, running.starts_alone = True, False, not recipe.steps
         return BuiltVariant(
             recipe, source, dataclasses.replace(named, settings=running, warnings=warnings), input_sets, build_s
         )

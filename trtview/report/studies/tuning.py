@@ -29,6 +29,7 @@ from trtview.wording.quantities import counted, duration_text
 _METRICS = {"compute_ms": "compute", "latency_ms": "latency with copies", "wall_ms": "end to end"}
 _HEADER = ("step", "compute", "vs baseline", "vs best", "error", "cosine", "top-1", "build", "")
 _HUES = {"kept": "green", "wrong": "red", "dropped": "blue"}
+_UNDECIDED = "too noisy to tell"
 _EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
 _RANDOM_INPUTS = "Outputs were compared on random inputs, which prove little. Give real ones with --loadInputs."
 _WITH_A_MODEL = (
@@ -73,6 +74,8 @@ def _outcome(variant: Variant, tuning: Tuning) -> str:
         return "NaN or infinity" if outputs.non_finite else wrong
     if race.is_won(tuning.min_effect):
         return ("kept" if variant.was_kept else "offered") + ", changes the interface" * variant.changes_interface
+    if race.is_undecided(tuning.min_effect):
+        return _UNDECIDED
     return "slower" if race.interval_ms[0] > race.before_ms and race.change >= tuning.min_effect else "no gain"
 
 
@@ -111,6 +114,7 @@ def _race_text(race: Race) -> str:
 
 def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
     best, leader = tuning.best, tuning.leader
+    undecided = ", ".join(dict.fromkeys(each.step for each in tuning.variants if _outcome(each, tuning) == _UNDECIDED))
     race = best and (tuning.confirmation or best.against_baseline)
     if best and race:
         race = race if race.change < 0 else best.against_parent or race
@@ -118,6 +122,8 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
     elif leader and tuning.confirmation:
         again = _change_text(tuning.confirmation)
         verdict = f"Nothing won. {leader.name} looked faster, but read {again} in fresh processes."
+    elif undecided and not is_running:
+        verdict = "Nothing won, but the noise may have hidden a gain."
     else:
         verdict = (
             "Nothing has won so far." if is_running else "Nothing won: no variant was both faster and within tolerance."
@@ -137,6 +143,7 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
     doubts = {
         "The winner was not measured again in fresh processes, so its gain may be luck.": best
         and not tuning.confirmation,
+        f"The times varied too much to judge {undecided}. A quieter GPU and host may settle it.": undecided,
         f"It stopped before trying {', '.join(tuning.untried)}.": tuning.untried,
         _RANDOM_INPUTS: best and not tuning.has_real_inputs and not tuning.is_of_an_engine,
         "For some inputs the winner's top-1 class is not the baseline's.": agreement is not None and agreement < 1,

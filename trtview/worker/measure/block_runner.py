@@ -35,7 +35,8 @@ class BlockRunner:
         self.ranges = Ranges()
         monitor = open_monitor(self.loader.driver.device.pci_bus_id) if settings.telemetry else None
         self.watch = GpuWatch(channel, monitor, is_sharing_expected=settings.takes_turns)
-        self.watch.warn_if_in_use()
+        if settings.starts_alone or not settings.takes_turns:
+            self.watch.warn_if_in_use()
         self.model = LoadedEngine(self.loader, self.clock, self.ranges)
         self.method = Method(Method.PAGEABLE * settings.pageable | Method.SPIN * settings.spin_wait)
         self.warmth = Warmth(settings.warm_up_ms / 1000, channel.started_at, not settings.takes_turns)

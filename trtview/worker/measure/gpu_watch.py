@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 
 import numpy as np
@@ -22,7 +23,7 @@ class GpuWatch:
     def __init__(self, channel: Channel, monitor: Monitor | None, is_sharing_expected: bool) -> None:
         self._channel = channel
         self._is_sharing_expected = is_sharing_expected
-        self._other_processes = float("nan")
+        self._other_processes = math.nan
         self._read_at = self._listed_at = 0.0
         self.monitor = monitor
         self.child_ids: list[int] = []
@@ -36,20 +37,20 @@ class GpuWatch:
         row = blank_rows(1, TELEMETRY)
         for name, value in self.monitor.read().items():
             row[name] = value
-        if now - self._listed_at > _PROCESS_LIST_EVERY_S:
-            self._count_other_processes()
+        if now - self._listed_at > _PROCESS_LIST_EVERY_S and not self._is_sharing_expected:
+            self._listed_at, self._other_processes = now, self._count_other_processes()
         row["at_s"], row["other_processes"] = now - self._channel.started_at, self._other_processes
         row["wake_gap_s"] = np.nan if wake_gap_s is None else wake_gap_s
         self._channel.send(Telemetry(row))
         return True
 
     def warn_if_in_use(self) -> None:
-        if self.monitor is None or self._is_sharing_expected:
+        if self.monitor is None:
             return
-        self._count_other_processes()
-        signs = [f"{self._other_processes:.0f} other process(es)"] if self._other_processes > 0 else []
+        others = self._count_other_processes()
+        signs = [f"{others:.0f} other process(es)"] if others > 0 else []
         # Where processes can be listed, a busy GPU with none on it is only the echo of one that has just ended.
-        if self._other_processes != 0:
+        if others != 0:
             echo_ends_at = time.perf_counter() + (0 if signs else _BUSY_ECHO_S)
             while (percent := self.monitor.busy_percent() or 0) >= _BUSY_PERCENT and time.perf_counter() < echo_ends_at:
                 self._channel.sleep(0.1)
@@ -59,11 +60,9 @@ class GpuWatch:
                 f"The GPU was already in use at the start ({', '.join(signs)}), which can inflate times."
             )
 
-    def _count_other_processes(self) -> None:
-        self._listed_at = time.perf_counter()
+    def _count_other_processes(self) -> float:
         process_ids = self.monitor.process_ids() if self.monitor else None
-        if process_ids is not None and not self._is_sharing_expected:
-            self._other_processes = count_other_processes(process_ids, self.child_ids)
+        return math.nan if process_ids is None else count_other_processes(process_ids, self.child_ids)
 
 
 def watch_alone(channel: Channel, settings: Settings) -> None:
