@@ -1,6 +1,7 @@
 """What `trtview run` costs a program, and how fast a program it can follow."""
 
 import contextlib
+import itertools
 import json
 import random
 import subprocess
@@ -9,6 +10,8 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
+
+import numpy as np
 
 from benchmarks.results import Result
 from tests.helpers import COMMAND, ROOT, trtview
@@ -19,8 +22,16 @@ _MOST_OVER_BARE = {"GPU-bound": 1.01, "CUDA graph": 1.03, "launch-bound": 1.08}
 _MOST_WITH_RANGES_ALONE = 1.02
 
 
-def on_a_gpu(processes: int = 4, rounds: int = 16) -> list[Result]:
-    """The median of each turn leaves its kernel window out. Turns are short, as the host's speed keeps changing."""
+def _turn_s(program: subprocess.Popen, way: str) -> float:
+    print(way, file=program.stdin, flush=True)
+    return float(program.stdout.readline())
+
+
+def on_a_gpu(groups: int = 5, rounds: int = 25) -> list[Result]:
+    """The host's speed keeps changing, so each short turn is set against the bare program's turn beside it.
+
+    Few turns hold a kernel window, and the median leaves them out.
+    """
     from tests.gpu import workshop
 
     program = [
@@ -32,7 +43,7 @@ def on_a_gpu(processes: int = 4, rounds: int = 16) -> list[Result]:
     turns_s = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         running = []
-        for kind, flags in list(_WATCHERS.items()) * processes:
+        for kind, flags in list(_WATCHERS.items()) * groups:
             watcher = (
                 [] if flags is None else [*COMMAND, "run", *flags, "-o", f"{folder}/{kind}{len(running)}.json", "--"]
             )
@@ -40,10 +51,10 @@ def on_a_gpu(processes: int = 4, rounds: int = 16) -> list[Result]:
             running.append((kind, stack.enter_context(started)))
         assert all(each.stdout.readline() == "ready\n" for _, each in running)
         generator = random.Random(0)
-        for way in list(_MOST_OVER_BARE) * rounds:
-            for kind, each in generator.sample(running, len(running)):
-                print(way, file=each.stdin, flush=True)
-                turns_s[way, kind].append(float(each.stdout.readline()))
+        for first, way in itertools.product(range(0, len(running), len(_WATCHERS)), _MOST_OVER_BARE):
+            for _ in range(rounds * (2 if way == "launch-bound" else 1)):
+                for kind, each in generator.sample(running[first : first + len(_WATCHERS)], len(_WATCHERS)):
+                    turns_s[way, kind].append(_turn_s(each, way))
         for _, each in running:
             each.communicate("")
         reports = [json.loads(path.read_text()) for path in Path(folder).glob("in full*.json")]
@@ -51,12 +62,10 @@ def on_a_gpu(processes: int = 4, rounds: int = 16) -> list[Result]:
     for way, most in _MOST_OVER_BARE.items():
         bare_s = median(turns_s[way, "bare"])
         for kind, limit in (("in full", most), ("ranges alone", min(most, _MOST_WITH_RANGES_ALONE))):
-            ratio = median(turns_s[way, kind]) / bare_s
-            results.append(
-                Result(
-                    f"{way}, {kind}: median wall over the bare program's", ratio, None, limit, f"{bare_s * 1000:.3f} ms"
-                )
-            )
+            ratios = np.divide(turns_s[way, kind], turns_s[way, "bare"])
+            each = " ".join(f"{np.median(group):.3f}" for group in np.split(ratios, groups))
+            what = f"{way}, {kind}: median wall over the bare program's"
+            results.append(Result(what, float(np.median(ratios)), None, limit, f"{bare_s * 1000:.3f} ms; {each}"))
     share = max(run["application"]["window_share"] for report in reports for run in report["runs"])
     return [*results, Result("the share of the time in kernel windows", share, None, 0.05)]
 

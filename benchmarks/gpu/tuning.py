@@ -1,4 +1,4 @@
-"""What `trtview tune` gains unaided, on FP16 models with random weights."""
+"""What `trtview tune` gains unaided, on FP16 models with random weights. The results are kept in the work folder."""
 
 import json
 import os
@@ -24,7 +24,8 @@ def measure() -> Iterator[Result]:
     for name, least in MODELS.items():
         if not (model := folder / f"{name}.onnx").exists():
             subprocess.run([os.environ.get("TRTVIEW_TORCH_PYTHON", "python3"), exporter, folder, name], check=True)
-        tuning = json.loads(trtview("tune", model, "--json", timeout=900).stdout)["tuning"]
+        done = trtview("tune", model, "--json", "--force", "-o", workshop.WORK / "tuned" / name, timeout=900)
+        tuning = json.loads(done.stdout)["tuning"]
         race = tuning["best"] and tuning["confirmation"]
         gain = 1 - race["after_ms"] / race["before_ms"] if race else 0.0
         yield Result(f"{name}: the share of the time that is saved", gain, least, None, tuning["best"] or "nothing won")

@@ -106,8 +106,8 @@ def turns(large, small):
     print("ready", flush=True)
     for line in sys.stdin:
         served, as_graph = ways[line.strip()]
-        served.loop(0.005, as_graph)
-        print(statistics.median(served.loop(0.04, as_graph)), flush=True)
+        served.loop(0.003, as_graph)
+        print(statistics.median(served.loop(0.015, as_graph)), flush=True)
     return []
 
 
