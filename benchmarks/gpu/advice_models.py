@@ -137,10 +137,11 @@ def changed_model(name, changes):
     is_wide = "fp32" in changes
     x = x[:1].repeat(batch, *[1] * (x.ndim - 1))
     x = x if is_wide or "fp32io" in changes or not x.is_floating_point() else x.half()
-    model = model.eval().to("cuda", torch.float32 if is_wide else torch.float16)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model = model.eval().to(device, torch.float32 if is_wide else torch.float16)
     if "island" in changes:
         model.layer2 = Wrapped(model.layer2.float(), lambda m, x: m(x.float()).half()).eval()
-    return model, x.cuda()
+    return model, x.to(device)
 
 
 def main(folder, variant):

@@ -88,6 +88,12 @@ class Tuning:
         return None if self.confirmation and not self.confirmation.is_won(self.min_effect) else self.leader
 
     @property
+    def is_baseline_unsteady(self) -> bool:
+        """Its outputs do not repeat themselves, which sets a floor under every variant's error."""
+        own = self.variants[0].outputs if self.variants else None
+        return own is not None and not own.are_within(self.tolerance)
+
+    @property
     def is_sound(self) -> bool:
         """A recording is untrusted."""
         races = [

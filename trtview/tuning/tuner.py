@@ -110,15 +110,12 @@ class Tuner:
         session = self._baseline.session
         self._expected = self._sessions.enter_context(self._outputs_of(self._baseline, "expected"))
         race = races.race_of(races.take_turns([session], self._progress), session, session, "compute_ms")
-        # An engine that does not repeat itself sets a floor under every variant's error.
         with self._outputs_of(self._baseline, "found") as again:
             repeated = compare_outputs(self._expected, again)
         self._profile(session)
         self._steps = Steps(self._settings, session.run, self._goal.steps, self._goal.tolerance)
         self._builder.is_typed, self._builder.tensors = self._steps.is_typed, session.run.tensors
         warnings = [*doubts_about(self._expected, self.tuning.input_sets), *self._steps.warnings]
-        if not repeated.are_within(self._goal.tolerance):
-            warnings.append("The baseline's outputs differ from run to run by more than the tolerance.")
         first = Variant("baseline", against_baseline=race, outputs=repeated, build_s=self._baseline.built.build_s)
         self.update(variants=[first], untried=self._steps.left(Recipe(), []), warnings=warnings)
         self.baseline_run = session.run

@@ -32,6 +32,10 @@ _HUES = {"kept": "green", "wrong": "red", "dropped": "blue"}
 _UNDECIDED = "too noisy to tell"
 _EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
 _RANDOM_INPUTS = "Outputs were compared on random inputs, which prove little. Give real ones with --loadInputs."
+_UNSTEADY_BASELINE = (
+    "On the same inputs, the baseline's outputs differ from run to run by more than the tolerance. Where the model "
+    "draws random numbers, raise --tolerance. Otherwise check the engine against ONNX Runtime, as it may be wrong."
+)
 _WITH_A_MODEL = (
     "An engine allows only the run-time options. With its ONNX model, precisions, graph rewrites and builder options "
     "are tried too."
@@ -67,6 +71,8 @@ def _outcome(variant: Variant, tuning: Tuning) -> str:
     race, outputs = variant.against_parent, variant.outputs
     if not race or not outputs:
         return "failed" if variant.problem else "the same engine" * variant.is_same_engine
+    if tuning.is_baseline_unsteady and not outputs.are_within(tuning.tolerance) and not outputs.non_finite:
+        return "cannot be judged"
     if outputs.error is not None and outputs.error <= tuning.tolerance < outputs.small_part_error:
         return "past tolerance in its small channels"
     if not outputs.are_within(tuning.tolerance):
@@ -122,6 +128,8 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
     elif leader and tuning.confirmation:
         again = _change_text(tuning.confirmation)
         verdict = f"Nothing won. {leader.name} looked faster, but read {again} in fresh processes."
+    elif tuning.is_baseline_unsteady:
+        verdict = "No variant can be judged, as the baseline does not repeat its own outputs."
     elif undecided and not is_running:
         verdict = "Nothing won, but the noise may have hidden a gain."
     else:
@@ -143,6 +151,7 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
     doubts = {
         "The winner was not measured again in fresh processes, so its gain may be luck.": best
         and not tuning.confirmation,
+        _UNSTEADY_BASELINE: tuning.is_baseline_unsteady,
         f"The times varied too much to judge {undecided}. A quieter GPU and host may settle it.": undecided,
         f"It stopped before trying {', '.join(tuning.untried)}.": tuning.untried,
         _RANDOM_INPUTS: best and not tuning.has_real_inputs and not tuning.is_of_an_engine,
