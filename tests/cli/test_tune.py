@@ -139,10 +139,12 @@ def test_the_time_limit_stops_the_search(model):
     assert list(variants) == ["baseline"] and tuning["untried"] == ["fp16"]
 
 
-def test_shapes_that_came_from_a_file_are_in_trtexecs_line(tmp_path):
-    model = save_model(tmp_path / "m.onnx", [node("Relu", "x", "y")], ["n", 4], {})
+@pytest.mark.parametrize("batch", ["n", None, 8])
+def test_shapes_that_came_from_a_file_are_in_trtexecs_line(tmp_path, batch):
+    model = save_model(tmp_path / "m.onnx", [node("Relu", "x", "y")], [batch, 4], {})
     np.save(tmp_path / "x.npy", random(8, 4))
-    assert "--shapes=x:8x4" in tuned(model, "int8", {}, "--loadInputs=x.npy", "--passes=clean")[0]["command"]
+    command = tuned(model, "int8", {}, "--loadInputs=x.npy", "--passes=clean")[0]["command"]
+    assert ("--shapes=x:8x4" in command) is (batch != 8)
 
 
 @pytest.mark.parametrize(("flag", "words"), [("--tolerance=2", "Write 2%"), ("--best", "wrong outputs")])

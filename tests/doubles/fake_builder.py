@@ -171,7 +171,7 @@ class Builder:
             {
                 "name": tensor.name,
                 "dtype": tensor.dtype.name,
-                "shape": tensor.shape,
+                "shape": _built_shape(tensor, config.profile.get(tensor.name)),
                 "profiles": [config.profile.get(tensor.name)],
             }
             for tensor in network.inputs
@@ -183,6 +183,12 @@ class Builder:
             spec.update(more if trait in traits else {})
         body = json.dumps(spec)
         return struct.pack("<4sIQQ4B", b"ftrt", 0, 2, 28 + len(body), 10, 3, 0, 26) + body.encode()
+
+
+def _built_shape(tensor, bounds):
+    """As in a real engine, a profile of one size leaves nothing dynamic."""
+    is_fixed = bounds and not tensor.is_shape_tensor and list(bounds[0]) == list(bounds[2])
+    return list(bounds[0]) if is_fixed else tensor.shape
 
 
 def _problem(layer_types, config):

@@ -82,11 +82,13 @@ def test_an_archive_with_no_engine_or_cut_short(tmp_path):
 @pytest.mark.parametrize("path", sorted((SAMPLES / "onnx").iterdir()), ids=lambda path: path.name)
 def test_graphs_read_as_the_onnx_package_reads_them(path):
     graph = pytest.importorskip("onnx").load(path, load_external_data=False).graph
-    ours, weight_files = read_onnx(str(path))
+    ours, weight_files, dynamic_inputs = read_onnx(str(path))
     assert ours.nodes == [
         (node.name, node.op_type, tuple(filter(None, node.input)), tuple(node.output)) for node in graph.node
     ]
     assert ours.outputs == [output.name for output in graph.output] and weight_files
+    sizes = {each.name: [size.dim_value for size in each.type.tensor_type.shape.dim] for each in graph.input}
+    assert dynamic_inputs == [name for name, shape in sizes.items() if min(shape, default=1) < 1]
 
 
 def test_real_plan_headers():

@@ -53,7 +53,7 @@ def make_job(opened: Opened, options: argparse.Namespace, is_endless: bool = Fal
     if model := named or model_beside(path):
         try:
             with naming_file(model):
-                job.graph, job.settings.weight_files = read_onnx(model)
+                job.graph, job.settings.weight_files, _ = read_onnx(model)
         except InputError as error:
             if named:
                 raise

@@ -17,7 +17,9 @@ from trtview.model.run import Graph, GraphNode
 Span = tuple[int, int]
 _VARINT, _FIXED_64, _BYTES, _FIXED_32 = 0, 1, 2, 5
 _MODEL_GRAPH = 7
-_GRAPH_NODE, _GRAPH_INITIALIZER, _GRAPH_OUTPUT = 1, 5, 12
+_GRAPH_NODE, _GRAPH_INITIALIZER, _GRAPH_INPUT, _GRAPH_OUTPUT = 1, 5, 11, 12
+_PATH_TO_DIMENSIONS = (2, 1, 2, 1)  # an input's type, its tensor type, its shape, and each dimension
+_DIMENSION_VALUE_TAG = 0x08
 _NODE_INPUT, _NODE_OUTPUT, _NODE_NAME, _NODE_TYPE, _NODE_ATTRIBUTE = 1, 2, 3, 4, 5
 _ATTRIBUTE_GRAPH = 6
 _TENSOR_EXTERNAL_DATA = 13
@@ -39,6 +41,7 @@ _TENSOR_DATA = (4, 5, 6, 7, 9, 10, 11)
 class OnnxModel(NamedTuple):
     graph: Graph
     weight_files: list[str]
+    dynamic_inputs: list[str]
 
 
 def looks_like_onnx(head: bytes) -> bool:
@@ -73,8 +76,21 @@ class _Reader:
                     locations.update(value)
         nodes, skeleton = self._nodes(graph, 0), self._stripped((0, len(self._data)), "model")
         weight_files = [os.path.join(folder, name) for name in sorted(locations)]
+        dynamic = [
+            self._text(self._all(each, 1)[0]) for each in self._all(graph, _GRAPH_INPUT) if self._is_dynamic(each)
+        ]
         return OnnxModel(
-            Graph(nodes, outputs, skeleton if len(skeleton) <= _MOST_SKELETON_BYTES else b""), weight_files
+            Graph(nodes, outputs, skeleton if len(skeleton) <= _MOST_SKELETON_BYTES else b""), weight_files, dynamic
+        )
+
+    def _is_dynamic(self, graph_input: Span) -> bool:
+        """Where a dimension is a name, left out, or negative."""
+        spans = [graph_input]
+        for field in _PATH_TO_DIMENSIONS:
+            spans = [inner for span in spans for inner in self._all(span, field)]
+        return any(
+            start == end or self._data[start] != _DIMENSION_VALUE_TAG or self._varint(start + 1)[0] >= 1 << 63
+            for start, end in spans
         )
 
     def _stripped(self, message: Span, kind: str) -> bytes:

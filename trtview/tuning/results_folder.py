@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from trtview.formats.onnx_graph import read_onnx
 from trtview.formats.trtexec_line import trtexec_command
 from trtview.model.errors import InputError
 from trtview.model.run import Run
@@ -35,12 +36,14 @@ def command_for(built: BuiltVariant, original: Settings, files: ResultFiles, bas
     path = original.label or original.path if built.source.path == original.path else files.model
     source, shapes = dataclasses.replace(built.source, path=path, save_engine=files.engine), baseline.environment.shapes
     if original.input_files and shapes and not source.shape_sets:  # the files set the shapes
-        source.shape_sets = [{name: shapes[name] for name in _dynamic_inputs(baseline) if name in shapes}]
+        source.shape_sets = [{name: shapes[name] for name in _dynamic_inputs(original, baseline) if name in shapes}]
     return trtexec_command(source, baseline.environment.tensorrt or "")
 
 
-def _dynamic_inputs(run: Run) -> list[str]:
-    """trtexec refuses shapes for a model that has none to set."""
+def _dynamic_inputs(settings: Settings, run: Run) -> list[str]:
+    """trtexec refuses shapes where there are none to set. An engine built for one size no longer shows its model's."""
+    if settings.is_onnx:
+        return read_onnx(settings.path).dynamic_inputs
     return [each["name"] for each in run.tensors if each.get("is_dynamic")]
 
 

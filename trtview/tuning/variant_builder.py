@@ -44,7 +44,7 @@ class VariantBuilder:
             kept_nodes = self._edit(recipe, edited)
         source, graph = recipe.settings(job.settings, self.is_typed, kept_nodes, self._fp16_formats()), job.graph
         if edited:
-            source.path, (graph, source.weight_files) = str(edited), read_onnx(str(edited))
+            source.path, (graph, source.weight_files, _) = str(edited), read_onnx(str(edited))
         input_sets = list(map(self._as_arrays, self._input_sets)) if "fp16-io" in recipe.steps else self._input_sets
         source.shares_timings = True
         named = dataclasses.replace(
