@@ -154,6 +154,14 @@ def test_a_faster_kernel_is_not_promised_while_the_host_is_the_limit():
     assert change_text(RunAnalysis(run)).endswith("estimated), together with a CUDA graph.")
 
 
+@pytest.mark.parametrize(("enqueue_ms", "is_capped"), [(1.85, True), (1.4, True), (0.9, False)])
+def test_a_gain_that_the_enqueue_would_cap_needs_a_graph_even_where_none_helps_yet(enqueue_ms, is_capped):
+    run = live_run(samples(enqueue_ms=enqueue_ms, wait_ms=1.95 - enqueue_ms), trials=graph_trial(2.01))
+    run.layers, run.times = (timed := layer_run((layer("a", precision="Float"), 2))).layers, timed.times
+    assert change_text(RunAnalysis(run)).endswith("together with a CUDA graph.") is is_capped
+    assert ("cannot go below" in summarize(run)["findings"][0]["advice"]) is is_capped
+
+
 def test_stalls_inside_inferences_are_not_blamed_on_the_program():
     def fires(*blocks):
         facts = Application(inferences=2000, is_busiest=True, rate_hz=100, process_gpu_share=0.1)

@@ -6,8 +6,9 @@ from weakref import WeakKeyDictionary
 
 from trtview.analysis.findings.rule import Finding, Outside, Part, Scope
 from trtview.analysis.run_analysis import RunAnalysis
-from trtview.analysis.timing.launch_limit import seems_launch_bound
+from trtview.analysis.timing.launch_limit import seems_launch_bound, would_cap
 from trtview.discovery import declared_in
+from trtview.wording.quantities import duration_text
 
 _LEAST_OWN_SHARE = 0.5
 _LEAST_GAIN_MS = 0.01
@@ -25,14 +26,24 @@ def _find_all(analysis: RunAnalysis) -> list[Finding]:
     rules = [rule for declared in declared_in("trtview.analysis.findings", "RULES") for rule in declared]
     found = [finding for rule in rules if (finding := rule(analysis))]
     steady = _without_overlaps(analysis, [finding for finding in found if finding.scope is Scope.STEADY])
-    if seems_launch_bound(analysis.run) and any(Outside.GAPS in finding.saved_ms for finding in steady):
-        steady = [
-            each._replace(advice=f"{each.advice} {_AFTER_THE_GAPS}") if each.layers and each.gain_ms else each
-            for each in steady
-        ]
+    has_gaps = seems_launch_bound(analysis.run) and any(Outside.GAPS in finding.saved_ms for finding in steady)
+    steady = [_with_launch_limit(analysis, finding, has_gaps) for finding in steady]
     steady.sort(key=lambda finding: (-(finding.gain_ms or 0), -(finding.cost_ms or 0)))
     others = sorted(found, key=lambda finding: -(finding.cost_ms or 0))
     return steady + [finding for scope in (Scope.TAIL, Scope.NOTE) for finding in others if finding.scope is scope]
+
+
+def _with_launch_limit(analysis: RunAnalysis, finding: Finding, has_gaps: bool) -> Finding:
+    if not finding.layers or not finding.gain_ms:
+        return finding
+    if has_gaps:
+        return finding._replace(advice=f"{finding.advice} {_AFTER_THE_GAPS}")
+    tried = analysis.trials.get("graph")  # an enqueue that cannot be captured may be waiting for the GPU itself
+    if (tried and tried.trial.problem) or not would_cap(analysis.run, finding.gain_ms):
+        return finding
+    enqueue = duration_text(analysis.run.median_ms("enqueue_ms"))
+    limit = f"The enqueue takes {enqueue}, and the compute cannot go below that without a CUDA graph."
+    return finding._replace(advice=f"{finding.advice} {limit}", needs_graph=True)
 
 
 def _without_overlaps(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:

@@ -42,6 +42,7 @@ class Finding(NamedTuple):
     code: str = ""  # a few lines of PyTorch, or flags
     gives_way: bool = False  # left out where other findings save most of the same time
     cure: str = ""  # the trial that measures its change on the same engine
+    needs_graph: bool = False  # the enqueue would hide much of its gain
 
     @property
     def gain_ms(self) -> float | None:

@@ -12,6 +12,7 @@ _LONGEST_LAUNCH_BOUND_MS = 50.0
 _TYPICAL_WAITING_SHARE = 0.4
 _WIDE_GAPS_SHARE = 0.2
 _ENQUEUE_OVER_KERNELS = 1.25
+_LEAST_UNCAPPED_SHARE = 0.75
 
 
 def has_long_enqueue(run: Run) -> bool:
@@ -28,6 +29,15 @@ def seems_launch_bound(run: Run) -> bool:
     has_wide_gaps = (account(run).gaps_ms or 0) > _WIDE_GAPS_SHARE * (run.median_ms("compute_ms") or math.inf)
     is_waiting = has_long_enqueue(run) or (has_wide_gaps and not run.environment.method.get("cuda_graph"))
     return is_waiting and is_short and not run.may_be_timed_under_profiler
+
+
+def would_cap(run: Run, gain_ms: float) -> bool:
+    """Plain launches cannot finish sooner than they are made, however fast the kernels become."""
+    enqueue_ms, compute_ms = run.median_ms("enqueue_ms"), run.median_ms("compute_ms")
+    if not enqueue_ms or not compute_ms or compute_ms > _LONGEST_LAUNCH_BOUND_MS or run.has_several_streams:
+        return False
+    is_plain = not run.environment.method.get("cuda_graph") and not run.may_be_timed_under_profiler
+    return is_plain and compute_ms - enqueue_ms < _LEAST_UNCAPPED_SHARE * gain_ms
 
 
 def waiting_ms(run: Run) -> float | None:

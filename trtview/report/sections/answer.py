@@ -45,6 +45,8 @@ def speed_text(analysis: RunAnalysis) -> str:
 
 def where_text(analysis: RunAnalysis) -> str:
     shares, compute_ms, gaps_ms = analysis.shares, analysis.run.median_ms("compute_ms"), analysis.accounting.gaps_ms
+    if analysis.run.is_outside_tensorrt and analysis.run.trace and not analysis.shares.ms_by_kind:
+        return "kernels that belong to no engine"
     if analysis.run.times.is_partial and analysis.basis != "kernel":
         return "unknown, as rows are missing"
     if cold_rows(analysis.run):
@@ -96,8 +98,9 @@ def change_text(analysis: RunAnalysis, is_brief: bool = False) -> str:
     if is_brief:
         gain = gain_figure(steady[0])
     is_behind_launches = has_long_enqueue(analysis.run) and any(each.id == "launch-bound" for each in steady[1:])
-    if is_behind_launches and steady[0].layers:
-        return f"{steady[0].title}{gain and f' ({gain})'}, together with a CUDA graph."
+    if steady[0].needs_graph or (is_behind_launches and steady[0].layers):
+        graph = " and a CUDA graph" if is_brief else ", together with a CUDA graph."
+        return f"{steady[0].title}{gain and f' ({gain})'}{graph}"
     if is_brief:
         return f"{steady[0].title}{gain and f' ({gain})'}"
     is_little_left = (gain_ms or 0) < _SMALL_GAIN_SHARE * (analysis.run.median_ms("compute_ms") or 0)
