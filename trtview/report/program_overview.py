@@ -39,12 +39,10 @@ def contents_text(run: Run) -> str:
 def overview(runs: Sequence[Run]) -> list[Block]:
     facts = [run.application for run in runs if run.application]
     rows: list[list[Cell]] = [[*figures_of(run), Label(contents_text(run))] for run in runs]
-    engines = counted(sum(not each.is_outside for each in facts), "engine")
+    engines = sum(not each.is_outside for each in facts)
+    processes = counted(len({each.pid for each in facts}), "process", "processes")
     return [
-        Title(
-            shlex.join(facts[0].command),
-            f"{engines} in {counted(len({each.pid for each in facts}), 'process', 'processes')}",
-        ),
+        Title(shlex.join(facts[0].command), f"{counted(engines, 'engine')} in {processes}" if engines else ""),
         Table([*TITLES, "holds"], rows, (0, 5)),
         Paragraph("Rates and shares of the GPU leave out pauses of over a second.", "dim"),
     ]

@@ -143,7 +143,9 @@ class Comparison:
             for side, run in (("A", a), ("B", b))
             if run.times.inferences == 1
         ]
-        if a.environment.tensorrt and b.environment.tensorrt and a.environment.tensorrt != b.environment.tensorrt:
+        # A program shows only its library's major version.
+        versions = [run.environment.tensorrt.split(".") for run in (a, b) if run.environment.tensorrt]
+        if len(versions) == 2 and any(ours != theirs for ours, theirs in zip(*versions)):
             notes.append(f"The TensorRT versions differ: {a.environment.tensorrt} against {b.environment.tensorrt}.")
         if clocks := clock_difference(a, b):
             changes = [self.changes(group) for group in self.groups]

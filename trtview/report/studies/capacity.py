@@ -31,7 +31,7 @@ from trtview.wording.quantities import bytes_text, counted, duration_text, numbe
 _LIMITS = {
     Limit.KERNELS: "Kernels limit this setup, and not the copies or the host.",
     Limit.COPIES: "Copies between the host and the GPU limit it. Send smaller types, from pinned memory.",
-    Limit.HOST: "The host limits it: one thread is busy launching work. Larger batches or CUDA graphs need less of it.",
+    Limit.HOST: "The host limits it: one thread is busy launching work. Larger batches need less of it.",
     Limit.MEMORY: "GPU memory limits it: a larger setup did not fit.",
 }
 _HEADER = ("batch", "contexts", "graph", "offered/s", "served/s", "p50", "p99", "memory", "")
@@ -101,7 +101,8 @@ def _limit_text(point: LoadPoint, capacity: Capacity) -> str:
         return ""
     flat_out = capacity.saturated[point.setup]
     more = f", and {setup_text(*peak.setup)} gives {number_text(peak.rate)}" * (peak.rate > 1.1 * flat_out.rate)
-    return f"{_LIMITS[limit]} Flat out it gives {number_text(flat_out.rate)} a second{more}."
+    graph_hint = " So does a CUDA graph." * (limit is Limit.HOST and not point.cuda_graph)
+    return f"{_LIMITS[limit]}{graph_hint} Flat out it gives {number_text(flat_out.rate)} a second{more}."
 
 
 def _gpus_text(point: LoadPoint, capacity: Capacity) -> str:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import shlex
+from collections.abc import Iterator
 
 from trtview.model.run import Run
 from trtview.model.tuning import Outputs, Race, Tuning, Variant
@@ -29,6 +31,7 @@ from trtview.wording.quantities import counted, duration_text
 _METRICS = {"compute_ms": "compute", "latency_ms": "latency with copies", "wall_ms": "end to end"}
 _HEADER = ("step", "compute", "vs baseline", "vs best", "error", "cosine", "top-1", "build", "")
 _HUES = {"kept": "green", "wrong": "red", "dropped": "blue"}
+_NEAR_MISS_ERROR = 0.05
 _UNDECIDED = "too noisy to tell"
 _EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
 _RANDOM_INPUTS = "Outputs were compared on random inputs, which prove little. Give real ones with --loadInputs."
@@ -147,6 +150,7 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
         for each in tuning.variants
         if each.against_parent and each.changes and _outcome(each, tuning).startswith("offered")
     ]
+    sentences += _near_misses(tuning)
     agreement = best.outputs.top1_agreement if best and best.outputs else None
     doubts = {
         "The winner was not measured again in fresh processes, so its gain may be luck.": best
@@ -164,6 +168,19 @@ def _answer(tuning: Tuning, is_running: bool) -> list[Block]:
         *warnings_of([*(text for text, applies in doubts.items() if applies), *tuning.warnings]),
         *([Command(shlex.join(tuning.command))] if best and tuning.command else []),
     ]
+
+
+def _near_misses(tuning: Tuning) -> Iterator[str]:
+    """Whether a somewhat larger error will do is the user's to say."""
+    for each in () if tuning.is_baseline_unsteady else tuning.variants:
+        race, outputs = each.against_parent, each.outputs
+        if race and outputs and race.is_won(tuning.min_effect) and outputs.are_within(_NEAR_MISS_ERROR):
+            error = max(outputs.error or 0, outputs.small_part_error)
+            if error > tuning.tolerance:
+                yield (
+                    f"{each.step} took {-race.change:.0%} off, with an error of {_error_text(error)}. If your "
+                    f"model's accuracy allows that, add --tolerance={math.floor(100 * error) + 1}%."
+                )
 
 
 def _outputs_text(outputs: Outputs, tuning: Tuning) -> str:

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from trtview.tui.app import TrtviewApp
 
 
+_WAITING: list[Line] = [[], [(" The plot and the table fill in once the engine has been built and measured.", "dim")]]
+
+
 class StudyState(NamedTuple):
     study: Study | None  # None until something is known
     runs: Sequence[Run] = ()
@@ -66,7 +69,7 @@ class StudyScreen(TabbedScreen):
         return self._page(lambda study: [study.table] * bool(study.table.rows), "table")
 
     def _plot(self, width: int, height: int) -> list[Line]:
-        return scatter_lines(self._state.study.plot, width, height) if self._state.study else []
+        return scatter_lines(self._state.study.plot, width, height) if self._state.study else _WAITING
 
     def _title(self, width: int, _height: int) -> list[Line]:
         study, _, status = self._state

@@ -32,6 +32,10 @@ _NO_MEASURED_WORK = (
     "No layer's FLOPs and bytes are known. They need an engine built with --profilingVerbosity=detailed. A fused "
     'region also needs its ONNX model named beside the engine, and `pip install "trtview[onnx]"`.'
 )
+_WORK_UNTIED = (
+    "The model's FLOPs are known, but not which kernel of the fused region does which part of them, so there is "
+    "nothing to place. `trtview report` has the whole model's rate and floor."
+)
 _NO_ROOF = "No roof: add trtexec's log, or --peak-tflops and --peak-gbps."
 _MOST_ROOFS = 3
 
@@ -98,6 +102,7 @@ class RooflineDrawing(LineView):
             self._plot = None
             is_timed = analysis.basis not in (None, "total")
             no_work = _NO_MEASURED_WORK if analysis.run.measured_by_trtview else _NO_WORK
+            no_work = _WORK_UNTIED if analysis.workload.total_flops else no_work
             return empty_lines(
                 no_work if is_timed else phrases.layer_hint(analysis.run) or phrases.NO_LAYER_TIMES, width
             )
