@@ -11,11 +11,7 @@ from tests.gpu import workshop
 from tests.helpers import trtview
 
 # The least gain that is wanted of each, where one is.
-MODELS = {
-    "resnet50": 0.15,
-    "vit_small_patch16_224": 0.1,
-    **dict.fromkeys(("resnet18", "efficientnet_b0", "convnext_tiny", "bert")),
-}
+MODELS = {"resnet50": 0.15, "vit_small_patch16_224": 0.1, "resnet18": None, "unet": None}
 
 
 def measure() -> Iterator[Result]:
