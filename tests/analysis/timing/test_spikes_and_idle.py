@@ -163,3 +163,13 @@ def test_cold_starts_give_their_spread_and_the_runs_to_settle():
     assert startup["spread_ms"]["context"]["max"] == 300 and "Run 3 warm-up inferences" in advice(
         summary, "first-run-spike"
     )
+
+
+@pytest.mark.parametrize(("slow_later_runs", "runs_to_settle"), [(0, 80), (400, 1)])
+def test_a_slow_mode_that_comes_back_is_no_warm_up(slow_later_runs, runs_to_settle):
+    start, later = samples(200), samples(2000)
+    start["wall_ms"][:80] *= 1.4
+    start["wall_ms"][0] = 20
+    later["wait_ms"][1000 : 1000 + slow_later_runs] += 0.5 * later["wall_ms"][0]
+    startup = summarize(live_run(later, cold_starts=[ColdStart({}, start)]))["startup"]
+    assert startup["runs_to_settle"] == runs_to_settle

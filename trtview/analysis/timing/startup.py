@@ -13,6 +13,8 @@ from trtview.model.stats import Array, Stats, median, summarise
 
 _SETTLED_RATIO = 1.2
 _SETTLED_RUNS = 5
+_STARTING_RUNS = 200
+_MOST_USUAL_RUNS = 10_000
 
 
 class Startup(NamedTuple):
@@ -38,7 +40,7 @@ def find_startup(run: Run) -> Startup | None:
     starts = [start for start in run.cold_starts if start.uncached_context_ms is None] or run.cold_starts
     series = [start.rows for start in starts]
     if not series and len(run.samples) and run.samples["state"][0] == State.FIRST:
-        series = [run.samples[:200]]
+        series = [run.samples[:_STARTING_RUNS]]
     if not series:
         return None
     metric = headline_metric(series[0])
@@ -50,18 +52,27 @@ def find_startup(run: Run) -> Startup | None:
     for name in starts[0].phases_ms if starts else ():
         if stats := summarise(np.array([start.phases_ms.get(name, np.nan) for start in starts])):
             phases_ms[name] = stats
-    settled = [found for rows in series if (found := _settle(rows[metric], run.median_ms(metric)))]
+    usual_ms = _slowest_usual_ms(run, metric)
+    settled = [found for rows in series if (found := _settle(rows[metric], run.median_ms(metric), usual_ms))]
     runs, settling_ms = (median([pair[side] for pair in settled]) for side in (0, 1))
     slow_runs, uncached_ms = None if runs is None else round(runs), starts[0].uncached_context_ms if starts else None
     return Startup(len(series), phases_ms, first_run_ms, median_phases(firsts), slow_runs, settling_ms, uncached_ms)
 
 
-def _settle(values: Array, warm_ms: float | None) -> tuple[int, float] | None:
+def _slowest_usual_ms(run: Run, metric: str) -> float:
+    """A host with a slow mode returns to it long after the start, and no warm-up cures that."""
+    later = slice(_STARTING_RUNS, None, 1 + len(run.samples) // _MOST_USUAL_RUNS)
+    values = run.samples[metric][later][run.warm[later]]
+    stats = summarise(values) if len(values) >= _STARTING_RUNS else None
+    return (stats and stats.p95) or 0.0
+
+
+def _settle(values: Array, warm_ms: float | None, usual_ms: float) -> tuple[int, float] | None:
     """Judged against the same process's later runs where there are enough, as processes differ in speed."""
     steady_ms = median(values[len(values) // 2 :]) if len(values) >= 4 * _SETTLED_RUNS else warm_ms
     if steady_ms is None:
         return None
-    is_steady = values <= _SETTLED_RATIO * steady_ms
+    is_steady = values <= max(_SETTLED_RATIO * steady_ms, usual_ms)
     for position in range(len(values)):
         if is_steady[position : position + _SETTLED_RUNS].all():
             return position, max(0.0, float((values[1:position] - steady_ms).sum()))
