@@ -141,3 +141,4 @@ def test_an_implicit_batch_counts_once_in_the_rate(corpus):
 def test_a_cold_first_run_in_the_means_is_not_the_hot_spot(corpus):
     printed = " ".join(trtview("report", corpus / "levit-trt8.2").stdout.split())
     assert "Time goes to: unknown, as the layer times hold the cold first inference, probably in Conv_0." in printed
+    assert " Work " not in printed

@@ -200,6 +200,11 @@ class Run:
         """Each inference's compute time then holds the others' kernels too."""
         return self.environment.method.get("streams", 1) > 1
 
+    @property
+    def shared_gpu_share(self) -> float:
+        """Of the readings, those in which another process held the GPU."""
+        return float(np.mean(self.telemetry["other_processes"] > 0)) if len(self.telemetry) else 0.0
+
     @cached_property
     def warm(self) -> Array:
         """Which samples end-to-end figures come from."""

@@ -14,8 +14,8 @@ from trtview.report.document import (
     warnings_of,
 )
 from trtview.report.layer_tree.cells import Unit, unit_for
-from trtview.report.phrases import platform_text
-from trtview.wording.quantities import duration_text
+from trtview.report.phrases import how_to_time_layers, platform_text
+from trtview.wording.quantities import duration_text, percent_span_text
 
 _NOISE_UNITS = {
     Noise.RUNS: "each side's timed runs",
@@ -24,6 +24,8 @@ _NOISE_UNITS = {
     Noise.INTERLEAVED_PROCESSES: "{} interleaved pairs of processes",
 }
 _TOO_LARGE_TO_CALL_THE_SAME = 0.1
+_NOTABLE_REST_SHARE = 0.25  # of the change
+_ONLY_ENQUEUE = " That is the host's cost of launching, and not the GPU's time."
 VERDICT_STYLES = {"slower": "bad", "faster": "good"}
 
 
@@ -36,14 +38,18 @@ def signed_text(ms: float) -> str:
 
 
 def verdict_sentence(comparison: Comparison) -> str:
+    return _verdict_text(comparison) + _ONLY_ENQUEUE * comparison.judgement.is_on_enqueue
+
+
+def _verdict_text(comparison: Comparison) -> str:
     judged = comparison.judgement
     if judged.change is None or not judged.a_ms:
         return f"Whether B is slower is unknown: {comparison.why_unknown}."
     figures = f"{metric_text(judged.metric)} {duration_text(judged.b_ms)} against A's {duration_text(judged.a_ms)}"
     noise = "noise unknown"
-    if judged.interval_ms and judged.is_noise_known:
-        low, high = (ms / judged.a_ms for ms in judged.interval_ms)
-        noise = f"95% interval {low:+.1%} to {high:+.1%} over {_NOISE_UNITS[judged.noise].format(judged.units)}"
+    if judged.change_interval and judged.is_noise_known:
+        units = _NOISE_UNITS[judged.noise].format(judged.units)
+        noise = f"95% interval {percent_span_text(*judged.change_interval)} over {units}"
     if judged.verdict != "same":
         return f"B is {abs(judged.change):.1%} {judged.verdict} than A: {figures} ({noise})."
     limit = f"{judged.smallest_visible_change:.1%}"
@@ -52,7 +58,7 @@ def verdict_sentence(comparison: Comparison) -> str:
         if not judged.is_noise_known
         else f"a change of {limit} or more would have shown"
     )
-    if abs(judged.change) > max(_TOO_LARGE_TO_CALL_THE_SAME, judged.min_effect):
+    if max(abs(judged.change), judged.smallest_visible_change) > max(_TOO_LARGE_TO_CALL_THE_SAME, judged.min_effect):
         return f"The runs are too noisy to tell B from A, though B reads {judged.change:+.1%}: {figures} ({noise})."
     return f"B is the same as A, and {seen}: {figures} ({noise})."
 
@@ -61,12 +67,18 @@ def layers_sentence(comparison: Comparison, split: Split | None) -> str:
     delta_ms = comparison.layers_delta_ms
     if split and not comparison.has_partial_layers:
         kernels, gaps, copies = map(signed_text, split)
+        a_ms, b_ms = (run.median_ms("compute_ms") or 0 for run in (comparison.a, comparison.b))
+        left_ms = b_ms - a_ms - sum(split)  # where traced kernels read longer than the whole inference
+        is_notable = abs(left_ms) > _NOTABLE_REST_SHARE * max(abs(b_ms - a_ms), comparison.judgement.min_effect * a_ms)
         return (
             f"In B's compute time, kernels account for {kernels}, launch gaps for {gaps} and the engine's copies for "
-            f"{copies}."
+            f"{copies}." + f" Tracing cannot place the other {signed_text(left_ms)}." * is_notable
         )
+    if delta_ms is None and comparison.a.trace and comparison.b.trace:
+        a_text, b_text = (duration_text(trace.busy_ms) for trace in (comparison.a.trace, comparison.b.trace))
+        return f"A side's kernels are in no layers. All together they take {b_text} in B and {a_text} in A."
     if delta_ms is None:
-        return "The sides have no layer times in common. Add trtexec's --exportProfile to each."
+        return f"The sides have no layer times in common. {how_to_time_layers(comparison.a, comparison.b)}".strip()
     if comparison.has_partial_layers:
         return "A side's layers are incomplete, so the sums say nothing, and a layer may only seem added or removed."
     totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
@@ -74,7 +86,8 @@ def layers_sentence(comparison: Comparison, split: Split | None) -> str:
     judged_ms, rest_ms = comparison.judgement.delta_ms, comparison.unexplained_ms
     if comparison.judgement.metric == LAYER_SUM or judged_ms is None or rest_ms is None or abs(rest_ms) < 5e-5:
         return sentence
-    opposite = " They point the other way, and" if judged_ms * delta_ms < 0 else " They"
+    have_moved = abs(delta_ms) >= comparison.judgement.min_effect * (comparison.a_total_ms or 0)
+    opposite = " They point the other way, and" if have_moved and judged_ms * delta_ms < 0 else " They"
     return (
         f"{sentence}{opposite} leave {signed_text(rest_ms)} unexplained: launch gaps, overlap or the profiler's "
         "overhead."

@@ -99,8 +99,8 @@ def kernels_json(analysis: RunAnalysis, row: int) -> list[Json]:
 def chosen_records(analysis: RunAnalysis, options: TreeOptions) -> list[Json]:
     """With no options, every layer in the order in which it runs. With a grouping, a record per group."""
     records, run = layers_json(analysis), analysis.run
-    if options.basis:
-        for record, percent in zip(records, _column(run.layer_percent(options.basis), len(records))):
+    if basis := options.basis or (run.application and "kernel"):
+        for record, percent in zip(records, _column(run.layer_percent(basis), len(records))):
             record["percent"] = percent
     is_grouped = options.grouping != "structure"
     if not (is_grouped or options.filter or options.top or options.sort_key):

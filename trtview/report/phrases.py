@@ -25,8 +25,6 @@ NO_LATENCY = (
 )
 NO_SAMPLES = "No per-iteration times. Add trtexec's --exportTimes=times.json (with --warmUp=0 to keep the first runs)."
 NO_LAYERS = "No layers. Add trtexec's --exportProfile=profile.json and --exportLayerInfo=layers.json."
-NO_LAYER_TIMES = "No layer times. Add trtexec's --exportProfile=profile.json."
-NO_LAYER_INFO = "No types, precisions or tactics. Add --exportLayerInfo from a --profilingVerbosity=detailed build."
 _SEVERAL_STREAMS = "The streams share the GPU, so each inference's times hold some of the others' work."
 _METHOD_WORDS = {
     "pinned": ("pageable", "pinned"),
@@ -38,6 +36,7 @@ _METHOD_WORDS = {
 
 def platform_text(run: Run) -> str:
     version, gpu = run.environment.tensorrt, run.environment.gpu
+    version = version and (version if "." in version else f"{version}.x")  # a program shows only the major version
     runtime = version and (f"TensorRT-{version}" if version.startswith("RTX") else f"TensorRT {version}")
     return "  ".join(filter(None, (runtime, gpu and gpu.removeprefix("NVIDIA "))))
 
@@ -77,6 +76,26 @@ def environment_facts(run: Run) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
+def how_to_time_layers(*runs: Run) -> str:
+    """For the first of these that has no layer times."""
+    run = next((each for each in runs if not each.bases), None)
+    if run is None:
+        return ""
+    if run.application:
+        return run.trace_problem or "No kernel window has caught an inference."
+    return (
+        "No layer or kernel pass has run." if run.measured_by_trtview else "Add trtexec's --exportProfile=profile.json."
+    )
+
+
+def how_to_describe_layers(run: Run) -> str:
+    if run.application:
+        return "For types, operations and floors, name the engine or its ONNX file before the --."
+    if run.measured_by_trtview or run.is_names_only:
+        return "No types, precisions or tactics. They need a build with --profilingVerbosity=detailed."
+    return "No types, precisions or tactics. Add --exportLayerInfo from a --profilingVerbosity=detailed build."
+
+
 def layer_hint(run: Run) -> str | None:
     """What the layer view lacks, and how to get it."""
     if run.is_outside_tensorrt:
@@ -84,18 +103,19 @@ def layer_hint(run: Run) -> str | None:
     if run.application and not run.trace:
         return run.trace_problem
     if run.application and not any(layer.info for layer in run.layers[:50]):
-        return "For types, operations and floors, name the engine or its ONNX file before the --."
+        return how_to_describe_layers(run)
     if run.has_unplaced_trace:
         return f"The engine emits no layer ranges, so its kernels stand alone. {HOW_TO_PLACE_KERNELS}"
     if not run.layers:
         return "No layers yet." if run.measured_by_trtview else NO_LAYERS
     if not run.bases:
-        return "No layer times: no layer or kernel pass has run." if run.measured_by_trtview else NO_LAYER_TIMES
+        return f"No layer times. {how_to_time_layers(run)}"
     if run.trace_problem and not run.trace:
         return f"Profiler times only, which inflate small layers. {run.trace_problem}"
     if run.was_timed_under_profiler:
         return "These means include the cold first inference, as trtexec ran without --separateProfileRun."
-    return NO_LAYER_INFO if run.layer_info is None and not any(layer.info for layer in run.layers[:50]) else None
+    is_described = run.layer_info is not None or any(layer.info for layer in run.layers[:50])
+    return None if is_described else how_to_describe_layers(run)
 
 
 def cold_means_text(run: Run) -> str:

@@ -42,7 +42,7 @@ def overview(runs: Sequence[Run]) -> list[Block]:
     engines = sum(not each.is_outside for each in facts)
     processes = counted(len({each.pid for each in facts}), "process", "processes")
     return [
-        Title(shlex.join(facts[0].command), f"{counted(engines, 'engine')} in {processes}" if engines else ""),
+        Title(shlex.join(facts[0].command), f"{counted(engines, 'engine')} in {processes}" if engines > 1 else ""),
         Table([*TITLES, "holds"], rows, (0, 5)),
         Paragraph("Rates and shares of the GPU leave out pauses of over a second.", "dim"),
     ]

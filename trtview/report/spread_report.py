@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from trtview.analysis.compare.explanation import is_host_limited
+from trtview.analysis.compare.explanation import how_to_see_past_launches, is_host_limited
 from trtview.analysis.compare.spread import Spread
+from trtview.analysis.compare.verdict import LAYER_SUM
 from trtview.model.run import Run
 from trtview.report.diff_phrases import metric_text
 from trtview.report.document import (
@@ -42,8 +43,9 @@ def spread_sentence(spread: Spread) -> str:
     others = spread.members[1:]
     if all(member.verdict == "same" for member in others):
         cause = "Each is the same as the first, within the noise."
-        if all(is_host_limited(each) for each in spread.comparisons):
-            cause = "All wait for the host's launches, which hides any difference on the GPU. Use --useCudaGraph."
+        if spread.metric != LAYER_SUM and all(is_host_limited(each) for each in spread.comparisons):
+            cure = how_to_see_past_launches(spread.comparisons[0])
+            cause = f"All wait for the host's launches, which hides any difference on the GPU. {cure}"
     elif any(member.changed_groups for member in others if member.verdict != "same"):
         cause = "Runs that differ were built with other tactics or fusions."
     elif all(member.changed_groups == 0 for member in others):

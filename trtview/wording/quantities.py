@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
@@ -47,3 +49,7 @@ def bytes_text(size: float) -> str:
 
 def setup_text(batch: int, contexts: int, cuda_graph: bool) -> str:
     return f"batch {batch}, {counted(contexts, 'context')}, {'CUDA graph' if cuda_graph else 'plain launches'}"
+
+
+def percent_span_text(low: float, high: float) -> str:
+    return f"{low:+.1%} to {high:+.1%}" if high < math.inf else f"{low:+.1%} upwards"

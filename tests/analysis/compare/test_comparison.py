@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from statistics import fmean
 
 import numpy as np
 import pytest
@@ -10,7 +11,16 @@ from tests.analysis.structure.test_regions_and_kernels import traced_run
 from tests.helpers import DATA, SAMPLES, TRTEXEC, sample_text, trtview, write
 from tests.synthetic import layer, layer_run, live_run, profile_text, samples, telemetry, times_text
 from trtview import InputError, compare, open_run
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.intervals import (
+    Estimate,
+    change_interval,
+    difference_interval,
+    paired_change_interval,
+    paired_margin,
+)
 from trtview.model.run import Environment
+from trtview.report.diff_phrases import verdict_sentence
 
 A, B = TRTEXEC / "resnet18-fp16-a", TRTEXEC / "resnet18-fp16-b"
 
@@ -125,7 +135,7 @@ def test_drift_widens_the_interval_as_independent_noise_does_not():
     assert (
         diff["verdict"] == "same"
         and diff["judged"]["smallest_visible_percent"] > 10
-        and "would have shown" in diff["summary"]
+        and "too noisy to tell" in diff["summary"]
     )
 
 
@@ -217,3 +227,43 @@ def test_a_failed_or_incomplete_side_gets_no_verdict_from_the_gate(tmp_path):
     cut = open_run(DATA / "inputs" / "cut-short.json")
     assert compare(layer_run(("conv_1", 0.5), ("conv_2", 0.25), ("conv_3", 9)), cut)["verdict"] == "unknown"
     assert "% sign" in trtview("diff", A, B, "--fail-above=0.05", status=2).stderr
+
+
+def test_a_side_that_shared_its_gpu_is_named():
+    readings = telemetry(other_processes=0)
+    readings["other_processes"][:3] = 1
+    warnings = compare(live_run(telemetry=telemetry(other_processes=0)), live_run(telemetry=readings))["warnings"]
+    assert [text[:56] for text in warnings if "shared" in text] == [
+        "B shared the GPU with another process in 30% of its read"
+    ]
+
+
+def test_equal_medians_in_a_wide_interval_are_not_called_the_same():
+    rows = np.concatenate([samples(400, compute_ms=ms) for ms in (1, 1.5, 2, 1, 2, 1.5, 1, 2)])
+    sentence = verdict_sentence(Comparison([live_run(rows)], [live_run(rows.copy())]))
+    assert sentence.startswith("The runs are too noisy to tell B from A, though B reads +0.0%")
+
+
+@pytest.mark.parametrize("processes", [1, 4])
+def test_the_interval_in_percent_is_the_same_from_either_side(processes):
+    noisy, quiet = (
+        [live_run(*(samples(200, compute_ms=ms * (1 + 0.2 * run)) for ms in levels)) for run in range(processes)]
+        for levels in ((4, 9, 3, 5, 4, 12, 3, 4), (1,))
+    )
+    (low, high), swapped = (Comparison(a, b).judgement.change_interval for a, b in ((noisy, quiet), (quiet, noisy)))
+    assert -1 < low < Comparison(noisy, quiet).judgement.change < high < 0
+    assert swapped == pytest.approx((1 / (1 + high) - 1, 1 / (1 + low) - 1))
+
+
+@settings(derandomize=True, max_examples=200)
+@given(st.lists(st.floats(0.01, 10), min_size=6, max_size=6))
+def test_the_intervals_in_percent_and_in_milliseconds_agree_on_whether_anything_changed(values):
+    a, b = Estimate(*values[:3]), Estimate(*values[3:])
+    pairs = [(change_interval(a, b), difference_interval(a, b))]
+    delta_ms, margin_ms = fmean(values[3:]) - fmean(values[:3]), paired_margin(values[:3], values[3:])
+    pairs.append((paired_change_interval(values[:3], values[3:]), (delta_ms - margin_ms, delta_ms + margin_ms)))
+    for (low, high), (low_ms, high_ms) in pairs:
+        assert -1 <= low <= high + 1e-6
+        assert (low <= 1e-6 or low_ms > 0) and (high >= -1e-6 or high_ms < 0)
+    (low, high), (low_ms, high_ms) = pairs[0]
+    assert (low_ms <= 1e-6 or low > 0) and (high_ms >= -1e-6 or high < 0)

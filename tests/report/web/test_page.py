@@ -179,3 +179,9 @@ def test_every_kind_draws_and_fits_a_phone_in_light_and_dark(kind, words, tmp_pa
 
 def test_a_large_public_engine_makes_a_small_file(corpus, made):
     assert made(corpus / "lix-dmt-fp16-myelin").stat().st_size < 3e6
+
+
+def test_a_programs_page_offers_no_trtexec_flag_and_no_empty_column(made, opened):
+    page = opened(made(SAMPLES / "programs/torch-a.trtview"))
+    expect(page.locator(".detail").first).to_contain_text("name the engine or its ONNX file before the --")
+    assert "--export" not in page.content() and "profiler p99" not in page.locator(".titles").first.inner_text()

@@ -42,6 +42,11 @@ class Changes:
         return not self._a or not self._b or self._kernels is not None or all(map(_shows_tactic, layers))
 
     @property
+    def are_shapes_known(self) -> bool:
+        """A dynamic engine's description has -1 where a run would have a size."""
+        return all(layer.outputs and min(layer.outputs[0].dimensions, default=0) > 0 for layer in (*self._a, *self._b))
+
+    @property
     def shapes(self) -> tuple[str, str] | None:
         """Set where the two sides do not work on tensors of the same size."""
         if len(self._a) != 1 or len(self._b) != 1:

@@ -15,9 +15,13 @@ from trtview.analysis.compare.intervals import MIN_EFFECT
 from trtview.analysis.compare.verdict import LAYER_SUM, Judgement, Noise, default_metric, judge, parse_metric
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.timing.accounting import total_ms
+from trtview.analysis.timing.phases import phase_id
 from trtview.model.errors import InputError
 from trtview.model.run import Run
+from trtview.model.samples import headline_metric
 from trtview.model.stats import Array
+
+_MOST_SHAPES_CHECKED = 50
 
 
 class Group(NamedTuple):
@@ -66,6 +70,18 @@ class Comparison:
         else:
             self.notes = []
         self.notes += self._notes(are_interleaved)
+        if self.a.application or self.b.application:
+            self._check_shapes_by_layer()
+
+    def _check_shapes_by_layer(self) -> None:
+        """A program's input shapes are not seen, so another batch shows only in its layers."""
+        pairs = [group for group in self.groups if len(group.match.a) == len(group.match.b) == 1][:_MOST_SHAPES_CHECKED]
+        known = [changes for changes in map(self.changes, pairs) if changes.are_shapes_known]
+        resized = [shapes for changes in known if (shapes := changes.shapes)]
+        if 2 * len(resized) > len(known):
+            self.obstacles.append(f"The layers' shapes differ, as at another batch: {' against '.join(resized[0])}.")
+        elif pairs and not known:
+            self.notes.append("A program's input shapes are not seen, so check that both sides ran the same ones.")
 
     @property
     def warnings(self) -> list[str]:
@@ -101,7 +117,12 @@ class Comparison:
         if judgement and asked:
             lacking = self.a if judgement.a_ms is None else self.b
             source = "a live run or a recording" if "wall" in judgement.metric else "--exportTimes or trtexec's log"
-            raise InputError(f"--metric {asked}: {lacking.name} has no such figure. It comes from {source}.")
+            cure = f"It comes from {source}."
+            if lacking.application:
+                cure = (
+                    f"A program is timed on the host, as in --metric {phase_id(headline_metric(lacking.samples))}_p99."
+                )
+            raise InputError(f"--metric {asked}: {lacking.name} has no such figure. {cure}")
         if self.has_partial_layers:
             return Judgement(LAYER_SUM, None, None, min_effect)
         return Judgement(LAYER_SUM, self.a_total_ms, self.b_total_ms, min_effect)
@@ -142,6 +163,11 @@ class Comparison:
             f"{side} was profiled in one inference only, so its layer times are rough."
             for side, run in (("A", a), ("B", b))
             if run.times.inferences == 1
+        ]
+        notes += [
+            f"{side} shared the GPU with another process in {share:.0%} of its readings, which can inflate its times."
+            for side, run in (("A", a), ("B", b))
+            if (share := run.shared_gpu_share)
         ]
         # A program shows only its library's major version.
         versions = [run.environment.tensorrt.split(".") for run in (a, b) if run.environment.tensorrt]

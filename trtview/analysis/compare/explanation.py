@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.verdict import LAYER_SUM
 from trtview.analysis.cost.time_shares import TimeShares
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.tree import UNATTRIBUTED
@@ -51,6 +52,12 @@ def _faster_or_slower(ms: float) -> str:
 
 def is_host_limited(comparison: Comparison) -> bool:
     return all(seems_launch_bound(run) and has_long_enqueue(run) for run in (comparison.a, comparison.b))
+
+
+def how_to_see_past_launches(comparison: Comparison) -> str:
+    if comparison.a.application or comparison.b.application:
+        return "Compare their kernels alone (--metric layers)."
+    return "Compare them as CUDA graphs (--useCudaGraph)."
 
 
 class Explanation:
@@ -99,7 +106,10 @@ class Explanation:
     def _largest_phase(self) -> Reason | None:
         comparison, delta_ms = self.comparison, self.comparison.judgement.delta_ms or 0
         deltas_ms = {name: b_ms - a_ms for name, (a_ms, b_ms) in self.phases.items() if name != "wall_ms"}
-        if comparison.judgement.verdict not in ("slower", "faster") or not deltas_ms:
+        judged = comparison.judgement
+        if judged.verdict not in ("slower", "faster") or not deltas_ms:
+            return None
+        if judged.metric == LAYER_SUM or judged.is_on_enqueue:
             return None
         name = max(deltas_ms, key=lambda each: deltas_ms[each] * delta_ms)
         side, run = ("B", comparison.b) if delta_ms > 0 else ("A", comparison.a)
@@ -108,7 +118,7 @@ class Explanation:
         traces = [each.trace for each in (comparison.a, comparison.b)]
         if traces[0] and traces[1]:
             a_text, b_text = duration_text(traces[0].busy_ms), duration_text(traces[1].busy_ms)
-            message += f" The kernels take {a_text} in A and {b_text} in B."
+            message += f" Kernels keep the GPU busy for {a_text} in A and {b_text} in B."
         is_pageable = run.environment.method.get("pinned") is False and name in ("h2d_call_ms", "d2h_call_ms")
         advice = (
             f"{side} copies with pageable memory, and such a call blocks. Pin the buffers."
@@ -119,7 +129,8 @@ class Explanation:
 
     def _host_limit(self) -> Reason | None:
         comparison, split = self.comparison, self.split
-        if comparison.judgement.verdict != "same" or not is_host_limited(comparison):
+        judged = comparison.judgement
+        if judged.verdict != "same" or judged.metric == LAYER_SUM or not is_host_limited(comparison):
             return None
         message = (
             "Both wait for the host's launches, so the host sets their speed, and a difference on the GPU would not "
@@ -130,7 +141,7 @@ class Explanation:
                 "They are the same only because both wait for the host's launches. B's kernels are "
                 f"{_faster_or_slower(split.kernels_ms)}."
             )
-        advice = "Compare them as CUDA graphs (--useCudaGraph)."
+        advice = how_to_see_past_launches(comparison)
         return Reason("both-launch-bound", "Both are launch-bound", message, advice, split and abs(split.kernels_ms))
 
     def _gaps(self) -> Reason | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.verdict import LAYER_SUM, Judgement
 from trtview.model.notice import NoticeKind
+from trtview.wording.quantities import percent_span_text
 
 PASSED, TRIPPED, UNJUDGED = 0, 1, 2
 _FLAWS = {
@@ -39,8 +40,8 @@ def check_gate(comparison: Comparison, limit: float) -> GateResult:
         return GateResult(TRIPPED, f"The gate tripped: {figures}.{caveat}")
     return GateResult(
         UNJUDGED,
-        f"The gate cannot be judged: {figures}, but within the noise, as the interval runs from {low:+.1%} to "
-        f"{high:+.1%}. Measure for longer{' (--time-limit)' * (len(comparison.sides[0]) > 1)}.",
+        f"The gate cannot be judged: {figures}, but within the noise, as the interval runs from "
+        f"{percent_span_text(low, high)}. Measure for longer{' (--time-limit)' * (len(comparison.sides[0]) > 1)}.",
     )
 
 
@@ -51,8 +52,7 @@ def is_settled(judgement: Judgement, limit: float) -> bool:
 
 
 def _relative_interval(judgement: Judgement) -> tuple[float, float]:
-    low_ms, high_ms = judgement.interval_ms or (judgement.delta_ms or 0,) * 2
-    return low_ms / (judgement.a_ms or 1), high_ms / (judgement.a_ms or 1)
+    return judgement.change_interval or (judgement.change or 0, judgement.change or 0)
 
 
 def _flaws(comparison: Comparison) -> list[str]:
@@ -70,4 +70,6 @@ def _flaws(comparison: Comparison) -> list[str]:
         if not own and is_fallback and judgement.delta_ms is not None and other[0].latency("compute_ms"):
             own.append(f"{name} lacks the end-to-end times that the other side has. Add them, or give --metric layers.")
         flaws += own
+    if judgement.is_on_enqueue and not comparison.is_metric_chosen:
+        flaws.append("Only the enqueue is timed on both sides. To gate on that, give --metric enqueue.")
     return flaws

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from statistics import fmean, variance
+from statistics import covariance, fmean, variance
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +84,30 @@ def _drift_margin(units: Array) -> float:
 def difference_interval(a: Estimate, b: Estimate) -> tuple[float, float]:
     delta_ms = b.ms - a.ms
     return delta_ms - math.hypot(b.below_ms, a.above_ms), delta_ms + math.hypot(b.above_ms, a.below_ms)
+
+
+def change_interval(a: Estimate, b: Estimate, covariance_ms2: float = 0.0) -> tuple[float, float]:
+    """Of B over A, less 1, by Fieller's method. Dividing the difference's interval by A would ignore A's own noise."""
+    inverse = _least_ratio(a, b, covariance_ms2)
+    return _least_ratio(b, a, covariance_ms2) - 1, 1 / inverse - 1 if inverse else math.inf
+
+
+def _least_ratio(top: Estimate, bottom: Estimate, covariance_ms2: float) -> float:
+    top_spare, bottom_spare = (
+        (top.ms - top.below_ms) * (top.ms + top.below_ms),
+        (bottom.ms - bottom.above_ms) * (bottom.ms + bottom.above_ms),
+    )
+    if top_spare <= 0:
+        return 0.0
+    middle = top.ms * bottom.ms - covariance_ms2
+    divisor = middle + math.sqrt(max(middle * middle - top_spare * bottom_spare, 0))
+    return top_spare / divisor if divisor > 0 else math.inf
+
+
+def paired_change_interval(a: Sequence[float], b: Sequence[float]) -> tuple[float, float]:
+    scale = _t_975(len(a) - 1) ** 2 / len(a)
+    ours, theirs = (Estimate(fmean(side), margin := math.sqrt(scale * variance(side)), margin) for side in (a, b))
+    return change_interval(ours, theirs, scale * covariance(a, b))
 
 
 def verdict_of(

@@ -13,8 +13,10 @@ import numpy as np
 from trtview.analysis.compare.intervals import (
     BLOCKS,
     Estimate,
+    change_interval,
     difference_interval,
     estimate_in_run,
+    paired_change_interval,
     paired_margin,
     verdict_of,
 )
@@ -59,10 +61,15 @@ class Judgement(NamedTuple):
     interval_ms: tuple[float, float] | None = None  # of B less A
     noise: Noise = Noise.UNKNOWN
     units: int = 0
+    change_interval: tuple[float, float] | None = None  # its upper end is infinite where A may take no time
 
     @property
     def is_noise_known(self) -> bool:
         return self.noise not in (Noise.UNKNOWN, Noise.ONE_SIDE)
+
+    @property
+    def is_on_enqueue(self) -> bool:
+        return self.metric.startswith("enqueue")
 
     @property
     def delta_ms(self) -> float | None:
@@ -111,13 +118,17 @@ def process_values(runs: Sequence[Run], metric: Metric) -> list[float]:
 
 
 def default_metric(sides: Sequence[Sequence[Run]]) -> Metric | None:
-    """Median compute time, the mean where a log gives no more, or for a program the host's time. Else None."""
+    """Median compute time, the mean where a log gives no more, or for a program the host's time. Else None.
+
+    An enqueue says nothing of the GPU's work, so layer times come before it.
+    """
     choices = [Metric(), Metric(statistic="mean")]
     if any(run.application for side in sides for run in side):
         is_awaited = all(
             (run.application.awaited_share or 0) > 0.5 for side in sides for run in side if run.application
         )
-        choices += [Metric("wall_ms")] * is_awaited + [Metric("enqueue_ms")]
+        are_traced = all("kernel" in side[0].bases for side in sides)
+        choices += [Metric("wall_ms")] * is_awaited + [Metric("enqueue_ms")] * (not are_traced)
     return next((metric for metric in choices if all(process_values(side, metric) for side in sides)), None)
 
 
@@ -132,13 +143,17 @@ def judge(a: Sequence[Run], b: Sequence[Run], metric: Metric, min_effect: float)
         is_interleaved = all(run.was_interleaved for run in (*a, *b))
         noise = Noise.INTERLEAVED_PROCESSES if is_interleaved else Noise.PROCESSES_IN_TURN
         interval_ms = (b_ms - a_ms - margin_ms, b_ms - a_ms + margin_ms)
-        return Judgement(metric.id, a_ms, b_ms, min_effect, interval_ms, noise, len(ours))
+        return Judgement(
+            metric.id, a_ms, b_ms, min_effect, interval_ms, noise, len(ours), paired_change_interval(ours, theirs)
+        )
     estimates = _estimate(a_ms, a, metric), _estimate(b_ms, b, metric)
     fewest, most = sorted(estimate.units for estimate in estimates)
     if not most:
         return Judgement(metric.id, a_ms, b_ms, min_effect)
     noise = Noise.ONE_SIDE if not fewest else Noise.BLOCKS if fewest == most == BLOCKS else Noise.RUNS
-    return Judgement(metric.id, a_ms, b_ms, min_effect, difference_interval(*estimates), noise, fewest)
+    return Judgement(
+        metric.id, a_ms, b_ms, min_effect, difference_interval(*estimates), noise, fewest, change_interval(*estimates)
+    )
 
 
 def _estimate(ms: float, side: Sequence[Run], metric: Metric) -> Estimate:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.findings.stake import Stake
 from trtview.analysis.run_analysis import RunAnalysis
@@ -69,11 +71,10 @@ def names_only_build(analysis: RunAnalysis) -> Finding | None:
 
 
 def shared_gpu(analysis: RunAnalysis) -> Finding | None:
-    others = analysis.run.telemetry["other_processes"]
-    shared = others[others > 0]
-    if not len(shared):
+    if not (share := analysis.run.shared_gpu_share):
         return None
-    message = f"Up to {shared.max():.0f} other process(es) held the GPU in {len(shared) / len(others):.0%} of readings."
+    most = np.nanmax(analysis.run.telemetry["other_processes"])
+    message = f"Up to {most:.0f} other process(es) held the GPU in {share:.0%} of readings."
     return Finding(
         "shared-gpu",
         message,

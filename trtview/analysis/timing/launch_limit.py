@@ -10,7 +10,7 @@ from trtview.model.run import Run
 # Beyond this an enqueue as long as the compute is a blocking call, and not a crowd of launches.
 _LONGEST_LAUNCH_BOUND_MS = 50.0
 _TYPICAL_WAITING_SHARE = 0.4
-_WIDE_GAPS_SHARE = 0.2
+_NO_GAPS_SHARE, _WIDE_GAPS_SHARE = 0.02, 0.2
 _ENQUEUE_OVER_KERNELS = 1.25
 _LEAST_UNCAPPED_SHARE = 0.75
 
@@ -26,7 +26,10 @@ def has_long_enqueue(run: Run) -> bool:
 
 def seems_launch_bound(run: Run) -> bool:
     is_short = (run.median_ms("compute_ms") or run.median_ms("enqueue_ms") or 0) <= _LONGEST_LAUNCH_BOUND_MS
-    has_wide_gaps = (account(run).gaps_ms or 0) > _WIDE_GAPS_SHARE * (run.median_ms("compute_ms") or math.inf)
+    gaps_ms, compute_ms = account(run).gaps_ms, run.median_ms("compute_ms") or math.inf
+    if gaps_ms is not None and gaps_ms < _NO_GAPS_SHARE * compute_ms:
+        return False
+    has_wide_gaps = (gaps_ms or 0) > _WIDE_GAPS_SHARE * compute_ms
     is_waiting = has_long_enqueue(run) or (has_wide_gaps and not run.environment.method.get("cuda_graph"))
     return is_waiting and is_short and not run.may_be_timed_under_profiler
 
@@ -37,7 +40,9 @@ def would_cap(run: Run, gain_ms: float) -> bool:
     if not enqueue_ms or not compute_ms or compute_ms > _LONGEST_LAUNCH_BOUND_MS or run.has_several_streams:
         return False
     is_plain = not run.environment.method.get("cuda_graph") and not run.may_be_timed_under_profiler
-    return is_plain and compute_ms - enqueue_ms < _LEAST_UNCAPPED_SHARE * gain_ms
+    # The host starts to launch while the input is still being copied.
+    head_start_ms = max((run.median_ms("h2d_ms") or 0) - (run.median_ms("h2d_call_ms") or math.inf), 0)
+    return is_plain and compute_ms + head_start_ms - enqueue_ms < _LEAST_UNCAPPED_SHARE * gain_ms
 
 
 def waiting_ms(run: Run) -> float | None:

@@ -16,6 +16,7 @@ from trtview.collect.worker_session import Job, WorkerSession
 from trtview.model.capacity import LoadTest
 from trtview.model.errors import GpuError, InputError
 from trtview.model.notice import NoticeKind
+from trtview.model.run import Run
 from trtview.protocol.requests import Role
 from trtview.report.studies import capacity
 
@@ -67,11 +68,10 @@ def run(arguments: list[str]) -> int:
         parser.error("--rate needs the most that one GPU serves, and --offer tries only one load")
     is_interactive = view.is_interactive(chosen)
     chosen.format = chosen.format or format_by_ending(chosen.output)
+    chosen.live_flags = [flag for flag in chosen.live_flags if flag != "--rate"]
     opened = inputs.open_named(chosen, chosen.output, chosen.record)
     if opened.runs:
-        if not opened.runs[0].sweep:
-            raise InputError(f"{opened.runs[0].paths[0]} holds no sweep. Name an engine or an ONNX model.")
-        return view.view_study(opened.runs, chosen)
+        return _reopen(opened.runs, chosen)
     job = make_job(opened, argparse.Namespace(**{**vars(chosen), "rate": None, "infStreams": None}))
     test = LoadTest(
         chosen.budget,
@@ -96,6 +96,17 @@ def run(arguments: list[str]) -> int:
     if session.has_samples and not capacity.capacity_of(session.run).peak:
         raise GpuError("No setup could be measured.")
     return status
+
+
+def _reopen(runs: list[Run], chosen: argparse.Namespace) -> int:
+    for each in runs:
+        if not each.sweep:
+            raise InputError(f"{each.paths[0]} holds no sweep. Name an engine or an ONNX model.")
+        if chosen.rate and each.sweep.test.offered_per_s:
+            raise InputError(f"--rate needs the most that one GPU serves, and {each.paths[0]} tried only one load.")
+        if chosen.rate:
+            each.sweep = each.sweep._replace(test=dataclasses.replace(each.sweep.test, needed_per_s=chosen.rate))
+    return view.view_study(runs, chosen)
 
 
 def _watch(job: Job, recorder: Recorder | None, chosen: argparse.Namespace) -> tuple[WorkerSession, int]:

@@ -126,6 +126,10 @@ def _measure_or_open(chosen: argparse.Namespace) -> list[list[Run]]:
     for side, opened, pick, python in zip(chosen.sides, opened_sides, picks, pythons):
         if chosen.rebuilds and (opened.runs or opened.engines or opened.archives):
             raise InputError(f"--rebuilds takes an ONNX model, and {side} is not one.")
+        if any(each.sweep for each in opened.runs):
+            raise InputError(
+                f"{side} is a capacity sweep, which has no one time to compare. `trtview report` takes several."
+            )
         if len(opened.runs) > 1 and not pick and opened.runs[0].application:
             undecided[len(sides)] = opened.runs
             sides.append(opened.runs[:1])

@@ -78,6 +78,8 @@ def report(chosen: argparse.Namespace, record_path: str | None = None) -> int:
         with collector_paused():
             document = RunReport(Profile(runs), tree_options(chosen))
             keep_until_exit(document)
+            if not document.plain_runs and tree_options(chosen) != TreeOptions() and chosen.format != "html":
+                console.say("Warning: the options for the layer tree have no effect on a sweep's or a tuning's table.")
             write_document(document, chosen)
     if not formats()[chosen.format or "text"].holds_warnings:
         for warning in (warning for each in runs for warning in each.warnings):

@@ -115,6 +115,8 @@ def run(arguments: list[str]) -> int:
     if opened.runs:
         if not opened.runs[0].tuning:
             raise InputError(f"{opened.runs[0].paths[0]} holds no tuning. Name an ONNX model or an engine.")
+        if folder:
+            raise InputError(f"-o {folder}: a recording holds no engine to save. Name a report, such as tuning.html.")
         return view.view_study(opened.runs, chosen)
     if opened.models:  # it allows more than the engine beside it
         opened = dataclasses.replace(opened, engines=[], archives=[])

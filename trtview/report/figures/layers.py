@@ -42,9 +42,9 @@ class _Layers:
         self._analysis, self._basis, self._detail = analysis, basis, RowDetail(contents)
         self._ms, self._percents = cell_values(run, basis), cell_percents(run, basis)
         self._beside = cell_values(run, "profiler") if basis == "kernel" and "profiler" in run.bases else None
-        self._p99 = np.full(len(self._ms), np.nan)
+        self._p99 = None
         if shows_p99 and run.times.p99_ms is not None:
-            self._p99[: len(run.layers)] = run.times.p99_ms
+            self._p99 = np.concatenate([run.times.p99_ms, np.full(len(self._ms) - len(run.layers), np.nan)])
         self._colouring, self._whole = Colouring(contents, basis, "kind"), Tree(contents, basis=basis)
         self._unit = unit_for(self._whole.total_ms(self._ms))
         self._rows: list[Json] = []
@@ -122,7 +122,7 @@ class _Layers:
         percent, (of_peak, bound) = node_ms(node, self._percents), floor_texts(self._analysis, node)
         is_layers = bool(node.cells) and node.cells[0] < tree.layer_count
         beside_ms = node_ms(node, self._beside) if is_layers and self._beside is not None else None
-        p99_ms = node_ms(node, self._p99)
+        p99_ms = None if self._p99 is None else node_ms(node, self._p99)
         words = [tree.attribute(node, key) or "" for key in ("kind", "precision")]
         return [
             (self._unit.text(ms), ms),

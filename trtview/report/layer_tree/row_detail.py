@@ -19,7 +19,7 @@ from trtview.model.layer import Layer, shape_text
 from trtview.model.run import Run
 from trtview.model.stats import Array
 from trtview.report.lines import Line, shorten, wrap
-from trtview.report.phrases import NO_LAYER_INFO
+from trtview.report.phrases import how_to_describe_layers
 from trtview.report.plain_words import plain_format, plain_type
 from trtview.wording.quantities import bytes_text, counted, duration_text, number_text
 
@@ -169,7 +169,11 @@ class RowDetail:
             facts.append(("region", HOW_TO_OPEN))
         facts += self._neighbours(layer, row)
         parameters = [f"{key} {value}" for key, value in layer.info.items() if key not in _SHOWN_ELSEWHERE]
-        return [*facts, ("parameters", ", ".join(parameters)), ("", None if layer.info else NO_LAYER_INFO)]
+        return [
+            *facts,
+            ("parameters", ", ".join(parameters)),
+            ("", None if layer.info else how_to_describe_layers(run)),
+        ]
 
     @staticmethod
     def _tensor_facts(layer: Layer) -> list[tuple[str, str | None]]:

@@ -21,6 +21,7 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     run, facts, warm = analysis.run, analysis.run.application, analysis.warm
     if not facts or facts.is_outside:
         return []
+    whole_ms = warm.get("wall_ms") or sum(warm.get(name, 0) for name in _PHASES)
     rows: list[list[Cell]] = [
         [
             phase_name(name, analysis.method),
@@ -29,7 +30,7 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
             Bar((stats.median or 0) / whole_ms, None, 50, 30),
         ]
         for name in _PHASES
-        if (whole_ms := warm.get("wall_ms")) and (stats := summarise(run.samples[name][run.warm]))
+        if whole_ms and (stats := summarise(run.samples[name][run.warm]))
     ]
     used = [f"process {facts.pid}", counted(facts.threads, "thread")]
     used += [counted(facts.streams, "stream")] if facts.streams else []

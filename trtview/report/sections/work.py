@@ -8,6 +8,7 @@ from trtview.analysis.cost.onnx_work import can_infer_shapes
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.tree import UNATTRIBUTED
+from trtview.analysis.timing.cold_means import cold_rows
 from trtview.report.document import INDENT, Block, Cell, Heading, Json, Name, Paragraph, Section, Table
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.wording.quantities import duration_text, number_text
@@ -41,7 +42,8 @@ def _work_text(analysis: RunAnalysis) -> str:
 
 def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     shares = analysis.shares
-    if options.filter or analysis.run.times.is_partial or not set(shares.ms_by_kind) - {Kind.OTHER}:
+    are_shares_unknown = analysis.run.times.is_partial or cold_rows(analysis.run)
+    if options.filter or are_shares_unknown or not set(shares.ms_by_kind) - {Kind.OTHER}:
         return []
     percent_per_ms = 100 * shares.share(shares.of_kind(*Kind)) / sum(shares.ms_by_kind.values())
     kinds: list[list[Cell]] = [[kind.value, f"{ms * percent_per_ms:.1f}"] for kind, ms in shares.ms_by_kind.items()]

@@ -5,6 +5,9 @@ from __future__ import annotations
 import dataclasses
 import shlex
 
+from trtview.analysis.findings.gpu_use import throttled
+from trtview.analysis.findings.notes import shared_gpu
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.capacity import Capacity, Limit, has_host_lagged
 from trtview.formats.trtexec_line import running_flags, shapes_flag
 from trtview.model.capacity import LoadPoint
@@ -54,7 +57,7 @@ def study(run: Run, is_running: bool = False) -> Study:
         capacity.points, key=lambda point: (point is not capacity.answer, not point.offered_per_s, -point.rate)
     )
     return Study(
-        Title(run.name, platform_text(run)),
+        Title(run.name, platform_text(run) + f"  p99 budget {budget_ms or 0:g} ms" * bool(budget_ms)),
         _answer(run, capacity, is_running),
         Scatter("samples a second", "p99 ms", marks, (budget_ms, "budget") if budget_ms else None),
         Table(_HEADER, [_row(point, capacity) for point in ordered], (2,), (5, 7)),
@@ -84,12 +87,12 @@ def _answer(run: Run, capacity: Capacity, is_running: bool) -> list[Block]:
         if not nearest:
             return [Paragraph("No load was tried, so there is no answer.", "bad")]
         verdict = f"Nothing met a p99 of {budget}. The nearest was" if capacity.test.budget_ms else "It fell behind, at"
-        return [Paragraph(f"{verdict} {_point_text(nearest)}.", "bad"), *warnings_of(_doubts(nearest, capacity))]
+        return [Paragraph(f"{verdict} {_point_text(nearest)}.", "bad"), *warnings_of(_doubts(run, nearest, capacity))]
     is_a_knee = not capacity.test.budget_ms and not capacity.test.offered_per_s
     return [
         Paragraph(f"{'The knee is at ' * is_a_knee}{_point_text(point)}.", "bold"),
         *(Paragraph(text) for text in (_limit_text(point, capacity), _gpus_text(point, capacity)) if text),
-        *warnings_of(_doubts(point, capacity)),
+        *warnings_of(_doubts(run, point, capacity)),
         Paragraph("trtexec runs this setup flat out with:"),
         Command(shlex.join(trtexec_flags(run, point))),
     ]
@@ -112,11 +115,11 @@ def _gpus_text(point: LoadPoint, capacity: Capacity) -> str:
     each_per_s = needed_per_s / count
     text = f"{number_text(needed_per_s)} a second needs {counted(count, 'GPU')}, at {number_text(each_per_s)} each."
     if point.batch > 1 and each_per_s < 0.9 * point.rate:
-        text += f" A batch fills more slowly at that rate, so check it with --offer {each_per_s:.4g}."
+        text += f" A batch fills more slowly at that rate, so check it with --offer {float(f'{each_per_s:.4g}'):g}."
     return text
 
 
-def _doubts(point: LoadPoint, capacity: Capacity) -> list[str]:
+def _doubts(run: Run, point: LoadPoint, capacity: Capacity) -> list[str]:
     doubts = {
         f"{counted(point.requests, 'request')} are too few for a p99. Lengthen --duration.": point.has_too_few_samples,
         f"The host could not keep the schedule: 1 batch in 100 left {duration_text(point.host_lag_ms)} late or more. "
@@ -126,7 +129,10 @@ def _doubts(point: LoadPoint, capacity: Capacity) -> list[str]:
         "It is so near the budget that another run may miss it.": point is capacity.best
         and not point.has_room(capacity.test.budget_ms or 0),
     }
-    return [text for text, applies in doubts.items() if applies]
+    hindrances = filter(None, (rule(RunAnalysis(run)) for rule in (throttled, shared_gpu)))
+    return [text for text, applies in doubts.items() if applies] + [
+        f"{each.message} {each.advice}" for each in hindrances
+    ]
 
 
 def trtexec_flags(run: Run, point: LoadPoint) -> list[str]:

@@ -86,7 +86,7 @@ class RunScreen(TabbedScreen):
         return lambda: getattr(importlib.import_module(f"trtview.tui.views.{name}"), f"{name.title()}View")(self.scene)
 
     def compose_above_tabs(self) -> ComposeResult:
-        yield Drawing(lambda width, _: [run_frame.title_line(self.scene.analysis.run, self.badge(), width)], "title")
+        yield Drawing(lambda width, _: [run_frame.title_line(self.scene, self.badge(), width)], "title")
 
     def compose_below_tabs(self) -> ComposeResult:
         yield Drawing(

@@ -53,7 +53,7 @@ class StudyScreen(TabbedScreen):
         self._look, self._state = look, look()
         tabs = [
             ViewTab("points", ["Plot and table"], lambda: PartsView(Drawing(self._plot, "plot"), self._table())),
-            ViewTab("report", ["Whole report"], lambda: PartsView(self._page(Study.page))),
+            ViewTab("report", ["Whole report"], lambda: PartsView(self._page(self._rest))),
         ]
         super().__init__(tabs, "points")
 
@@ -61,12 +61,14 @@ class StudyScreen(TabbedScreen):
         def lines(width: int) -> list[Line]:
             blocks = blocks_of(self._state.study) if self._state.study else []
             wrapped = [Paragraph(each.text, "accent") if isinstance(each, Command) else each for each in blocks]
-            return lay_out(wrapped, width, width)
+            return lay_out(wrapped, width, width + 1)  # a page has a margin of its own
 
         return TextPage(lines, lambda: (self._state.study, self.app.size), id)
 
     def _table(self) -> TextPage:
-        return self._page(lambda study: [study.table] * bool(study.table.rows), "table")
+        table = self._page(lambda study: [study.table] * bool(study.table.rows), "table")
+        table.pinned_rows = 1
+        return table
 
     def _plot(self, width: int, height: int) -> list[Line]:
         return scatter_lines(self._state.study.plot, width, height) if self._state.study else _WAITING
@@ -86,6 +88,11 @@ class StudyScreen(TabbedScreen):
             study.answer[0],
             Paragraph(f"Press 2 for more{', and a warning' * bool(warnings)}.", "warn" if warnings else "dim"),
         ]
+
+    def _rest(self, study: Study) -> list[Block]:
+        """The report, without what stands above the tabs."""
+        shown = [study.title, *self._answer(study)]
+        return [block for block in study.page() if block not in shown]
 
     def compose_above_tabs(self) -> ComposeResult:
         answer = self._page(self._answer, "verdict")

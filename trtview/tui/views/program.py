@@ -11,7 +11,7 @@ from textual.binding import BindingType
 from trtview.model.run import Run
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layout import lay_out
-from trtview.report.lines import Line, heading, pad, wrap
+from trtview.report.lines import Line, heading, pad, shorten
 from trtview.report.phrases import gain_figure
 from trtview.report.program_overview import TITLES, contents_text, figures_of
 from trtview.report.sections import application
@@ -81,7 +81,7 @@ class ProgramView(View):
         scene = self._scene()
         if not scene.run.application:
             return []
-        lines = wrap(contents_text(scene.run), width, "dim")[:1]
+        lines: list[Line] = [[(shorten(contents_text(scene.run), width), "dim")]]
         if scene.findings:
             lines += heading("Findings", "4 for each in full")[1:]
             lines += [[(f"  {each.title}", ""), (f"  {gain_figure(each)}", "good")] for each in scene.findings]

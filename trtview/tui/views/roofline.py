@@ -32,6 +32,11 @@ _NO_MEASURED_WORK = (
     "No layer's FLOPs and bytes are known. They need an engine built with --profilingVerbosity=detailed. A fused "
     'region also needs its ONNX model named beside the engine, and `pip install "trtview[onnx]"`.'
 )
+_NO_PROGRAM_WORK = (
+    "No layer's FLOPs and bytes are known. Name the engine, built with --profilingVerbosity=detailed, or its ONNX "
+    "file before the --."
+)
+_ONLY_SUMS = "The layer times are summed over an unknown number of runs, so they give no rates."
 _WORK_UNTIED = (
     "The model's FLOPs are known, but not which kernel of the fused region does which part of them, so there is "
     "nothing to place. `trtview report` has the whole model's rate and floor."
@@ -102,10 +107,9 @@ class RooflineDrawing(LineView):
             self._plot = None
             is_timed = analysis.basis not in (None, "total")
             no_work = _NO_MEASURED_WORK if analysis.run.measured_by_trtview else _NO_WORK
+            no_work = _NO_PROGRAM_WORK if analysis.run.application else no_work
             no_work = _WORK_UNTIED if analysis.workload.total_flops else no_work
-            return empty_lines(
-                no_work if is_timed else phrases.layer_hint(analysis.run) or phrases.NO_LAYER_TIMES, width
-            )
+            return empty_lines(no_work if is_timed else phrases.layer_hint(analysis.run) or _ONLY_SUMS, width)
         kinds, peaks = analysis.contents.traits.kinds, analysis.floors.peaks
         by_kind, by_rate = defaultdict[str, float](float), defaultdict[float | None, float](float)
         for point in (point for point in points if point.tflops):

@@ -13,6 +13,7 @@ from trtview.analysis.structure.tree_node import Node
 from trtview.report.layer_tree.cells import node_ms, percent_text
 from trtview.report.layer_tree.short_names import cell_title
 from trtview.report.lines import Line, pad, shorten
+from trtview.report.phrases import how_to_time_layers
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.bars import whole_cells
 from trtview.tui.widgets.layer_tree import LayerTree
@@ -21,7 +22,6 @@ from trtview.tui.widgets.row_list import empty_lines
 from trtview.wording.quantities import duration_text
 
 _MOST_LEVELS = 30
-_NO_TIMES = "The icicle needs layer times. Add trtexec's --exportProfile=profile.json, or run the engine live."
 
 
 class Block(NamedTuple):
@@ -92,7 +92,7 @@ class Icicle(LineView):
         figures, is_in_use = self._layers.figures, self.can_focus
         self._levels = self._lay_out(width - 2, min(height - 2 * is_in_use, _MOST_LEVELS))
         if len(self._levels) < 2 and not self.is_zoomed:
-            return empty_lines(_NO_TIMES, width)
+            return empty_lines(f"The icicle needs layer times. {how_to_time_layers(figures.run)}", width)
         self._level_rows = max(1, min((height - 2) // len(self._levels), 3)) if is_in_use else 1
         lines: list[Line] = []
         for level in self._levels:

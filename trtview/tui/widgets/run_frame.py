@@ -8,6 +8,7 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.phases import phase_name, total_of
 from trtview.model.run import Run
 from trtview.model.samples import headline_metric, throttle_names
+from trtview.model.stats import median
 from trtview.report import phrases
 from trtview.report.lines import Line, line_width, shorten, spread_apart
 from trtview.report.sections.answer import speed_text
@@ -19,7 +20,7 @@ _LEAST_NAME_CELLS = 14
 _LEAST_HOST_SHARE = 0.02
 
 
-def _device_facts(run: Run) -> list[tuple[int, str, str]]:
+def _device_facts(run: Run, is_live: bool) -> list[tuple[int, str, str]]:
     """In the order in which they stand, each after its rank: the lowest ranks stay on a narrow screen."""
     runtime, _, gpu = (
         phrases.platform_text(run).rpartition("  ") if run.environment.gpu else (phrases.platform_text(run), "", "")
@@ -34,7 +35,9 @@ def _device_facts(run: Run) -> list[tuple[int, str, str]]:
             (3, "power_w", "{:.0f} W"),
             (6, "temperature_c", "{:.0f} C"),
         ):
-            facts += [(rank, text.format(latest[column]), "")] if math.isfinite(latest[column]) else []
+            # A run's last reading can come after its last inference.
+            value = median(run.telemetry[column][-1:] if is_live else run.telemetry[column])
+            facts += [] if value is None else [(rank, text.format(value), "")]
         facts += [(0, name, "bad") for name in throttle_names(latest["throttle_bits"])[:1]]
         facts += [(0, "GPU shared", "bad")] * bool(latest["other_processes"] > 0)
         if math.isfinite(latest["memory_mib"]):
@@ -42,11 +45,12 @@ def _device_facts(run: Run) -> list[tuple[int, str, str]]:
     return [*facts, (4, f"engine {bytes_text(memory_bytes)}" if memory_bytes else "", "")]
 
 
-def title_line(run: Run, badge: Line, width: int) -> Line:
+def title_line(scene: Scene, badge: Line, width: int) -> Line:
+    run = scene.analysis.run
     rate, batch = run.inferences_per_s, run.batch if len(run.shape_sets) < 2 else None
     unit = " samples/s" if batch and (batch > 1 or width >= 100) else "/s"
     right = [*badge, (f" {number_text(rate * (batch or 1))}{unit} " if rate else " ", "bold")]
-    room, facts = width - line_width(right) - 2, [fact for fact in _device_facts(run) if fact[1]]
+    room, facts = width - line_width(right) - 2, [fact for fact in _device_facts(run, scene.is_growing) if fact[1]]
     name_cells = min(len(run.name), max(_LEAST_NAME_CELLS, width // 4))
     while facts and name_cells + sum(len(text) + 2 for _, text, _ in facts) > room:
         facts.remove(max(reversed(facts), key=lambda fact: fact[0]))

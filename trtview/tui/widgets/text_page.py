@@ -44,6 +44,8 @@ class Scrolling(LineView, can_focus=True):
 class TextPage(Scrolling):
     """`make_lines` takes the width. It is asked again only when `depends_on` gives something else."""
 
+    pinned_rows = 0  # at the top, which do not scroll
+
     def __init__(
         self, make_lines: Callable[[int], list[Line]], depends_on: Callable[[], object] = tuple, id: str | None = None
     ) -> None:
@@ -67,4 +69,6 @@ class TextPage(Scrolling):
     def draw(self, width: int, height: int) -> list[Line]:
         lines = self._all_lines(width)
         top = max(0, min(self.scroll_offset.y, len(lines) - height))
-        return [[(" ", ""), *line] for line in lines[top : top + height]]
+        return [
+            [(" ", ""), *line] for line in (*lines[: self.pinned_rows], *lines[top + self.pinned_rows : top + height])
+        ]
