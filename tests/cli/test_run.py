@@ -56,6 +56,15 @@ def test_the_program_keeps_its_streams_and_status_and_the_report_goes_to_stderr(
     )
 
 
+@pytest.mark.parametrize("threads", [None, "3"])
+def test_the_program_keeps_its_own_number_of_blas_threads(program, monkeypatch, threads):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    if threads:
+        monkeypatch.setenv("OPENBLAS_NUM_THREADS", threads)
+    script = f"echo ${{OPENBLAS_NUM_THREADS-None}}; {program} two-threads 9"
+    assert trtview("run", "--", "sh", "-c", script).stdout == f"{threads}\n"
+
+
 def test_a_sleeper_with_pageable_memory_gets_the_phase_and_the_gap(program):
     (run,) = runs_of("--", program, "serve", 620, "pageable", "sleeps")
     (worst,) = [gap for gap in run["idle"] if gap["gap_s"] > 0.2]

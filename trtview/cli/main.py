@@ -19,6 +19,7 @@ LATER_COMMANDS = (
     "completion",
 )  # a path of such a name opened before they came, and still does
 _INTERRUPTED = 130
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -36,11 +37,20 @@ def main(arguments: list[str] | None = None) -> int:
     return status
 
 
+def _import_numpy_without_threads() -> None:
+    """OpenBLAS would start a thread for each core. Nothing here needs them, and a profiled program keeps its own."""
+    if _BLAS_THREADS not in os.environ:
+        os.environ[_BLAS_THREADS] = "1"
+        importlib.import_module("numpy")
+        del os.environ[_BLAS_THREADS]
+
+
 def _run(arguments: list[str]) -> int:
     first = arguments[0] if arguments else ""
     is_command = first in COMMANDS or (first in LATER_COMMANDS and ("--" in arguments or not os.path.exists(first)))
     command, rest = (first, arguments[1:]) if is_command else ("view", arguments)
     try:
+        _import_numpy_without_threads()
         status: int = importlib.import_module(f"trtview.cli.commands.{command}").run(rest)
     except SystemExit as request:  # after --help or --version
         return TrtviewError.exit_status if request.code else 0
