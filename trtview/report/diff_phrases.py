@@ -81,6 +81,8 @@ def layers_sentence(comparison: Comparison, split: Split | None) -> str:
         return f"The sides have no layer times in common. {how_to_time_layers(comparison.a, comparison.b)}".strip()
     if comparison.has_partial_layers:
         return "A side's layers are incomplete, so the sums say nothing, and a layer may only seem added or removed."
+    if comparison.has_cold_means:
+        return "The layer times hold a cold inference, so their sums say nothing."
     totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
     sentence = f"B's {comparison.basis} times sum to {totals} ({signed_text(delta_ms)})."
     judged_ms, rest_ms = comparison.judgement.delta_ms, comparison.unexplained_ms

@@ -7,7 +7,6 @@ from typing import Any
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
-from trtview.analysis.timing.cold_means import cold_rows
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
 from trtview.wording.quantities import bytes_text, counted, duration_text, gap_text, rough_duration_text
@@ -116,12 +115,6 @@ def layer_hint(run: Run) -> str | None:
         return "These means include the cold first inference, as trtexec ran without --separateProfileRun."
     is_described = run.layer_info is not None or any(layer.info for layer in run.layers[:50])
     return None if is_described else how_to_describe_layers(run)
-
-
-def cold_means_text(run: Run) -> str:
-    first, *others = (run.layers[row].name[:60] for row in cold_rows(run))
-    more = f" or {counted(len(others), 'other layer')}" if others else ""
-    return f"the layer times hold the cold first inference, probably in {first}{more}"
 
 
 def latency_caveat(run: Run) -> str | None:

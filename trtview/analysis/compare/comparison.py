@@ -15,6 +15,7 @@ from trtview.analysis.compare.intervals import MIN_EFFECT
 from trtview.analysis.compare.verdict import LAYER_SUM, Judgement, Noise, default_metric, judge, parse_metric
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.timing.accounting import total_ms
+from trtview.analysis.timing.cold_means import cold_means_text, cold_rows
 from trtview.analysis.timing.phases import phase_id
 from trtview.model.errors import InputError
 from trtview.model.run import Run
@@ -97,6 +98,10 @@ class Comparison:
         return any(run.times.is_partial or _holds_nan(run.layer_ms(self.basis)) for run in (self.a, self.b))
 
     @property
+    def has_cold_means(self) -> bool:
+        return any(map(cold_rows, (self.a, self.b)))
+
+    @property
     def layers_delta_ms(self) -> float | None:
         return None if self.a_total_ms is None or self.b_total_ms is None else self.b_total_ms - self.a_total_ms
 
@@ -163,6 +168,11 @@ class Comparison:
             f"{side} was profiled in one inference only, so its layer times are rough."
             for side, run in (("A", a), ("B", b))
             if run.times.inferences == 1
+        ]
+        notes += [
+            f"In {side}, {cold_means_text(run)}, so its delta misleads. Run trtexec with --separateProfileRun."
+            for side, run in (("A", a), ("B", b))
+            if cold_rows(run)
         ]
         notes += [
             f"{side} shared the GPU with another process in {share:.0%} of its readings, which can inflate its times."

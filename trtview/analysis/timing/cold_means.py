@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from trtview.model.run import Run
+from trtview.wording.quantities import counted
 
 _LEAST_EXCESS_SHARE = 0.25
 
@@ -22,3 +23,9 @@ def cold_rows(run: Run) -> list[int]:
         return []
     rows: list[int] = np.flatnonzero(means_ms >= excess_ms / 2).tolist()
     return rows
+
+
+def cold_means_text(run: Run) -> str:
+    first, *others = (run.layers[row].name[:60] for row in cold_rows(run))
+    more = f" or {counted(len(others), 'other layer')}" if others else ""
+    return f"the layer times hold the cold first inference, probably in {first}{more}"

@@ -7,12 +7,12 @@ from trtview.analysis.findings.rule import Scope
 from trtview.analysis.findings.stake import are_layer_times_sound
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
-from trtview.analysis.timing.cold_means import cold_rows
+from trtview.analysis.timing.cold_means import cold_means_text, cold_rows
 from trtview.analysis.timing.launch_limit import has_long_enqueue
 from trtview.model.samples import headline_metric
 from trtview.report.document import Block, Paragraph, Section, Styled
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.phrases import cold_means_text, gain_figure, gain_text
+from trtview.report.phrases import gain_figure, gain_text
 from trtview.wording.quantities import duration_text, number_text
 
 _MOST_NAMED = 3

@@ -61,10 +61,11 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
 def data(analysis: RunAnalysis) -> Json:
     shares, workload = analysis.shares, analysis.workload
     analysis.contents.prepare_members()
+    is_warm = not cold_rows(analysis.run)
     return {
         "work": {"flops": workload.total_flops, "bytes": workload.total_bytes, "floor_ms": analysis.floors.total_ms},
-        "by_kind": {kind.value: ms for kind, ms in shares.ms_by_kind.items()},
-        "by_module": shares.ms_by_module,
+        "by_kind": {kind.value: ms for kind, ms in shares.ms_by_kind.items()} if is_warm else {},
+        "by_module": shares.ms_by_module if is_warm else {},
     }
 
 
