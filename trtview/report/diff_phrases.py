@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trtview.analysis.compare.comparison import Comparison, Group
+from trtview.analysis.compare.comparison import Comparison, Group, SumFlaw
 from trtview.analysis.compare.explanation import Explanation, Split
 from trtview.analysis.compare.verdict import LAYER_SUM, Noise
 from trtview.report.document import (
@@ -65,7 +65,7 @@ def _verdict_text(comparison: Comparison) -> str:
 
 def layers_sentence(comparison: Comparison, split: Split | None) -> str:
     delta_ms = comparison.layers_delta_ms
-    if split and not comparison.has_partial_layers:
+    if split and not comparison.flaw_in_sums:
         kernels, gaps, copies = map(signed_text, split)
         a_ms, b_ms = (run.median_ms("compute_ms") or 0 for run in (comparison.a, comparison.b))
         left_ms = b_ms - a_ms - sum(split)  # where traced kernels read longer than the whole inference
@@ -79,9 +79,9 @@ def layers_sentence(comparison: Comparison, split: Split | None) -> str:
         return f"A side's kernels are in no layers. All together they take {b_text} in B and {a_text} in A."
     if delta_ms is None:
         return f"The sides have no layer times in common. {how_to_time_layers(comparison.a, comparison.b)}".strip()
-    if comparison.has_partial_layers:
+    if comparison.flaw_in_sums is SumFlaw.MISSING_ROWS:
         return "A side's layers are incomplete, so the sums say nothing, and a layer may only seem added or removed."
-    if comparison.has_cold_means:
+    if comparison.flaw_in_sums is SumFlaw.COLD_INFERENCE:
         return "The layer times hold a cold inference, so their sums say nothing."
     totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
     sentence = f"B's {comparison.basis} times sum to {totals} ({signed_text(delta_ms)})."

@@ -7,6 +7,7 @@ from typing import Any
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
+from trtview.analysis.timing.cold_means import cold_means_text
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
 from trtview.wording.quantities import bytes_text, counted, duration_text, gap_text, rough_duration_text
@@ -156,6 +157,10 @@ def accounting_text(analysis: RunAnalysis) -> str | None:
         else ""
     )
     return f"layers sum to {duration_text(profiler_ms)}{against}"
+
+
+def unknown_shares_text(run: Run) -> str:
+    return f"unknown, as {cold_means_text(run)}. Run trtexec with --separateProfileRun."
 
 
 def spikes_text(analysis: RunAnalysis) -> str:

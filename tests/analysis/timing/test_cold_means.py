@@ -2,7 +2,11 @@ import pytest
 
 from tests.synthetic import layer, layer_run
 from trtview import compare, summarize
+from trtview.analysis.compare.spread import Spread
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.stats import Stats
+from trtview.report.figures.layers import layer_figures
+from trtview.report.layer_tree.sorted_rows import TreeOptions
 
 
 def profiled_run(stem_ms, warm_ms):
@@ -24,3 +28,22 @@ def test_a_diff_does_not_blame_the_cold_first_run_on_a_kind(warm_ms, is_warm):
     assert diff["verdict"] == "slower"
     assert bool(diff["by_kind"]) is is_warm
     assert [text[:4] for text in diff["warnings"] if "probably in stem" in text] == ["In B"] * (not is_warm)
+
+
+@pytest.mark.parametrize(("warm_ms", "verdict"), [(2, "unknown"), (7, "slower")])
+def test_a_sum_that_holds_the_cold_first_run_is_not_judged(warm_ms, verdict):
+    layers_alone = layer_run((layer("stem", precision="Float"), 1), (layer("pool", "Pooling"), 1))
+    assert compare(layers_alone, profiled_run(6, warm_ms))["verdict"] == verdict
+    members = Spread([[layers_alone], [layers_alone], [profiled_run(6, warm_ms)]]).members
+    assert [member.ms for member in members] == [2, 2, 7 if verdict == "slower" else None]
+
+
+@pytest.mark.parametrize(("warm_ms", "unexplained_ms"), [(2, None), (7, 0)])
+def test_the_cold_first_run_is_not_called_unexplained(warm_ms, unexplained_ms):
+    assert compare(profiled_run(0.5, 1.5), profiled_run(6, warm_ms))["total"]["unexplained_ms"] == unexplained_ms
+
+
+@pytest.mark.parametrize(("warm_ms", "is_drawn"), [(2, False), (7, True)])
+def test_the_cold_first_run_is_not_drawn_as_an_icicle(warm_ms, is_drawn):
+    figures = layer_figures(RunAnalysis(profiled_run(6, warm_ms)), TreeOptions())
+    assert (len(figures) == 2) is is_drawn

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ from trtview.analysis.timing.phases import phase_id
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.model.samples import headline_metric
-from trtview.model.stats import Array
 
 _MOST_SHAPES_CHECKED = 50
 
@@ -39,8 +39,18 @@ def shared_basis(runs: Sequence[Run]) -> str | None:
     return next((basis for basis in ("kernel", "profiler") if all(basis in run.bases for run in runs)), None)
 
 
-def _holds_nan(values: Array | None) -> bool:
-    return values is not None and bool(np.isnan(values).any())
+class SumFlaw(Enum):
+    """Why the layers' times cannot be added up."""
+
+    MISSING_ROWS = "a side's layers are incomplete"
+    COLD_INFERENCE = "a side's layer times hold the cold first inference"
+
+
+def flaw_in_sum(run: Run, basis: str | None) -> SumFlaw | None:
+    values = run.layer_ms(basis)
+    if run.times.is_partial or (values is not None and np.isnan(values).any()):
+        return SumFlaw.MISSING_ROWS
+    return SumFlaw.COLD_INFERENCE if cold_rows(run) else None
 
 
 def layer_values(run: Run, basis: str | None) -> list[float] | None:
@@ -59,6 +69,7 @@ class Comparison:
         self.contents = (LayerContents(self.a), LayerContents(self.b))
         self.basis = shared_basis((self.a, self.b))
         self.a_total_ms, self.b_total_ms = (total_ms(run.layer_ms(self.basis)) for run in (self.a, self.b))
+        self.flaw_in_sums = flaw_in_sum(self.a, self.basis) or flaw_in_sum(self.b, self.basis)
         self.judgement = self._judge(a, b, metric, min_effect)
         self.groups = self._groups()
         are_interleaved = all(run.was_interleaved for run in (*a, *b))
@@ -91,15 +102,7 @@ class Comparison:
 
     @property
     def why_unknown(self) -> str:
-        return "a side's layers are incomplete" if self.has_partial_layers else "the two sides have no time in common"
-
-    @property
-    def has_partial_layers(self) -> bool:
-        return any(run.times.is_partial or _holds_nan(run.layer_ms(self.basis)) for run in (self.a, self.b))
-
-    @property
-    def has_cold_means(self) -> bool:
-        return any(map(cold_rows, (self.a, self.b)))
+        return self.flaw_in_sums.value if self.flaw_in_sums else "the two sides have no time in common"
 
     @property
     def layers_delta_ms(self) -> float | None:
@@ -109,7 +112,7 @@ class Comparison:
     def unexplained_ms(self) -> float | None:
         """The part of the judged change that the layers do not account for."""
         judged_ms, layers_ms = self.judgement.delta_ms, self.layers_delta_ms
-        return None if judged_ms is None or layers_ms is None or self.has_partial_layers else judged_ms - layers_ms
+        return None if judged_ms is None or layers_ms is None or self.flaw_in_sums else judged_ms - layers_ms
 
     def changes(self, group: Group) -> Changes:
         return Changes(*self.contents, group.match)
@@ -128,7 +131,7 @@ class Comparison:
                     f"A program is timed on the host, as in --metric {phase_id(headline_metric(lacking.samples))}_p99."
                 )
             raise InputError(f"--metric {asked}: {lacking.name} has no such figure. {cure}")
-        if self.has_partial_layers:
+        if self.flaw_in_sums:
             return Judgement(LAYER_SUM, None, None, min_effect)
         return Judgement(LAYER_SUM, self.a_total_ms, self.b_total_ms, min_effect)
 

@@ -63,7 +63,7 @@ def how_to_see_past_launches(comparison: Comparison) -> str:
 class Explanation:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
-        is_whole = comparison.basis and not comparison.has_partial_layers and not comparison.has_cold_means
+        is_whole = comparison.basis and not comparison.flaw_in_sums
         sides = zip((comparison.a, comparison.b), comparison.contents) if is_whole else ()
         self._shares = [TimeShares(run, contents, comparison.basis) for run, contents in sides]
 

@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from trtview.analysis.compare.comparability import busy_median
-from trtview.analysis.compare.comparison import Comparison, layer_values, shared_basis
+from trtview.analysis.compare.comparison import Comparison, flaw_in_sum, layer_values, shared_basis
 from trtview.analysis.compare.intervals import MIN_EFFECT
 from trtview.analysis.compare.verdict import LAYER_SUM, default_metric, parse_metric, process_values
 from trtview.model.run import Run
@@ -50,7 +50,7 @@ class Spread:
                 fmean(process_values(side, chosen))
                 if chosen
                 else sum(values)
-                if values and not side[0].times.is_partial
+                if values and not flaw_in_sum(side[0], self.basis)
                 else None
             )
             verdict = comparison.judgement.verdict if comparison else "base"

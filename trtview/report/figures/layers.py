@@ -11,6 +11,7 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.module_tree import module_tree
 from trtview.analysis.structure.tree import GROUPINGS, Tree, cell_percents, cell_values, tree_bases
 from trtview.analysis.structure.tree_node import Node
+from trtview.analysis.timing.cold_means import cold_rows
 from trtview.model.layer import shape_text
 from trtview.report.document import Block, Figure, Json
 from trtview.report.figures.rows import Column, SortKey, row_json, table_json
@@ -55,6 +56,8 @@ class _Layers:
                 self._findings[row].append(finding.title)
 
     def icicle(self) -> Json | None:
+        if cold_rows(self._analysis.run):
+            return None
         contents = self._analysis.contents
         is_placed = self._basis != "kernel" or contents.has_placed_launches
         top = module_tree(contents, contents.traits.finest_cells(self._basis) if is_placed else [])

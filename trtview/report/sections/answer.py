@@ -7,12 +7,12 @@ from trtview.analysis.findings.rule import Scope
 from trtview.analysis.findings.stake import are_layer_times_sound
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
-from trtview.analysis.timing.cold_means import cold_means_text, cold_rows
+from trtview.analysis.timing.cold_means import cold_rows
 from trtview.analysis.timing.launch_limit import has_long_enqueue
 from trtview.model.samples import headline_metric
 from trtview.report.document import Block, Paragraph, Section, Styled
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.phrases import gain_figure, gain_text
+from trtview.report.phrases import gain_figure, gain_text, unknown_shares_text
 from trtview.wording.quantities import duration_text, number_text
 
 _MOST_NAMED = 3
@@ -50,7 +50,7 @@ def where_text(analysis: RunAnalysis) -> str:
     if analysis.run.times.is_partial and analysis.basis != "kernel":
         return "unknown, as rows are missing"
     if cold_rows(analysis.run):
-        return f"unknown, as {cold_means_text(analysis.run)}. Run trtexec with --separateProfileRun."
+        return unknown_shares_text(analysis.run)
     waiting = gaps_ms / compute_ms if gaps_ms and compute_ms else 0.0
     parts = {kind.value: (1 - waiting) * shares.share(shares.of_kind(kind)) for kind in shares.ms_by_kind}
     if unopened := shares.share(set(analysis.contents.opaque_rows) & set(shares.of_kind(Kind.OTHER))):

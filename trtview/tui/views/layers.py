@@ -11,6 +11,7 @@ from textual.containers import Vertical
 from textual.widget import Widget
 
 from trtview.analysis.structure.tree import tree_bases
+from trtview.analysis.timing.cold_means import cold_rows
 from trtview.report import phrases
 from trtview.report.hues import hue_of
 from trtview.report.layer_tree.cells import percent_text
@@ -124,7 +125,8 @@ class LayersView(DetailedView):
             place = [(" not filtered ", "warn")]
         ms_by_name = tree.colouring.ms_by_name(rows.tree.root, figures.ms)
         shares = {name: ms / sum(ms_by_name.values()) for name, ms in ms_by_name.items()}
-        return [spread_apart(legend(shares, width - len(place[0][0]), not figures.run.times.is_partial), place, width)]
+        are_known = not figures.run.times.is_partial and not cold_rows(figures.run)
+        return [spread_apart(legend(shares, width - len(place[0][0]), are_known), place, width)]
 
     def status(self, width: int) -> Line:
         run = self._scene.run

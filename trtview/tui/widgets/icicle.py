@@ -10,10 +10,11 @@ from textual.binding import BindingType
 
 from trtview.analysis.structure.module_tree import module_tree
 from trtview.analysis.structure.tree_node import Node
+from trtview.analysis.timing.cold_means import cold_rows
 from trtview.report.layer_tree.cells import node_ms, percent_text
 from trtview.report.layer_tree.short_names import cell_title
 from trtview.report.lines import Line, pad, shorten
-from trtview.report.phrases import how_to_time_layers
+from trtview.report.phrases import how_to_time_layers, unknown_shares_text
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.bars import whole_cells
 from trtview.tui.widgets.layer_tree import LayerTree
@@ -90,6 +91,8 @@ class Icicle(LineView):
         if not self.is_ready:
             return []
         figures, is_in_use = self._layers.figures, self.can_focus
+        if cold_rows(figures.run):
+            return empty_lines(f"Shares are {unknown_shares_text(figures.run)}", width)
         self._levels = self._lay_out(width - 2, min(height - 2 * is_in_use, _MOST_LEVELS))
         if len(self._levels) < 2 and not self.is_zoomed:
             return empty_lines(f"The icicle needs layer times. {how_to_time_layers(figures.run)}", width)
