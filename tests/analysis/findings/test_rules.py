@@ -148,6 +148,18 @@ def test_launch_bound_is_only_probable_without_a_graph_run():
     ]
 
 
+@pytest.mark.parametrize(
+    ("wall_ms", "spins", "expected"),
+    [(2.1, False, (0.4, False)), (1.9, False, (0.4, False)), (1.7, False, (0.31, True)), (2.1, True, None)],
+)
+def test_a_graphs_gain_is_not_hidden_by_the_blocking_wait(wall_ms, spins, expected):
+    tried = Trial("graph", "plain", "graph", "a run", [2, 2.01, 2.02], [wall_ms] * 3, [1.9] * 3, [1.5] * 3, None)
+    run = live_run(trials=[tried], environment=Environment(method={"spin_wait": spins}))
+    findings = summarize(run)["findings"]
+    assert [(round(each["gain_ms"], 2), each["measured"]) for each in findings] == [expected] * bool(expected)
+    assert all(("--useSpinWait" in each["advice"]) != each["measured"] for each in findings)
+
+
 def test_a_faster_kernel_is_not_promised_while_the_host_is_the_limit():
     run = live_run(samples(enqueue_ms=1.85, wait_ms=0.1), trials=graph_trial(1.8))
     run.layers, run.times = (timed := layer_run((layer("a", precision="Float"), 1))).layers, timed.times

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import covariance, fmean, variance
 from typing import NamedTuple
 
@@ -32,6 +33,12 @@ class TrialResult(NamedTuple):
         """None unless the cure measured faster."""
         is_faster = self.verdict == "faster"
         return self.before_ms - self.after_ms if is_faster and self.before_ms and self.after_ms else None
+
+    @property
+    def of_compute(self) -> TrialResult:
+        """The same trial, judged on the GPU's compute time and not on the wall's."""
+        trial = self.trial
+        return judge_trial(replace(trial, before_ms=trial.before_compute_ms, after_ms=trial.after_compute_ms))
 
 
 def _t_975(degrees: float) -> float:

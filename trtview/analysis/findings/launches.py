@@ -13,6 +13,27 @@ graph = torch.cuda.CUDAGraph()  # after one plain inference
 with torch.cuda.graph(graph):
     context.execute_async_v3(torch.cuda.current_stream().cuda_stream)
 graph.replay()  # for each inference, with the same buffers and shapes"""
+_GRAPH_AND_SPIN = "Capture the enqueue in a CUDA graph, and spin while waiting for it (--useCudaGraph --useSpinWait)."
+_LEAST_SHARE_LOST = 0.5
+
+
+def _gain_lost_in_the_wait(analysis: RunAnalysis) -> tuple[float, str] | None:
+    """The compute time that a graph saved, where most of it did not reach the wall time.
+
+    Plain launches keep the thread awake. After a graph's one call, a blocking wait puts it to sleep.
+    """
+    tried = analysis.trials.get("graph")
+    if not tried or not tried.before_ms or not tried.after_ms or analysis.run.environment.method.get("spin_wait"):
+        return None
+    compute = tried.of_compute
+    if not compute.saved_ms or tried.before_ms - tried.after_ms > (1 - _LEAST_SHARE_LOST) * compute.saved_ms:
+        return None
+    text = (
+        f"The graph cut the compute from {duration_text(compute.before_ms)} to {duration_text(compute.after_ms)}, but "
+        f"{duration_text(compute.saved_ms - tried.before_ms + tried.after_ms)} more went outside it, probably in "
+        "waking from the blocking wait."
+    )
+    return compute.saved_ms, text
 
 
 def launch_bound(analysis: RunAnalysis) -> Finding | None:
@@ -28,15 +49,16 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
     gaps = (
         f" Gaps between launches are {gaps_ms / compute_ms:.0%} of every inference's compute time." if gaps_ms else ""
     )
-    if measured := measured_gain(analysis, "graph"):
+    measured, lost = measured_gain(analysis, "graph"), _gain_lost_in_the_wait(analysis)
+    if lost:
+        alone = f" As it is, the graph {measured[1]}." if measured else " As it is, the graph was no faster end to end."
+        message, title = f"{ratio}.{gaps} {lost[1]}{alone}", f"{title}, with a spin wait"
+        found = steady_finding("launch-bound", title, message, _GRAPH_AND_SPIN, {Outside.GAPS: lost[0]})
+        return found._replace(code=GRAPH_CODE, cure="graph")
+    if measured:
         message = f"{'Launch-bound: a' if has_long_enqueue(run) else 'A'} CUDA graph {measured[1]}. {ratio}.{gaps}"
-        found = steady_finding(
-            "launch-bound",
-            title,
-            message,
-            "Capture the enqueue in a CUDA graph (--useCudaGraph).",
-            {Outside.GAPS: measured[0]},
-        )
+        advice = "Capture the enqueue in a CUDA graph (--useCudaGraph)."
+        found = steady_finding("launch-bound", title, message, advice, {Outside.GAPS: measured[0]})
         return found._replace(is_measured=True, code=GRAPH_CODE, cure="graph")
     tried = analysis.trials.get("graph")
     if (tried and tried.before_ms and tried.after_ms) or not seems_launch_bound(run):

@@ -17,7 +17,8 @@ from trtview.wording.quantities import duration_text
 
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     shown: list[Block] = [Heading("Cures tried", "interleaved")] if analysis.trials else []
-    for trial, before_ms, after_ms, interval_ms, verdict in analysis.trials.values():
+    for result in analysis.trials.values():
+        trial, before_ms, after_ms, interval_ms, verdict = result
         lead = Styled(
             f"  {verdict if not trial.problem else 'n/a':<8}",
             {"faster": "good", "slower": "bad"}.get(verdict, "dim"),
@@ -34,6 +35,8 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
             f"{trial.after} {duration_text(after_ms)}, {trial.before} {duration_text(before_ms)}: "
             f"{after_ms / before_ms - 1:+.0%} on {trial.measured}{interval}."
         )
+        if trial.cure == "graph" and (compute := result.of_compute).after_ms:
+            text += f" Compute alone: {duration_text(compute.after_ms)} against {duration_text(compute.before_ms)}."
         shown.append(Paragraph(text, lead=lead))
     return shown
 
