@@ -13,7 +13,7 @@ from trtview.analysis.structure.kernel_names import readable
 from trtview.model.layer import shape_text
 from trtview.report.hues import hue_of
 from trtview.report.layer_tree.short_names import fitted_apart, place_of_launch
-from trtview.report.lines import Line, pad
+from trtview.report.lines import Line, pad, spread_apart
 from trtview.tui.keys import bindings_of
 from trtview.tui.plots.kernel_strip import LABEL_CELLS, KernelStrip
 from trtview.tui.scene import Scene
@@ -25,6 +25,7 @@ from trtview.wording.quantities import duration_text
 
 _MOST_STREAMS = 6
 _MOST_ZOOM = 4096
+_GAPS_NOTE = " tracing widens the gaps "
 _NEEDS_A_LIVE_RUN = (
     "trtexec's files hold no kernels. Run `trtview model.engine` on the GPU, or open a recording made there."
 )
@@ -108,7 +109,8 @@ class StripView(LineView):
         for kind, share in zip(kinds, (strip.trace.mean_ms / (strip.trace.mean_ms.sum() or 1)).tolist()):
             shares[kind] += share
         window, columns = strip.window(self.zoom, selected), width - LABEL_CELLS - 1
-        return [legend(shares, width), *strip.lines(kinds, window, columns, self._most_streams, selected)]
+        title = spread_apart(legend(shares, width - len(_GAPS_NOTE)), [(_GAPS_NOTE, "dim")], width)
+        return [title, *strip.lines(kinds, window, columns, self._most_streams, selected)]
 
     async def on_click(self, event: events.Click) -> None:
         await self.run_action(f"click({(event.x - LABEL_CELLS + 0.5) / (self.size.width - LABEL_CELLS - 1)})")
@@ -139,7 +141,7 @@ class KernelsView(View):
         if not self._list.count() or analysis.accounting.gaps_ms is None:
             return []
         gaps, compute = map(duration_text, (analysis.accounting.gaps_ms, analysis.run.median_ms("compute_ms")))
-        return [(f" Tracing widens these gaps. Untraced: {gaps} of {compute}.", "dim")]
+        return [(f" Untraced, the gaps are {gaps} of {compute}.", "dim")]
 
     def action_zoom_in(self) -> None:
         self._strip.zoom = min(self._strip.zoom * 2, _MOST_ZOOM)

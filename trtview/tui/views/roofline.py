@@ -76,17 +76,17 @@ class PointList(RowList):
 
     def table(self, positions: range, width: int) -> list[Line]:
         analysis, points = self.scene.analysis, [self.points[position] for position in positions]
-        name_cells = min(width - 41, 60)
+        name_cells = min(width - 44, 60)
         names = fitted_apart([cell_title(analysis.contents, each.cell) for each in points], [name_cells] * len(points))
-        lines: list[Line] = [[(f"   {pad('layer', name_cells)}     % TFLOP/s FLOP/B of peak bound", "dim")]]
+        lines: list[Line] = [[(f"   {pad('layer', name_cells)}     %  TFLOP/s FLOP/B  of peak  bound", "dim")]]
         for point, name in zip(points, names):
             floor = analysis.floors.of(point.cell)
             tflops, intensity = (number_text(each) if each else "" for each in (point.tflops, point.flops_per_byte))
             lines.append(
                 [
                     (" ■ ", f"{hue_of(analysis.contents.traits.kinds[point.cell].value)} bar"),
-                    (f"{pad(name, name_cells)} {100 * point.share:5.1f} {tflops:>7} {intensity:>6}", ""),
-                    (f" {floor.ms / point.ms:7.0%} {floor.bound.value}" if floor else "", "dim"),
+                    (f"{pad(name, name_cells)} {100 * point.share:5.1f} {tflops:>8} {intensity:>6}", ""),
+                    (f" {floor.ms / point.ms:8.0%}  {floor.bound.value}" if floor else "", "dim"),
                 ]
             )
         return lines
@@ -122,7 +122,7 @@ class RooflineDrawing(LineView):
         styles = {cell: hue_of(kinds[cell].value) for cell in self._plot.places}
         sizes = [("• ● ◉ more time ", "dim")] * (width >= 76)
         title = spread_apart([(" TFLOP/s ", "dim"), *legend(by_kind, width - 26)], sizes, width)
-        label = to_ascii(shorten(cell_title(analysis.contents, selected.cell), 28))
+        label = shorten(to_ascii(cell_title(analysis.contents, selected.cell)), min(width // 3, 44))
         return [title, *self._plot.lines(styles, selected.cell, label)]
 
     def _position_at(self, event: events.MouseEvent) -> int | None:

@@ -96,7 +96,7 @@ class Icicle(LineView):
         self._levels = self._lay_out(width - 2, min(height - 2 * is_in_use, _MOST_LEVELS))
         if len(self._levels) < 2 and not self.is_zoomed:
             return empty_lines(f"The icicle needs layer times. {how_to_time_layers(figures.run)}", width)
-        self._level_rows = max(1, min((height - 2) // len(self._levels), 3)) if is_in_use else 1
+        self._level_rows = max(1, min((height - 2) // len(self._levels), 5)) if is_in_use else 1
         lines: list[Line] = []
         for level in self._levels:
             for row in range(self._level_rows):
@@ -125,6 +125,7 @@ class Icicle(LineView):
         if len(name) + 10 < room and len(name + self._summary(node)) <= room:
             return name + self._summary(node)
         own = name.removeprefix(node.parent.label) if node.parent and name.startswith(f"{node.parent.label}.") else name
+        own = own.partition(" + ")[0].rpartition("/")[2] or own if node.kind == "layer" else own  # its path is above it
         return name if len(name) <= room else own if len(own) <= room else f"{own[: room - 1]}…" if room >= 5 else ""
 
     def _place(self) -> tuple[int, int]:
