@@ -73,6 +73,8 @@ def environment_facts(run: Run) -> dict[str, str]:
         **environment.details,
         "Memory": ", ".join(f"{name} {bytes_text(size)}" for name, size in (environment.memory_bytes or {}).items()),
     }
+    if facts.get("Runtime") == f"TensorRT {environment.tensorrt}":
+        del facts["Runtime"]
     return {name: value for name, value in facts.items() if value}
 
 

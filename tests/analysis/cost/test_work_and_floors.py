@@ -10,6 +10,7 @@ from tests.synthetic import H200, convolution, layer, layer_run
 from trtview import open_run, summarize
 from trtview.analysis.cost.onnx_work import work_by_node
 from trtview.analysis.cost.peaks import peaks_of
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.formats.onnx_graph import read_onnx
 from trtview.model.device import DeviceFacts
 from trtview.model.run import Environment
@@ -148,3 +149,10 @@ def test_a_norm_that_is_a_chain_of_small_layers_is_one_kind():
     names = ["/n/Reshape", "/n/InstanceNormalization", "/n/Reshape_1", "/n/Mul", "/n/Add", "/act/Sigmoid"]
     kinds = [each["kind"] for each in summarize(layer_run(*((name, 1) for name in names)))["layers"]]
     assert kinds == ["data movement", *["normalization"] * 4, "elementwise"]
+
+
+def test_closed_regions_are_named_for_people_and_stay_other_in_the_data():
+    run = layer_run(("{ForeignNode[a...b]}", 3), ("mystery", 1), (convolution("conv", 8, 8, 3), 4))
+    shares = RunAnalysis(run).shares
+    assert shares.share_by_kind_name == {"convolution": 0.5, "fused regions": 0.375, "other": 0.125}
+    assert {kind.value: ms for kind, ms in shares.ms_by_kind.items()} == {"convolution": 4, "other": 4}

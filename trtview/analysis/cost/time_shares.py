@@ -27,6 +27,7 @@ class TimeShares:
         self.cells = self._traits.finest_cells(basis)
         self.measured_ms = np.nan_to_num(cell_values(run, basis))
         self._shares = np.nan_to_num(cell_percents(run, basis)) / 100
+        self._regions = contents.opaque_rows
         self._unplaced = [self._traits.layer_count + launch for launch in contents.launches_of.get(-1, ())]
 
     def share(self, cells: Iterable[int]) -> float:
@@ -55,6 +56,15 @@ class TimeShares:
         return _largest_first(
             {kind: float(self.measured_ms[cells].sum()) for kind, cells in self._cells_by_kind.items()}
         )
+
+    @cached_property
+    def share_by_kind_name(self) -> dict[str, float]:
+        """For people to read: regions that stay closed are named, where `ms_by_kind` counts them as "other"."""
+        shares = {kind.value: self.share(self.of_kind(kind)) for kind in self.ms_by_kind}
+        others = set(self.of_kind(Kind.OTHER))
+        if regions := others.intersection(self._regions):
+            shares |= {"fused regions": self.share(regions), Kind.OTHER.value: self.share(others - regions)}
+        return _largest_first(shares)
 
     @cached_property
     def _ms_by_path(self) -> dict[tuple[str, ...], float]:

@@ -52,7 +52,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
     measured, lost = measured_gain(analysis, "graph"), _gain_lost_in_the_wait(analysis)
     if lost:
         alone = f" As it is, the graph {measured[1]}." if measured else " As it is, the graph was no faster end to end."
-        message, title = f"{ratio}.{gaps} {lost[1]}{alone}", f"{title}, with a spin wait"
+        message, title = f"{ratio}.{gaps} {lost[1]}{alone}", "Launch as a CUDA graph, with a spin wait"
         found = steady_finding("launch-bound", title, message, _GRAPH_AND_SPIN, {Outside.GAPS: lost[0]})
         return found._replace(code=GRAPH_CODE, cure="graph")
     if measured:

@@ -26,14 +26,17 @@ def _with_containers(path: tuple[str, ...]) -> tuple[str, ...]:
 
 def _children(placed: list[_Placed], is_top: bool = False) -> list[Node]:
     inside: dict[str | int, list[_Placed]] = {}
+    order = {cell: place for place, (_, cell) in enumerate(placed)}
     is_named = any(path for path, _ in placed)
     for path, cell in placed:
         inside.setdefault(path[0] if path else UNATTRIBUTED if is_top and is_named else cell, []).append(
             (path[1:], cell)
         )
+    # By the middle member, as one early layer, such as a time embedding's, would pull its whole block forward.
+    places = {name: (name == UNATTRIBUTED, order[each[len(each) // 2][1]]) for name, each in inside.items()}
     return [
         Node("layer", "", (name,))
         if isinstance(name, int)
         else Node("group", name, [cell for _, cell in members], partial(_children, members))
-        for name, members in inside.items()
+        for name, members in sorted(inside.items(), key=lambda pair: places[pair[0]])
     ]

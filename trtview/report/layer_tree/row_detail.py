@@ -137,6 +137,7 @@ class RowDetail:
             )
 
         members, launches = self.contents.members(row), self.contents.launches_of.get(row, [])
+        kind = "fused region" if row in self.contents.opaque_rows else traits.kinds[row].value
         facts = [
             (
                 "kernel",
@@ -147,7 +148,7 @@ class RowDetail:
             ("profiler", figures(mean=times.mean_ms, median=times.median_ms, p99=times.p99_ms)),
             ("host", figures(launching=times.host_ms)),
             ("cold", figures(first=times.first_ms, woken=times.after_idle_ms)),
-            ("kind", f"{traits.kinds[row].value}, in {module}" if module else traits.kinds[row].value),
+            ("kind", f"{kind}, in {module}" if module else kind),
             (
                 "type",
                 ", ".join(filter(None, (_in_both_words(layer.type or "", plain_type), traits.precision_text(row)))),

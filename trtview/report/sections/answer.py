@@ -52,10 +52,7 @@ def where_text(analysis: RunAnalysis) -> str:
     if cold_rows(analysis.run):
         return unknown_shares_text(analysis.run)
     waiting = gaps_ms / compute_ms if gaps_ms and compute_ms else 0.0
-    parts = {kind.value: (1 - waiting) * shares.share(shares.of_kind(kind)) for kind in shares.ms_by_kind}
-    if unopened := shares.share(set(analysis.contents.opaque_rows) & set(shares.of_kind(Kind.OTHER))):
-        parts["fused regions"] = (1 - waiting) * unopened
-        parts[Kind.OTHER.value] -= parts["fused regions"]
+    parts = {name: (1 - waiting) * share for name, share in shares.share_by_kind_name.items()}
     parts["launch gaps"] = waiting
     largest = sorted(parts.items(), key=lambda pair: -pair[1])[:_MOST_NAMED]
     text = ", ".join(f"{name} {share:.0%}" for name, share in largest if share >= 0.005)
@@ -99,7 +96,7 @@ def change_text(analysis: RunAnalysis, is_brief: bool = False) -> str:
         gain = gain_figure(steady[0])
     is_behind_launches = has_long_enqueue(analysis.run) and any(each.id == "launch-bound" for each in steady[1:])
     if steady[0].needs_graph or (is_behind_launches and steady[0].layers):
-        graph = " and a CUDA graph" if is_brief else ", together with a CUDA graph."
+        graph = "; add a CUDA graph" if is_brief else ", together with a CUDA graph."
         return f"{steady[0].title}{gain and f' ({gain})'}{graph}"
     if is_brief:
         return f"{steady[0].title}{gain and f' ({gain})'}"

@@ -46,7 +46,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     if options.filter or are_shares_unknown or not set(shares.ms_by_kind) - {Kind.OTHER}:
         return []
     percent_per_ms = 100 * shares.share(shares.of_kind(*Kind)) / sum(shares.ms_by_kind.values())
-    kinds: list[list[Cell]] = [[kind.value, f"{ms * percent_per_ms:.1f}"] for kind, ms in shares.ms_by_kind.items()]
+    kinds: list[list[Cell]] = [[name, f"{100 * share:.1f}"] for name, share in shares.share_by_kind_name.items()]
     modules: list[list[Cell]] = [
         [Name(name, 40), f"{ms * percent_per_ms:.1f}"] for name, ms in shares.ms_by_module.items()
     ]

@@ -47,9 +47,10 @@ def _engine_lines(run: Run, width: int) -> list[Line]:
             ]
             for tensor in run.tensors[:500]
         ]
-        lines += heading("Tensors") + table(
-            ["name", "mode", "type", "shape", "format", "location", "size"], rows, range(6)
-        )
+        titles = ["name", "mode", "type", "shape", "format", "location", "size"]
+        header = [title if any(cells) else "" for title, cells in zip(titles, zip(*rows))]
+        lines += heading("Tensors", "" if any(header[1:]) else "the files give only their names")
+        lines += table(header, rows, range(6))
     lines += heading("TensorRT's log", "" if run.log else "nothing")
     for severity, text, count in run.log[:500]:
         style = {"info": "dim", "warning": "warn"}.get(severity, "bad")

@@ -85,7 +85,8 @@ class PointList(RowList):
             lines.append(
                 [
                     (" ■ ", f"{hue_of(analysis.contents.traits.kinds[point.cell].value)} bar"),
-                    (f"{pad(name, name_cells)} {100 * point.share:5.1f} {tflops:>8} {intensity:>6}", ""),
+                    (f"{pad(name, name_cells)} {100 * point.share:5.1f}", ""),
+                    (f" {tflops:>8} {intensity:>6}", "") if tflops else (f" {'no known FLOPs':>15}", "dim"),
                     (f" {floor.ms / point.ms:8.0%}  {floor.bound.value}" if floor else "", "dim"),
                 ]
             )

@@ -13,6 +13,7 @@ def legend(shares: Mapping[str, float], width: int, with_shares: bool = True) ->
     line: Line = []
     for name, share in sorted(shares.items(), key=lambda pair: -pair[1]):
         item = [(" ■", hue_of(name)), (f" {name}{f' {share:.0%}' * with_shares} ", "dim")]
-        if share >= 0.005 and line_width(line + item) <= width:
-            line += item
+        if share < 0.005 or line_width(line + item) > width:
+            break
+        line += item
     return line
