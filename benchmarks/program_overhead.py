@@ -17,7 +17,7 @@ from benchmarks.results import Result
 from tests.helpers import COMMAND, ROOT, trtview
 from tests.inject.programs import build_program
 
-_WATCHERS = {"bare": None, "in full": [], "ranges alone": ["--ranges-only"]}
+_WATCHERS = {"bare": None, "in full": [], "no kernels": ["--no-kernels"], "ranges alone": ["--ranges-only"]}
 _MOST_OVER_BARE = {"GPU-bound": 1.01, "CUDA graph": 1.03, "launch-bound": 1.08}
 _MOST_WITH_RANGES_ALONE = 1.02
 
@@ -61,7 +61,8 @@ def on_a_gpu(groups: int = 5, rounds: int = 25) -> list[Result]:
     results = []
     for way, most in _MOST_OVER_BARE.items():
         bare_s = median(turns_s[way, "bare"])
-        for kind, limit in (("in full", most), ("ranges alone", min(most, _MOST_WITH_RANGES_ALONE))):
+        limits = {"in full": most, "no kernels": None, "ranges alone": min(most, _MOST_WITH_RANGES_ALONE)}
+        for kind, limit in limits.items():
             ratios = np.divide(turns_s[way, kind], turns_s[way, "bare"])
             each = " ".join(f"{np.median(group):.3f}" for group in np.split(ratios, groups))
             what = f"{way}, {kind}: median wall over the bare program's"

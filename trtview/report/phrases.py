@@ -73,7 +73,7 @@ def environment_facts(run: Run) -> dict[str, str]:
         **environment.details,
         "Memory": ", ".join(f"{name} {bytes_text(size)}" for name, size in (environment.memory_bytes or {}).items()),
     }
-    if facts.get("Runtime") == f"TensorRT {environment.tensorrt}":
+    if environment.tensorrt and (facts.get("Runtime") or "").endswith(environment.tensorrt):
         del facts["Runtime"]
     return {name: value for name, value in facts.items() if value}
 

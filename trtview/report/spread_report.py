@@ -82,7 +82,9 @@ def numbered_sides(spread: Spread) -> dict[str, Sequence[Run]]:
 
 
 def members_table(spread: Spread) -> Table:
-    return Table(_MEMBER_HEADER, _member_rows(spread))
+    has_readings = any(member.sm_mhz or member.power_w for member in spread.members)
+    shown = slice(None if has_readings else _MEMBER_HEADER.index("MHz"))
+    return Table(_MEMBER_HEADER[shown], [row[shown] for row in _member_rows(spread)])
 
 
 def _layer_rows(spread: Spread, top: int) -> list[list[Cell]]:

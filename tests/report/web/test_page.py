@@ -108,6 +108,19 @@ def test_a_long_timeline_keeps_its_peak_and_zooms(tmp_path, opened):
     assert timeline.locator("svg").text_content() == ticks
 
 
+def test_the_timeline_keeps_the_clock_of_the_list_of_spikes(tmp_path, opened):
+    run = live_run(samples(500))
+    run.samples["at_s"] = np.linspace(70, 80, 500)
+    ticks = section(opened(page_of(tmp_path, run)), "Timeline").locator("svg text").all_text_contents()
+    assert {"72", "78"} <= set(ticks)
+
+
+def test_commands_in_prose_are_set_as_code(made, opened):
+    page = opened(made(SAMPLES / "programs/sleeper.trtview"))
+    assert "trtview model.engine --try keep-warm" in page.locator("kbd").all_text_contents()
+    assert "`" not in page.locator("main").inner_text()
+
+
 def test_only_the_rows_in_view_are_drawn(tmp_path, opened):
     page = opened(page_of(tmp_path, layer_run(*((layer(f"layer {n}"), 1 + n) for n in range(3000)))), "#p0-layer-7")
     expect(page.locator(SELECTED)).to_contain_text("layer 7")

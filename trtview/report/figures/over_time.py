@@ -55,6 +55,7 @@ def timeline_figure(analysis: RunAnalysis) -> list[Block]:
     at_s, stats = track.at_s - track.at_s[0], analysis.run.latency(track.metric)
     data = {
         "title": f"{LATENCY_ROWS[track.metric]} ms",
+        "startS": float(track.at_s[0]),  # so that the axis agrees with the list of spikes
         "atS": _rounded(at_s[kept], 6),
         "ms": _rounded(track.ms[kept], 5),
         "marks": [

@@ -18,6 +18,7 @@ from trtview.report.document import (
     Styled,
     Table,
 )
+from trtview.report.layer_tree.short_names import layer_title
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.wording.quantities import duration_text, gap_text
 
@@ -56,7 +57,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     extra_ms = np.max([ms - warm_ms for ms in cold.values()], axis=0)
     rows: list[list[Cell]] = [
         [
-            Name(analysis.contents.label(row).text, 20 * len(cold) + 14),
+            Name(layer_title(analysis.contents, row), 20 * len(cold) + 14),
             ms_text(warm_ms[row]),
             *(cell for ms in cold.values() for cell in (ms_text(ms[row]), extra_cell(ms[row], warm_ms[row]))),
         ]

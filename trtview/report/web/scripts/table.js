@@ -30,7 +30,7 @@ export function drawTable(figure, data, _choose, linkTo) {
     .filter((column) => column.letters);
   const cellOf = (tag, column, attributes, text) => {
     const kind = `${column.is_text ? "words" : ""} ${column.is_minor ? "minor" : ""}`;
-    const width = `${clamp(Math.max(column.letters, column.title.length), 3, 24) + 1.5}ch`;
+    const width = `${clamp(Math.max(column.letters, column.title.length), 3, 24) + 2.2}ch`;
     return html(tag, { class: kind, style: { width }, ...attributes }, text);
   };
   const titles = html("div", { class: "line-of titles", role: "row" });

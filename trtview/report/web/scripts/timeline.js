@@ -13,7 +13,7 @@ function firstFrom(sorted, value) {
   return low;
 }
 
-export function drawTimeline(figure, { title, atS, ms, marks, legend, levels }) {
+export function drawTimeline(figure, { title, startS, atS, ms, marks, legend, levels }) {
   const canvas = svg("svg", { class: "plot", tabindex: 0, role: "img", "aria-label": `${title} over time` });
   const readout = readoutWith("Drag across it to zoom. Keys: + \u2212 0, the arrows, and n for the next mark.");
   let current = -1;
@@ -52,7 +52,8 @@ export function drawTimeline(figure, { title, atS, ms, marks, legend, levels }) 
       return [circle, isAbove && svg("text", { x: x(mark.x) + 9, y: cy + 4 }, `\u2191 ${mark.text.split(";")[0]}`)];
     });
     const line = svg("path", { class: "line dots hue-blue", d: [...dots].join("") });
-    canvas.replaceChildren(xAxis(frame, x, "seconds"), line, yAxis(frame, y, title, levels), svg("g", {}, circles));
+    const clock = scaleOf(startS + view.from, startS + view.to, false, frame.left, frame.right);
+    canvas.replaceChildren(xAxis(frame, clock, "seconds"), line, yAxis(frame, y, title, levels), svg("g", {}, circles));
   }
 
   function go(place) {
