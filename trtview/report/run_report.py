@@ -14,7 +14,7 @@ from trtview.report.layer_records import chosen_records
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import NO_LAYERS
 from trtview.report.program_overview import overview
-from trtview.report.studies.kinds import KINDS
+from trtview.report.studies.kinds import KINDS, kinds_in
 
 _COLUMNS = ("name", "mean_ms", "median_ms", "percent", "kernel_ms", "p99_ms", "type", "precision", "tactic", "region")
 
@@ -32,7 +32,7 @@ class RunReport(Document):
     def __init__(self, profile: Profile, options: TreeOptions) -> None:
         self.runs, self._options = profile.runs, options
         self._data: Json = {}
-        self.studies = [(kind, run) for run in self.runs for kind in KINDS if kind.is_in(run)]
+        self.studies = [(kind, run) for run in self.runs for kind in kinds_in(run).values()]
         self.plain_runs = [run for run in self.runs if not (self.studies and run.is_part_of_a_study)]
 
     def pages(self) -> list[list[Block]]:
@@ -52,8 +52,8 @@ class RunReport(Document):
         self._data = self._data or {
             "schema": SCHEMA,
             "runs": [run_json(run) for run in self.runs],
-            **dict.fromkeys(kind.key for kind in KINDS),
-            **{kind.key: kind.data(run) for kind, run in reversed(self.studies)},
+            **dict.fromkeys(KINDS),
+            **{key: kind.data(run) for run in reversed(self.runs) for key, kind in kinds_in(run).items()},
         }
         return self._data
 

@@ -113,11 +113,11 @@ def view_study(runs: list[Run], chosen: argparse.Namespace) -> int:
     """Or prints it, where there is no terminal or a format was asked for."""
     if not is_interactive(chosen):
         return report.write_plain_report(runs, chosen)
-    from trtview.report.studies.kinds import KINDS
+    from trtview.report.studies.kinds import kinds_in
     from trtview.tui.screens.study import StudyScreen, StudyState
 
     run = pick_run([each for each in runs if each.holds_a_study], None, "Open one at a time")
-    (study,) = [kind.study(run) for kind in KINDS if kind.is_in(run)][:1]
+    study = next(iter(kinds_in(run).values())).study(run)
     return app_for(chosen, lambda: StudyScreen(lambda: StudyState(study, runs))).show()
 
 

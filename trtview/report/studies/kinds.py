@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from importlib import import_module
+from typing import Protocol
 
 from trtview.model.run import Run
 from trtview.report.document import Json, Records, Study
-from trtview.report.studies import capacity, tuning
+
+# By their key in the JSON, which also names their module here.
+KINDS: dict[str, Callable[[Run], object]] = {"capacity": lambda run: run.sweep, "tuning": lambda run: run.tuning}
 
 
-class StudyKind(NamedTuple):
-    key: str  # in the JSON
-    is_in: Callable[[Run], object]
-    study: Callable[[Run], Study]
-    data: Callable[[Run], Json]
-    records: Callable[[Run], Records]
+class StudyKind(Protocol):
+    def study(self, run: Run) -> Study: ...
+    def data(self, run: Run) -> Json: ...
+    def records(self, run: Run) -> Records: ...
 
 
-KINDS = (
-    StudyKind("capacity", lambda run: run.sweep, capacity.study, capacity.data, capacity.records),
-    StudyKind("tuning", lambda run: run.tuning, tuning.study, tuning.data, tuning.records),
-)
+def kinds_in(run: Run) -> dict[str, StudyKind]:
+    """Imported only now, as they would slow every plain report."""
+    return {key: import_module(f"{__package__}.{key}") for key, is_in in KINDS.items() if is_in(run)}

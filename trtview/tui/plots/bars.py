@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
-
-import numpy as np
 
 from trtview.model.stats import Array
 from trtview.report.lines import Line, bar, pad
@@ -13,8 +12,8 @@ from trtview.report.lines import Line, bar, pad
 
 def whole_cells(sizes: Sequence[float] | Array, width: int) -> list[int]:
     """Shares of the width that add up to it."""
-    ends = np.round(np.cumsum(sizes) / (np.sum(sizes) or 1) * width).astype(int)
-    return list(np.diff(ends, prepend=0).tolist())
+    sums = list(accumulate(map(float, sizes), initial=0.0))
+    return [end - start for start, end in pairwise(round(each / (sums[-1] or 1) * width) for each in sums)]
 
 
 def coloured_bar(share: float, width: int, parts: Sequence[tuple[float, str]]) -> Line:

@@ -38,6 +38,7 @@ class LayerTree(RowList):
         self._figures: Figures | None = None
         self._colouring: Colouring | None = None
         self._marked: tuple[list[Finding] | None, np.ndarray] = (None, np.zeros(0, bool))
+        self._table: tuple[object, list[Line]] = (None, [])
         self._title_ends: list[tuple[int, str]] = []
         self._is_touched = False
 
@@ -99,6 +100,13 @@ class LayerTree(RowList):
         return "Nothing matches. Esc clears the filter." if run.layers or run.trace else phrases.layer_hint(run) or ""
 
     def table(self, positions: range, width: int) -> list[Line]:
+        """Kept while only the cursor moves. Any sort, filter or opening makes a new `rows.rows`."""
+        made_from = (self.rows.rows, self.figures, self.scene.analysis, self.colouring, positions, width)
+        if made_from != self._table[0]:
+            self._table = (made_from, self._new_table(positions, width))
+        return list(self._table[1])
+
+    def _new_table(self, positions: range, width: int) -> list[Line]:
         rows, findings = self.rows, self.scene.findings
         if findings is not self._marked[0] or len(self._marked[1]) != len(self.figures.ms):
             self._marked = (findings, np.zeros(len(self.figures.ms), bool))

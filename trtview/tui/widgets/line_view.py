@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 from rich.cells import cell_len
@@ -12,7 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from trtview.report.lines import Line, fit
+from trtview.report.lines import Line, Span, fit
 
 if TYPE_CHECKING:
     from trtview.tui.app import TrtviewApp
@@ -78,7 +79,7 @@ class LineView(ScrollView, can_focus=False, inherit_bindings=False):
 
     def _fitted(self, room: Size) -> list[Line]:
         lines, self._drawn_from = self.draw(*room) if room else [], self.depends_on()
-        return [_joined(fit(line, room.width)) for line in [*lines, *[[]] * room.height][: room.height]]
+        return [_ready(tuple(line), room.width) for line in [*lines, *[[]] * room.height][: room.height]]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if (room := self.room) != self._drawn_for:
@@ -114,6 +115,12 @@ class Drawing(LineView):
 def redraw_all(within: Widget) -> None:
     for view in within.walk_children(LineView):
         view.redraw()
+
+
+@lru_cache(maxsize=256)
+def _ready(spans: tuple[Span, ...], width: int) -> Line:
+    """Cached, as most lines stay the same from one key to the next."""
+    return _joined(fit(list(spans), width))
 
 
 def _joined(line: Line) -> Line:
