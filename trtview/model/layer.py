@@ -84,13 +84,15 @@ class Tensor(NamedTuple):
 class Layer:
     """One row of a profile. `info` is the inspector's record, and is empty for a names-only build."""
 
-    __slots__ = ("_onnx_names", "info", "is_opaque_region", "name", "type")
+    __slots__ = ("_onnx_names", "info", "is_opaque_region", "name", "region_number", "type")
 
     def __init__(self, name: str, info: dict[str, Any] | None = None) -> None:
         self.name = name
         self.info = info or {}
         self.type = self.text("LayerType")  # nearly every pass over the layers asks for it
         self._onnx_names: list[str] | None = None
+        place = _MYELIN_ROW.match(name, name.rfind("_myl"))
+        self.region_number = int(place[1]) if place else None  # the N of a `_myl<N>_<M>` row
         # A whole Myelin or DLA subgraph that TensorRT times as one row.
         self.is_opaque_region = name[:13] == "{ForeignNode[" and self.region_number is None
 
@@ -147,12 +149,6 @@ class Layer:
             metadata = self.text("Metadata")
             self._onnx_names = onnx_names_in(metadata) if metadata else []
         return self._onnx_names
-
-    @property
-    def region_number(self) -> int | None:
-        """The N of a `_myl<N>_<M>` row."""
-        match = _MYELIN_ROW.match(self.name, self.name.rfind("_myl"))
-        return int(match[1]) if match else None
 
     def sized(self, side: str) -> list[tuple[tuple[int, ...], str]]:
         """The dimensions and format of each of its "Inputs", "Outputs" or "Constants"."""

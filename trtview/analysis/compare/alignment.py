@@ -7,7 +7,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from trtview.analysis.structure import layer_names
@@ -18,7 +18,7 @@ BY_OPS, BY_NAME, BY_SHAPES, BY_POSITION, UNMATCHED = "ops", "name", "shapes", "p
 Key = Callable[[LayerContents, int], Hashable]
 Rows = tuple[list[int], list[int]]
 
-_NUMBERED = re.compile(r"[A-Za-z]\w*?[_-]+\d+(?: |$)")
+_NUMBERED = re.compile(r"(?<![A-Za-z])[A-Za-z]\w*?[_-]+\d+(?: |$)")
 _FAMILIES = (
     ("deconv", r"deconv|convtranspose"),
     ("conv", r"conv|correlation"),
@@ -75,7 +75,7 @@ def _kind(side: LayerContents, row: int) -> Hashable:
 
 def _kind_and_shapes(side: LayerContents, row: int) -> Hashable:
     layer, kind = side.layers[row], _kind(side, row)
-    shapes = tuple(tensor.dimensions for tensor in (*layer.inputs[:1], *layer.outputs[:1]))
+    shapes = tuple(dimensions for dimensions, _ in (*layer.sized("Inputs")[:1], *layer.sized("Outputs")[:1]))
     return (kind, shapes, str(layer.info.get("Kernel")), str(layer.info.get("Groups"))) if shapes and kind else None
 
 
@@ -246,10 +246,11 @@ class _Aligner:
         yield from (rows for rows in gaps.values() if rows[0] and rows[1])
 
     def match_in_gaps(self, key: Key, matched_by: str, needs_equal_counts: bool = False) -> None:
+        key_of = cache(lambda side, row: key(self._sides[side], row))
         # Keys that occur equally often are the surest, and narrow the gaps for the rest.
         for takes_unequal in (False,) if needs_equal_counts else (False, False, True):
             for gap in list(self._gaps()):
-                for a, b in self._keyed(gap, lambda side, row: key(self._sides[side], row)):
+                for a, b in self._keyed(gap, key_of):
                     if len(a) == len(b):
                         self._pair_in_order((a, b), matched_by)
                     elif takes_unequal:
