@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
@@ -103,6 +104,12 @@ class Environment:
     device: DeviceFacts = field(default_factory=DeviceFacts)
     uses_dla: bool | None = None
     allows_fp16: bool | None = None  # the builder was free to choose it
+
+    @property
+    def api_version(self) -> tuple[int, ...]:
+        """Major and minor, where known. TensorRT-RTX builds as 11 does: with the model's own precisions."""
+        name = self.tensorrt or ""
+        return (11, 0) if name.startswith("RTX") else tuple(map(int, re.findall(r"\d{1,9}", name)[:2]))
 
     @property
     def implicit_batch(self) -> int:

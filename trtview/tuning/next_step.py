@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import re
 from collections.abc import Collection
 
 from trtview.analysis.findings.ranking import findings_of
@@ -20,8 +19,7 @@ _NO_EXTRA = 'Graph rewrites, and FP16 on a strongly typed runtime, need `pip ins
 class Steps:
     def __init__(self, settings: Settings, baseline: Run, allowed: Collection[str], tolerance: float) -> None:
         self._tolerance, environment = tolerance, baseline.environment
-        name = environment.tensorrt or ""
-        version = (11, 0) if name.startswith("RTX") else tuple(map(int, re.findall(r"\d+", name)[:2]))
+        version = environment.api_version
         switches, numbers = settings.build_choices.switches, settings.build_choices.numbers
         self.is_typed = version >= (11,) or "stronglyTyped" in switches
         self.warnings: list[str] = []

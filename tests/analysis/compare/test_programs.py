@@ -3,10 +3,15 @@
 import csv
 import io
 
+import numpy as np
 import pytest
 
 from tests.helpers import SAMPLES, TRTEXEC, trtview
+from tests.synthetic import live_run, samples
 from trtview import InputError, compare, open_run, open_runs
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.gate import TRIPPED, UNJUDGED, check_gate
+from trtview.model.application import Application
 
 SLEEPER, TORCH_A, TORCH_B = (SAMPLES / f"programs/{name}.trtview" for name in ("sleeper", "torch-a", "torch-b"))
 
@@ -47,3 +52,33 @@ def test_a_figure_that_a_program_lacks_names_one_that_it_has():
 def test_a_programs_csv_has_shares_of_its_kernel_time():
     rows = csv.DictReader(io.StringIO(trtview("report", SLEEPER, "--format=csv").stdout))
     assert sum(float(row["percent"]) for row in rows) == pytest.approx(100)
+
+
+def launch_bound(enqueue_ms, level=None):
+    rows = samples(enqueue_ms=enqueue_ms, compute_ms=np.nan if level else enqueue_ms, wait_ms=0.01)
+    return live_run(rows, application=level and Application(level=level, awaited_share=1))
+
+
+@pytest.mark.parametrize(
+    ("level", "enqueue_ms", "said", "status"),
+    [
+        ("kernels", 1.13, "the whole difference", UNJUDGED),
+        ("kernels", 2, "as CUPTI slows launches", TRIPPED),
+        ("calls", 1.13, "as CUPTI slows launches", TRIPPED),
+        ("ranges", 1.13, None, TRIPPED),
+    ],
+)
+def test_a_program_is_not_blamed_for_the_cost_of_watching_it(level, enqueue_ms, said, status):
+    comparison = Comparison([launch_bound(1)], [launch_bound(enqueue_ms, level)])
+    warnings = [text for text in comparison.warnings if "cost of watching" in text]
+    assert [said in text and "B's" in text for text in warnings] == [True] * bool(said)
+    assert check_gate(comparison, 0.05).exit_status == status
+
+
+def test_two_programs_that_were_watched_alike_are_judged():
+    comparison = Comparison([launch_bound(1, "kernels")], [launch_bound(1.13, "kernels")])
+    assert check_gate(comparison, 0.05).exit_status == TRIPPED
+
+
+def test_a_report_says_what_watching_may_have_cost():
+    assert "Up to 0.145 ms of the enqueue may be the cost of watching" in trtview("report", SLEEPER).stdout

@@ -181,3 +181,9 @@ def test_stalls_inside_inferences_are_not_blamed_on_the_program():
         return "gpu-waits-for-program" in [finding["id"] for finding in findings]
 
     assert fires(samples(2000)) and not fires(samples(1800), samples(200, wait_ms=80))
+
+
+@pytest.mark.parametrize(("version", "has_the_flag"), [("10.3.0", True), ("11.0.0", False), ("RTX 1.6.1", False)])
+def test_the_fp16_flag_is_advised_only_where_it_works(version, has_the_flag):
+    run = layer_run((layer("a", precision="Float"), 1), environment=Environment(tensorrt=version))
+    assert summarize(run)["findings"][0]["advice"].startswith("Build with --fp16") is has_the_flag

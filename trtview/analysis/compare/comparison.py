@@ -18,9 +18,11 @@ from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.timing.accounting import total_ms
 from trtview.analysis.timing.cold_means import cold_means_text, cold_rows
 from trtview.analysis.timing.phases import phase_id
+from trtview.analysis.timing.watching_cost import most_watching_ms
 from trtview.model.errors import InputError
 from trtview.model.run import Run
 from trtview.model.samples import headline_metric
+from trtview.wording.quantities import duration_text
 
 _MOST_SHAPES_CHECKED = 50
 
@@ -84,6 +86,20 @@ class Comparison:
         self.notes += self._notes(are_interleaved)
         if self.a.application or self.b.application:
             self._check_shapes_by_layer()
+            self._check_watching_cost()
+
+    def _check_watching_cost(self) -> None:
+        """Two programs that were watched alike pay alike."""
+        levels = {run.application and run.application.level for run in (self.a, self.b)}
+        extra_ms, delta_ms = most_watching_ms(self.b) - most_watching_ms(self.a), self.judgement.delta_ms
+        if len(levels) == 1 or not extra_ms or delta_ms is None or self.judgement.metric == LAYER_SUM:
+            return
+        side = "B" if extra_ms > 0 else "A"
+        cost = f"Up to {duration_text(abs(extra_ms))} of {side}'s time may be the cost of watching"
+        if 0 < delta_ms / extra_ms <= 1:
+            self.obstacles.append(f"{cost}, which would be the whole difference. Record it with --ranges-only.")
+        else:
+            self.notes.append(f"{cost}, as CUPTI slows launches.")
 
     def _check_shapes_by_layer(self) -> None:
         """A program's input shapes are not seen, so another batch shows only in its layers."""

@@ -34,13 +34,16 @@ def wide_precision(analysis: RunAnalysis) -> Finding | None:
         return None
     counts = Counter(products[cell] for cell in wide)
     used = " and ".join(f"{count} in {name}" for name, count in counts.most_common())
+    how = "Build with --fp16, or export the model as half where TensorRT is strongly typed."
+    if analysis.run.environment.api_version >= (11,):
+        how = "Export the model as half, or let `trtview tune` convert it. This TensorRT ignores --fp16."
     return stake.finding(
         "wide-precision",
         f"Try FP16: the engine runs in {counts.most_common(1)[0][0]}",
         f"Of its convolutions and matrix products, {used} take {shares.share(wide):.0%} of the layer time. FP16 has "
         f"{'twice the peak rate of TF32' if 'TF32' in counts else 'a far higher peak rate'}, and moves half the bytes.",
-        "Build with --fp16, or export the model as half where TensorRT is strongly typed. Check the accuracy on "
-        "real inputs: FP16 overflows at 65,504, so norms and softmaxes may need to stay in FP32.",
+        f"{how} Check the accuracy on real inputs: FP16 overflows at 65,504, so norms and softmaxes may need to stay "
+        "in FP32.",
         'torch.onnx.export(model.half(), (x.half(),), "model.onnx")',
     )
 

@@ -6,13 +6,14 @@ import dataclasses
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.phases import phase_id, phase_name
+from trtview.analysis.timing.watching_cost import most_watching_ms
 from trtview.model.samples import HOST_PHASES
 from trtview.model.stats import summarise
 from trtview.report.cell_values import ms_text, stats_json
 from trtview.report.document import INDENT, Bar, Block, Cell, Heading, Json, Paragraph, Section, Table
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import latency_caveat
-from trtview.wording.quantities import counted
+from trtview.wording.quantities import counted, duration_text
 
 _PHASES = (*HOST_PHASES, "between_ms")
 
@@ -34,10 +35,16 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     ]
     used = [f"process {facts.pid}", counted(facts.threads, "thread")]
     used += [counted(facts.streams, "stream")] if facts.streams else []
+    caveats = [latency_caveat(run)]
+    if own_ms := most_watching_ms(run):
+        caveats.append(
+            f"Up to {duration_text(own_ms)} of the enqueue may be the cost of watching, as CUPTI slows launches. "
+            "--ranges-only times the enqueue without it."
+        )
     return [
         Heading("On the host", ", ".join(used)),
         *([Table(["ms", "median", "p99", ""], rows, (0, 3))] if rows else []),
-        *([Paragraph(caveat, lead=INDENT)] if (caveat := latency_caveat(run)) else []),
+        *(Paragraph(caveat, lead=INDENT) for caveat in caveats if caveat),
     ]
 
 

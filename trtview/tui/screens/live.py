@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from trtview.tui.app import TrtviewApp
 
 _WAKE_UP_SHOWN_S = 8.0
+_MOST_WARNINGS_AT_ONCE = 3
 
 
 class LiveScreen(RunScreen):
@@ -68,8 +69,9 @@ class LiveScreen(RunScreen):
         self.scene.is_growing = not feed.has_ended
         self.scene.update(run, at_once or self.has_class("-loading"))
         if len(run.warnings) > self._warnings_seen and feed.has_samples:
+            for warning in run.warnings[self._warnings_seen :][:_MOST_WARNINGS_AT_ONCE]:
+                self.say(warning)
             self._warnings_seen = len(run.warnings)
-            self.say(run.warnings[-1])
         if self.scene.analysis is not analysis:
             self.label_tabs()
             self._announce_wake_up()
