@@ -178,7 +178,7 @@ def after_idle(analysis: RunAnalysis) -> Finding | None:
 
 def runtime_cache(analysis: RunAnalysis) -> Finding | None:
     title, startup = "Keep TensorRT-RTX's runtime cache", analysis.startup
-    advice = "Save the cache once the context exists, and load it before the next start (--try runtime-cache)."
+    advice = "Save the cache once the context exists, and load it before the next start (`--try runtime-cache`)."
     found = _cure_alone(analysis, "runtime-cache", "runtime-cache", title, advice)
     is_rtx = (analysis.run.environment.tensorrt or "").startswith("RTX")
     context = startup.phases_ms.get("context") if startup and is_rtx else None

@@ -21,6 +21,7 @@ from trtview.wording.strict_json import strict_json
 
 _SCRIPTS = ("dom", "axes", "zoom", "plot", "timeline", "kernels", "icicle", "detail", "outline", "table", "main")
 _MODULE_SYNTAX = re.compile(r"^import [^;]+;\n|^export ", re.MULTILINE)
+_FLAG = re.compile(r"((?<![\w-])--?[A-Za-z][\w-]*)")
 _TYPED = re.compile(r"(`[^`]+`|(?<![\w-])--[A-Za-z][\w-]*)")
 _NOTHING_ELSE = "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'"
 _MOST_PAGES_WITH_FIGURES = 20
@@ -83,7 +84,7 @@ def web_page(document: Document) -> str:
         autoescape=True, finalize=_shown, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     templates.filters.update(kind=lambda value: type(value).__name__, packed=_packed, column_order=_column_order)
-    templates.filters.update(around_typed=_TYPED.split)
+    templates.filters.update(around_typed=_TYPED.split, around_flags=_FLAG.split)
     pages = [_parts(number, blocks) for number, blocks in enumerate(document.pages())]
     title = next((part.heading.text for part in pages[0] if part.heading), "")
     return templates.from_string(_text_of("page.html")).render(
