@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trtview.report.layer_tree.short_names import compact, fitted_apart
+from tests.helpers import SAMPLES
+from trtview import open_run
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.report.layer_tree.short_names import compact, fitted_apart, layer_title
 from trtview.report.lines import width_of
 from trtview.report.plain_words import plain_format, plain_type
 
@@ -37,3 +40,8 @@ def test_plain_words():
     assert plain_format("Thirty-two wide channel vectorized row major Int8 format") == "INT8 CHW32"
     assert plain_format("Channel major FP16 format where channel % 8 == 0") == "FP16 HWC8"
     assert plain_format("A format of a later Half version") == "A format of a later Half version"
+
+
+def test_a_layer_that_only_moves_an_operations_data_is_told_from_the_operation():
+    contents = RunAnalysis(open_run(SAMPLES / "recordings/resnet50-b32.trtview")).contents
+    assert [layer_title(contents, row) for row in (0, 1)] == ["Concat for conv1/Conv", "conv1/Conv"]

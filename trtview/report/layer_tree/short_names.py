@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from os.path import commonprefix
 
 from trtview.analysis.structure.kernel_names import readable
+from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.layer_names import reformat_of, stem, without_repeated_steps
 from trtview.report.lines import shorten, width_of
@@ -40,6 +41,8 @@ def layer_title(contents: LayerContents, row: int) -> str:
         return f"Fused region {module}" if module else layer.name
     label = contents.label(row).text
     place = next(iter(contents.main_ops(row)), "") if layer.name.startswith("_") else ""
+    if place and contents.traits.kinds[row] is Kind.DATA_MOVEMENT:
+        return f"{label} for {compact(place)}"  # the operation may have a layer of its own too
     return compact(place) if place else plain_type(label) if label == layer.type else compact(label)
 
 
