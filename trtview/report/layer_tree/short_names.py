@@ -41,9 +41,11 @@ def layer_title(contents: LayerContents, row: int) -> str:
         return f"Fused region {module}" if module else layer.name
     label = contents.label(row).text
     place = next(iter(contents.main_ops(row)), "") if layer.name.startswith("_") else ""
-    if place and contents.traits.kinds[row] is Kind.DATA_MOVEMENT:
+    if not place:
+        return plain_type(label) if label == layer.type else compact(label)
+    if contents.traits.kinds[row] is Kind.DATA_MOVEMENT:
         return f"{label} for {compact(place)}"  # the operation may have a layer of its own too
-    return compact(place) if place else plain_type(label) if label == layer.type else compact(label)
+    return compact(place)
 
 
 def cell_title(contents: LayerContents, cell: int) -> str:
