@@ -270,3 +270,11 @@ async def test_a_key_saves_the_page(tmp_path, monkeypatch):
         await send(pilot, "H")
     (page,) = tmp_path.glob("*.html")
     assert "Change first" in page.read_text()
+
+
+@pytest.mark.parametrize("width", [60, 70, 80])
+async def test_a_narrow_frame_keeps_the_gain_whole(width):
+    app = viewer(open_run(SAMPLES / "recordings/vit-trt8.5.trtview"))
+    async with app.run_test(size=(width, 24)) as pilot:
+        await settle(pilot)
+        assert screen(app).split("\n")[4].endswith(" (~0.81 ms); add a CUDA graph")

@@ -8,7 +8,7 @@ from trtview.analysis.findings.ranking import findings_of
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.run import Run
-from trtview.report.sections.answer import change_text, where_text
+from trtview.report.sections.answer import change_and_gain, change_text, where_text
 from trtview.report.track import Track
 
 _ANALYSIS_SHARE = 0.03  # of one core
@@ -21,7 +21,7 @@ class Scene:
         self.analysis = self.latest
         self._renew_at = 0.0
         self._answered: RunAnalysis | None = None
-        self._answers = ("", "", "")
+        self._answers = ("", "", ("", ""))
         self._track: Track | None = None
         self.is_growing = is_growing
 
@@ -34,11 +34,11 @@ class Scene:
         return findings_of(self.analysis)
 
     @property
-    def answers(self) -> tuple[str, str, str]:
+    def answers(self) -> tuple[str, str, tuple[str, str]]:
         """Where the time goes, and what to change first, in full and in brief."""
         if self._answered is not self.analysis:
             self._answered = analysis = self.analysis
-            self._answers = (where_text(analysis), change_text(analysis), change_text(analysis, is_brief=True))
+            self._answers = (where_text(analysis), change_text(analysis), change_and_gain(analysis, is_brief=True))
         return self._answers
 
     @property

@@ -81,7 +81,12 @@ def _floor_text(analysis: RunAnalysis) -> str:
     )
 
 
-def change_text(analysis: RunAnalysis, is_brief: bool = False) -> str:
+def change_text(analysis: RunAnalysis) -> str:
+    return "".join(change_and_gain(analysis))
+
+
+def change_and_gain(analysis: RunAnalysis, is_brief: bool = False) -> tuple[str, str]:
+    """Apart, so that a narrow screen can cut the first and keep the figure whole."""
     steady = [finding for finding in findings_of(analysis) if finding.scope is Scope.STEADY]
     if not steady:
         is_informed = analysis.basis and any(layer.info for layer in analysis.run.layers[:50])
@@ -90,18 +95,18 @@ def change_text(analysis: RunAnalysis, is_brief: bool = False) -> str:
             if is_informed
             else "nothing stands out, but most advice needs layer times and layer information."
         )
-        return verdict + _floor_text(analysis) * (not is_brief)
-    gain, gain_ms = gain_text(steady[0]), steady[0].gain_ms
-    if is_brief:
-        gain = gain_figure(steady[0])
+        return verdict, _floor_text(analysis) * (not is_brief)
+    title, gain_ms = steady[0].title, steady[0].gain_ms
+    gain = gain_figure(steady[0]) if is_brief else gain_text(steady[0])
+    gain = gain and f" ({gain})"
     is_behind_launches = has_long_enqueue(analysis.run) and any(each.id == "launch-bound" for each in steady[1:])
     if steady[0].needs_graph or (is_behind_launches and steady[0].layers):
         graph = "; add a CUDA graph" if is_brief else ", together with a CUDA graph."
-        return f"{steady[0].title}{gain and f' ({gain})'}{graph}"
+        return title, gain + graph
     if is_brief:
-        return f"{steady[0].title}{gain and f' ({gain})'}"
+        return title, gain
     is_little_left = (gain_ms or 0) < _SMALL_GAIN_SHARE * (analysis.run.median_ms("compute_ms") or 0)
-    return f"{steady[0].title}{gain and f' ({gain})'}.{_floor_text(analysis) if is_little_left else ''}"
+    return title, f"{gain}.{_floor_text(analysis) if is_little_left else ''}"
 
 
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:

@@ -121,8 +121,8 @@ def speed_line(analysis: RunAnalysis, width: int) -> Line:
 
 def answer_lines(scene: Scene, width: int, height: int) -> list[Line]:
     """The report's three opening lines."""
-    where, change, brief_change = scene.answers
-    change = change if len(change) <= width - 15 else shorten(brief_change, width - 15)
+    where, change, (title, gain) = scene.answers
+    change = change if len(change) <= width - 15 else shorten(title, width - 15 - len(gain)) + gain
     more = [(" 4 for more ", "dim")] * (len(change) + 27 <= width and bool(scene.findings))
     return [
         speed_line(scene.analysis, width),
