@@ -3,12 +3,18 @@
 import pytest
 
 from tests.helpers import ROOT, SAMPLES, TRTEXEC
-from tests.tui.driving import app_of, screen, send, viewer
-from trtview import open_run
+from tests.tui.driving import app_of, screen, send, until, viewer
+from trtview import open_run, open_runs
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.spread import Spread
+from trtview.collect.application.program import Program
+from trtview.collect.application.session import ProgramSession, Watching
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.report.studies import capacity, tuning
 from trtview.tui.screens.diff import DiffScreen
+from trtview.tui.screens.program import ProgramScreen
 from trtview.tui.screens.spread import SpreadScreen
+from trtview.tui.screens.study import StudyScreen, StudyState
 
 
 def opened(path):
@@ -19,6 +25,12 @@ def builds(*names):
     return [[opened(TRTEXEC / f"resnet18-{name}")] for name in names]
 
 
+def study_app(kind, name):
+    runs = open_runs(SAMPLES / "studies" / name)
+    return app_of(StudyScreen, lambda: StudyState(kind.study(runs[0]), runs))
+
+
+SIZES = {"80x24": (80, 24), "160x45": (160, 45)}
 SCREENS = {
     "run": (
         lambda: viewer(opened(SAMPLES / "recordings/resnet50-b32.trtview")),
@@ -44,17 +56,37 @@ SCREENS = {
         lambda: app_of(SpreadScreen, Spread(builds("fp16-a", "fp16-b", "fp32"))),
         {"layers": [], "detail": ["d"], "latency": ["2"]},
     ),
+    "program": (lambda: viewer(*open_runs(SAMPLES / "programs/torch-a.trtview")), {"engines": []}),
+    "capacity": (lambda: study_app(capacity, "convnet-capacity.trtview"), {"table": [], "answer": ["2"]}),
+    "tuning": (lambda: study_app(tuning, "resnet50-tuning.trtview"), {"table": [], "answer": ["2"]}),
 }
 
 
-@pytest.mark.parametrize("size", ["80x24", "160x45"])
+@pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("kind", SCREENS)
 async def test_view(kind, size, snapshot, monkeypatch):
     monkeypatch.chdir(ROOT)
     make_app, views = SCREENS[kind]
     app = make_app()
-    async with app.run_test(size=tuple(map(int, size.split("x")))) as pilot:
+    async with app.run_test(size=SIZES[size]) as pilot:
         for name, keys in views.items():
             await send(pilot, *keys)
             await send(pilot)
             assert screen(app) == snapshot(name=name)
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_output_view(size, snapshot):
+    program = Program(["printf", r"loading\n10%%\r100%%\n"], is_ranges_only=True, keeps_streams=False)
+    session = ProgramSession(program, Watching(has_telemetry=False))
+    app = app_of(ProgramScreen, TreeOptions(), session)
+    try:
+        while not session.has_ended:  # or the footer may still offer the live keys
+            session.poll(0.01)
+        async with app.run_test(size=SIZES[size]) as pilot:
+            await send(pilot, "9")
+            await until(pilot, "100%")
+            await until(pilot, "S save output")
+            assert screen(app) == snapshot
+    finally:
+        session.close()
