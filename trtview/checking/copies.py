@@ -56,7 +56,7 @@ class Copies:
     def _write(self, change: Change, folder: Path) -> Job:
         with self._writing:
             job = self._precision.job_with(change, self._job, folder)
-        settings = job.settings.with_engine(runtime_cache_folder=str(folder))
+        settings = job.settings.with_engine(runtime_cache_folder=str(self._folder), shares_kernels=True)
         return replace(job, settings=settings.with_build(cache_folder=str(folder), save_engine=None))
 
     def _try(self, change: Change, case: Case, progress: Progress) -> Outcome:

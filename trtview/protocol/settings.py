@@ -29,6 +29,7 @@ class EngineSettings:
     dynamic_plugins: List[str] = field(default_factory=list)
     allow_host_code: bool = False
     runtime_cache_folder: str = ""
+    shares_kernels: bool = False  # with every engine that has that folder, as near copies of one model can
 
     # Inputs
     profile: Optional[int] = None

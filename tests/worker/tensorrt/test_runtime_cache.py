@@ -24,13 +24,16 @@ class Kernels:
         return True
 
 
-def spared_ms(folder, plan=b"plan", gpu="H200", driver_cuda=13000):
+def spared_ms(folder, plan=b"plan", gpu="H200", driver_cuda=13000, is_shared=False):
     """Makes a first context, and returns the time that the cache spared it."""
     kernels = Kernels()
     config = SimpleNamespace(create_runtime_cache=lambda: kernels, set_runtime_cache=lambda _cache: True)
     device = SimpleNamespace(name=gpu, driver_cuda=driver_cuda)
     cache = RuntimeCache(SimpleNamespace(__version__="1.6"), str(folder), device)
-    cache.name_after(plan)
+    if is_shared:
+        cache.share()
+    else:
+        cache.name_after(plan)
     cache.config_for(SimpleNamespace(create_runtime_config=lambda: config), needs_final_kernels=False)
     assert kernels.blob in (b"", b"compiled")
     context_ms = 100 if kernels.blob else UNCACHED_MS
@@ -47,6 +50,11 @@ def test_it_serves_every_later_start(tmp_path):
 def test_it_is_kept_by_engine_gpu_and_driver(tmp_path, other):
     spared_ms(tmp_path)
     assert spared_ms(tmp_path, **other) is None
+
+
+def test_copies_of_a_model_can_share_one(tmp_path):
+    spared_ms(tmp_path, is_shared=True)
+    assert spared_ms(tmp_path, plan=b"2", is_shared=True) == UNCACHED_MS
 
 
 @pytest.mark.parametrize("damage", [lambda _data: b"", lambda data: data[:-1] + b"?"], ids=["empty", "changed"])

@@ -28,7 +28,10 @@ class LoadedEngine:
             plan = loader.read_plan()
         with clock.phase("deserialize"):
             self.engine = loader.deserialize(plan)
-        loader.runtime_cache.name_after(plan)
+        if loader.settings.shares_kernels:
+            loader.runtime_cache.share()
+        else:
+            loader.runtime_cache.name_after(plan)
         del plan
         self._refuse_an_implicit_batch()
         self.profile, self.shape_sets = choose_shapes(self.engine, loader.settings)

@@ -39,6 +39,10 @@ class RuntimeCache:
         key = hashlib.sha256(repr(platform).encode() + plan[:_HASHED_BYTES] + plan[-_HASHED_BYTES:]).hexdigest()
         self._path = Path(self._folder, f"{key[:24]}.kernels")
 
+    def share(self) -> None:
+        """Chooses the one file that all the folder's engines use. Of two that save at once, the last is kept."""
+        self._path = Path(self._folder, "shared.kernels")
+
     def config_for(self, engine: Any, needs_final_kernels: bool) -> Any:
         """Returns the configuration for a new context that uses this cache."""
         config = engine.create_runtime_config()
