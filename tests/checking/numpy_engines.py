@@ -25,6 +25,7 @@ class NumpyEngines:
     # Each of these tensors is multiplied by its factor where it is FP16 (or `faults_in_fp32`), unless it is an output.
     badly_fused: dict = field(default_factory=dict)
     faults_in_fp32: bool = False
+    hiding_together: tuple = ()  # with all of these tensors as outputs, no fault shows
     builds: list = field(default_factory=list)
     on_build: object = None
     cannot_build: object = lambda _model: False
@@ -82,7 +83,8 @@ class NumpyEngines:
             for name, result in zip(node.output, results):
                 is_faulty = name in self.badly_fused and (self.faults_in_fp32 or result.dtype == np.float16)
                 values[name] = result
-                if is_faulty and name not in names:
+                is_hidden = self.hiding_together and set(self.hiding_together) <= set(names)
+                if is_faulty and name not in names and not is_hidden:
                     values[name] = result * self.badly_fused[name]
         return {name: values[name] for name in names}
 

@@ -153,6 +153,15 @@ def test_a_large_fault_is_named_before_the_small_one_that_it_hides(
     assert check.mend.change == Change(fp32_nodes=("/t2/Add", "/t9/Add"))
 
 
+@pytest.mark.parametrize("marked_at_once", [6, 20])
+def test_marks_that_only_hide_a_fault_together_are_not_blamed(checked, path, engines, monkeypatch, marked_at_once):
+    monkeypatch.setattr("trtview.checking.subject._MOST_MARKED_VALUES", marked_at_once * 256)
+    engines.badly_fused = {"t9": 2}
+    engines.hiding_together = ("t2", "t3", "t4")
+    check = checked(models.chain(path), real=np.ones((4, 64)))
+    assert blamed(check) == [("/t9/Add", Cause.FUSION)]
+
+
 def test_equal_faults_in_two_batches_of_marks_are_both_found(checked, path, engines, monkeypatch):
     monkeypatch.setattr("trtview.checking.subject._MOST_MARKED_VALUES", 3 * 256)
     engines.badly_fused = {"t2": np.nan, "t9": np.nan}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from trtview.checking.halving import narrow_down
+from trtview.checking.halving import Cure, Cures, narrow_down
 from trtview.checking.subject import LEAST_JUMP, MOST_SINGLED_OUT, Diagnosis, Outcome, Subject
 from trtview.model.check import Cause, Change, Fault
 
@@ -39,7 +39,12 @@ class FusionSearch:
         def cures(sets: list[list[str]]) -> list[bool]:
             return [outcome.error <= bar for outcome in self._marking(sets, "Searching by halves")]
 
-        search = narrow_down(batches[errors.index(least)], cures, self._subject.ways)
+        hiding = [batch for batch, error in zip(batches, errors) if error <= bar]
+        search: Iterable[Cure]
+        if tensor := self._one_that_cures_alone(hiding, cures):
+            search = [Cure([tensor], [])]
+        else:
+            search = narrow_down(batches[errors.index(least)], cures, self._subject.ways)
         for cure in itertools.islice(search, MOST_SINGLED_OUT):
             if not self._makes_the_difference(cure.needed[0], cure.items):
                 return
@@ -47,6 +52,18 @@ class FusionSearch:
             yield Diagnosis(faults, replace(self._base, extra_outputs=tuple(cure.items)))
             if not cure.undivided and (in_fp32 := self._parted_by_types(cure.needed)):
                 yield Diagnosis(faults, in_fp32)
+
+    def _one_that_cures_alone(self, batches: list[tuple[str, ...]], cures: Cures) -> str | None:
+        """Searches from both ends, and the quickest search first.
+
+        Several marks far from a fault can hide it too, by changing the layouts that reach it. One alone lies in it.
+        """
+        for batch in sorted(batches, key=len):
+            for tensors in (batch, batch[::-1]):
+                first_cure = next(narrow_down(tensors, cures, self._subject.ways))
+                if cures([first_cure.needed]) == [True]:
+                    return first_cure.needed[0]
+        return None
 
     def _marking(self, sets: Sequence[Sequence[str]], purpose: str) -> list[Outcome]:
         return self._subject.attempt([replace(self._base, extra_outputs=tuple(names)) for names in sets], purpose)
