@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-quick test-install lint bench screenshot
 
 # The environment sees the system's packages, so that `make demo` finds a TensorRT that is installed there.
-$(BIN)/trtview: pyproject.toml setup.py $(wildcard trtview/inject/*.[ch])
+$(BIN)/trtview: pyproject.toml setup.py $(wildcard trtview/inject/*.[ch] trtview/inject/stand_in/*.[ch])
 	$(PYTHON) -m venv --system-site-packages .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@

@@ -1,8 +1,8 @@
 """What `trtview run` costs a program, and how fast a program it can follow."""
 
 import contextlib
-import itertools
 import json
+import os
 import random
 import subprocess
 import sys
@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,64 +18,87 @@ from benchmarks.results import Result
 from tests.helpers import COMMAND, ROOT, trtview
 from tests.inject.programs import build_program
 
-_WATCHERS = {"bare": None, "in full": [], "no kernels": ["--no-kernels"], "ranges alone": ["--ranges-only"]}
-_MOST_OVER_BARE = {"GPU-bound": 1.01, "CUDA graph": 1.03, "launch-bound": 1.08}
-_MOST_WITH_RANGES_ALONE = 1.02
+
+class _Way(NamedTuple):
+    """How a program runs its engine."""
+
+    name: str
+    engine: str
+    arguments: tuple[str, ...] = ()
 
 
-def _turn_s(program: subprocess.Popen, way: str) -> float:
-    print(way, file=program.stdin, flush=True)
-    return float(program.stdout.readline())
+class _Started(NamedTuple):
+    """A program, and how it is watched."""
+
+    kind: str
+    process: subprocess.Popen
 
 
-def on_a_gpu(groups: int = 5, rounds: int = 25) -> list[Result]:
+_WAYS = (
+    _Way("GPU-bound", "resnet50-batch32"),
+    _Way("CUDA graph", "resnet50", ("graph",)),
+    _Way("launch-bound", "resnet50"),
+)
+_FLAGS_OF_RUN = {"run": [], "run --no-kernels": ["--no-kernels"]}
+_MOST_OVER_BARE = {"run": 1.02, "run --no-kernels": 1.02, "dormant": 1.005}
+_KINDS = ("bare", *_MOST_OVER_BARE)
+
+
+def on_a_gpu(groups: int = 4, rounds: int = 25) -> list[Result]:
     """Times a program with trtview and without.
 
     The host's speed keeps changing, so each short turn is set against the bare program's turn beside it.
     Few turns hold a kernel window, and the median leaves them out.
     """
-    from tests.gpu import workshop
-
-    program = [
-        sys.executable,
-        ROOT / "tests/gpu/programs.py",
-        "turns",
-        *map(workshop.engine, ("resnet50-batch32", "resnet50")),
-    ]
-    turns_s = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        running = []
-        for kind, flags in list(_WATCHERS.items()) * groups:
-            watcher = []
-            if flags is not None:
-                watcher = [*COMMAND, "run", *flags, "-o", f"{folder}/{kind}{len(running)}.json", "--"]
-            started = subprocess.Popen([*watcher, *program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-            running.append((kind, stack.enter_context(started)))
-        assert all(process.stdout.readline() == "ready\n" for _, process in running)
-        generator = random.Random(0)
-        for first, way in itertools.product(range(0, len(running), len(_WATCHERS)), _MOST_OVER_BARE):
-            turns = 2 * rounds if way == "launch-bound" else rounds
-            for _ in range(turns):
-                for kind, process in generator.sample(running[first : first + len(_WATCHERS)], len(_WATCHERS)):
-                    turns_s[way, kind].append(_turn_s(process, way))
-        for _, process in running:
-            process.communicate("")
-        reports = [json.loads(path.read_text()) for path in Path(folder).glob("in full*.json")]
     results = []
-    for way, most in _MOST_OVER_BARE.items():
-        bare_s = median(turns_s[way, "bare"])
-        limits = {"in full": most, "no kernels": None, "ranges alone": min(most, _MOST_WITH_RANGES_ALONE)}
-        for kind, limit in limits.items():
-            ratios = np.divide(turns_s[way, kind], turns_s[way, "bare"])
-            by_group = " ".join(f"{np.median(group):.3f}" for group in np.split(ratios, groups))
-            what = f"{way}, {kind}: median wall over the bare program's"
-            results.append(Result(what, float(np.median(ratios)), None, limit, f"{bare_s * 1000:.3f} ms; {by_group}"))
+    with tempfile.TemporaryDirectory() as folder:
+        for way in _WAYS:
+            turns_s = _turns_s(way, groups, rounds, Path(folder))
+            for kind, limit in _MOST_OVER_BARE.items():
+                ratios = np.divide(turns_s[kind], turns_s["bare"])
+                by_group = " ".join(f"{np.median(group):.3f}" for group in np.split(ratios, groups))
+                note = f"{median(turns_s['bare']) * 1000:.3f} ms; {by_group}"
+                what = f"{way.name}, {kind}: median wall over the bare program's"
+                results.append(Result(what, float(np.median(ratios)), None, limit, note))
+        reports = [json.loads(path.read_text()) for path in Path(folder).iterdir()]
     share = max(run["application"]["window_share"] for report in reports for run in report["runs"])
     return [*results, Result("the share of the time in kernel windows", share, None, 0.05)]
 
 
+def _turns_s(way: _Way, groups: int, rounds: int, folder: Path) -> dict[str, list[float]]:
+    turns_s = defaultdict(list)
+    generator = random.Random(0)
+    dormant = dict(line.split("=", 1) for line in trtview("env", "--format", "plain").stdout.splitlines())
+    with contextlib.ExitStack() as stack:
+        started = []
+        for number, kind in enumerate(_KINDS * groups):
+            process = _start(way, kind, folder / f"{way.name} {number}.json", dormant)
+            started.append(_Started(kind, stack.enter_context(process)))
+        assert all(process.stdout.readline() == "ready\n" for _, process in started)
+        for first in range(0, len(started), len(_KINDS)):
+            for _ in range(rounds):
+                for kind, process in generator.sample(started[first : first + len(_KINDS)], len(_KINDS)):
+                    print(file=process.stdin, flush=True)
+                    turns_s[kind].append(float(process.stdout.readline()))
+        for _, process in started:
+            process.stdin.close()
+        for _, process in started:
+            process.stdout.read()
+    return turns_s
+
+
+def _start(way: _Way, kind: str, report: Path, dormant: dict[str, str]) -> subprocess.Popen:
+    from tests.gpu import workshop
+
+    command = [sys.executable, ROOT / "tests/gpu/programs.py", "turns", workshop.engine(way.engine), *way.arguments]
+    if kind in _FLAGS_OF_RUN:
+        command = [*COMMAND, "run", *_FLAGS_OF_RUN[kind], "-o", report, "--", *command]
+    environment = os.environ | dormant if kind == "dormant" else None
+    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
 def keeping_up(count: int = 100_000) -> list[Result]:
-    """Follows a C program with no CUDA, whose copies and waits come through a stand-in for CUPTI."""
+    """Follows a C program whose driver is a fake."""
     with tempfile.TemporaryDirectory() as folder:
         program, variables = build_program(Path(folder), "-O2")
         done = trtview("run", "--json", "-o", "-", "--", program, "paced", count, env=variables)

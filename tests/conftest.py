@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import ROOT
-from tests.inject.programs import build_program
+from tests.inject.programs import build_program, use_the_fake_driver
 from tests.worker.simulated_workers import SimulatedWorkers
 
 
@@ -20,6 +20,7 @@ def private_home(tmp_path, monkeypatch):
     """Keeps autosaves and cached engines out of the user's home."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(filter(None, (str(ROOT), os.environ.get("PYTHONPATH")))))
     monkeypatch.delenv("NO_COLOR", raising=False)
@@ -57,8 +58,7 @@ def program(built_program, tmp_path, monkeypatch):
     """The path of tests/inject/program.c, built. The test runs in its own folder."""
     path, variables = built_program
     monkeypatch.chdir(tmp_path)
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
+    use_the_fake_driver(variables, monkeypatch)
     return path
 
 

@@ -29,7 +29,9 @@ def watched(engine):
         for run in (run for run in runs if not run["application"]["is_outside"]):
             stray = [each["name"] for each in run["unattributed_kernels"] if each["name"] not in ("memset", "copy")]
             assert run["accounting"]["kernels_ms"] > 0 and not stray and not run["warnings"]
-            assert run["application"]["window_share"] <= 0.05 and run["environment"]["gpu"]
+            assert run["environment"]["gpu"]
+            if not run["application"]["has_cupti"]:  # whose loading comes on top
+                assert run["application"]["window_share"] <= 0.05
         return runs
 
     return runs_of

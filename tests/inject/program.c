@@ -1,9 +1,11 @@
-/* A program with no CUDA that opens the ranges that TensorRT does. usage: program SCENARIO COUNT [HABIT...] */
-#include "../../trtview/inject/inject.h"
+/* A program that opens the ranges that TensorRT does, and can call the fake driver as it would.
+   usage: program SCENARIO COUNT [HABIT...] */
+#include "fake_driver.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,9 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { HOOKS = 16, MOST_THREADS = 64, KERNEL_NS = 20000, COPY_BYTES = 1 << 20, PINNED_MEMORY = 2, NOT_READY = 600 };
-enum { GRAPH = 0x70, CLONED_GRAPH = 0x80, EXECUTABLE = 0x90, FIRST_CLONE = 100 };
-enum { COPIES_IN_A_GOOD_WINDOW = 7 }; /* two to a request, so that three requests begin in it */
+enum { HOOKS = 16, MOST_THREADS = 64, COPY_BYTES = 1 << 20, IN_FLIGHT = 2 };
 
 static const char *const DETECTOR[] = {"/stem/Conv", "/neck/Conv", "/boxes/MatMul", NULL};
 static const char *const TRACKER[] = {"/stem/Conv", "{ForeignNode[/a/Add.../b/Mul]}", "/out/Softmax", NULL};
@@ -24,14 +24,13 @@ static ToolFunction plain_hooks[HOOKS];
 static ToolFunction domain_hooks[HOOKS];
 static const void *tensorrt;
 static const void *myelin;
-static uint32_t (*cuda)(const char *name, const void *parameters, uint64_t lasts_ns, int result);
-static void (*gpu_work)(const void *activity, size_t bytes);
-static void (*graph_event)(uint32_t id, GraphData graph);
-static unsigned (*copies_in_window)(void);
 static char **habits;
 static long count;
-static __thread uintptr_t captured_nodes;
-static __thread bool is_capturing;
+static void *driver_library;
+static __thread Word stream;
+static __thread const char *gemm = "sm80_xmma_gemm_f16f16_tilesize64x64x32";
+static __thread Word blocks = 8;
+static Word executable;
 
 static bool has(const char *habit) {
     for (char **given = habits; *given; given++) {
@@ -60,12 +59,16 @@ static const void *domain_named(const char *name) {
     return ((const void *(*)(const char *))domain_hooks[DOMAIN_CREATE_A])(name);
 }
 
+static const void *registered(const char *name) {
+    return ((const void *(*)(const void *, const char *))domain_hooks[DOMAIN_REGISTER_A])(tensorrt, name);
+}
+
 /* TensorRT registers its names, and Myelin does not. */
 static void push(const void *domain, const char *name) {
     RangeAttributes range = {.message_type = MESSAGE_IS_TEXT, .message = name};
     if (domain == tensorrt) {
         range.message_type = MESSAGE_IS_REGISTERED;
-        range.message = ((const void *(*)(const void *, const char *))domain_hooks[DOMAIN_REGISTER_A])(domain, name);
+        range.message = registered(name);
     }
     ((int (*)(const void *, const RangeAttributes *))domain_hooks[DOMAIN_PUSH_EX])(domain, &range);
 }
@@ -85,65 +88,87 @@ static void start_nvtx(void) {
     myelin = domain_named("myelin-exec");
 }
 
+/* The program's own ranges */
+
+static void push_own(const char *name) { ((int (*)(const char *))plain_hooks[PLAIN_PUSH_A])(name); }
+static void pop_own(void) { ((int (*)(void))plain_hooks[PLAIN_POP])(); }
+
 /* CUDA */
 
-static void start_cuda(void) {
-    void *fake = dlopen(getenv("FAKE_CUPTI"), RTLD_LAZY);
-    cuda = dlsym(fake, "fake_call");
-    gpu_work = dlsym(fake, "fake_work");
-    graph_event = dlsym(fake, "fake_graph_event");
-    copies_in_window = dlsym(fake, "fake_copies_in_window");
-    const char *injected = getenv("CUDA_INJECTION64_PATH");
-    if (injected) ((int (*)(void))dlsym(dlopen(injected, RTLD_LAZY), "InitializeInjection"))();
+/* Finds a function as the CUDA runtime does, or by its symbol. */
+static Function cuda_function(const char *name) {
+    const FakeFunction *known = fake_function(name);
+    void *found = NULL;
+    if (has("by-symbol")) return (Function)dlsym(driver_library, known->symbol);
+    int (*look_up)(const char *, void **, int, uint64_t) = dlsym(driver_library, "cuGetProcAddress");
+    look_up("cuGetProcAddress", (void **)&look_up, 11030, 0);
+    look_up(name, &found, 11080, has("per-thread") ? PER_THREAD_STREAM : 0);
+    return (Function)found;
 }
 
-static uint64_t stream(void) { return has("default-stream") ? 0 : 0x5000; }
+static int call_cuda(_Atomic Function *function, const char *name, const Word *a) {
+    Function found = atomic_load(function);
+    if (!found) atomic_store(function, found = cuda_function(name));
+    return found(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
+}
 
-static void run_kernel(const char *name, uint32_t correlation, uint64_t node) {
-    uint64_t end_ns = now_ns();
-    KernelActivity kernel = {
-        .kind = KERNEL_ACTIVITY,
-        .start = end_ns - KERNEL_NS,
-        .end = end_ns,
-        .stream = 13,
-        .grid = {8, 1, 1},
-        .block = {128, 1, 1},
-        .correlation = correlation,
-        .name = name,
-        .node = node,
-    };
-    gpu_work(&kernel, sizeof kernel);
+#define CUDA(name, ...)                                              \
+    ({                                                               \
+        static _Atomic Function function;                            \
+        call_cuda(&function, #name, (const Word[11]){__VA_ARGS__}); \
+    })
+
+static Word new_stream(void) {
+    Word made = 0;
+    if (!has("default-stream") && !has("per-thread")) CUDA(cuStreamCreate, (Word)&made);
+    return made;
+}
+
+static Word new_event(void) {
+    Word made;
+    CUDA(cuEventCreate, (Word)&made);
+    return made;
+}
+
+static void start_cuda(void) {
+    const char *path = has("bypasses") ? getenv("FAKE_DRIVER") : "libcuda.so.1";
+    driver_library = dlopen(path, RTLD_LAZY);
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+    if (injected) ((int (*)(void))dlsym(dlopen(injected, RTLD_LAZY), "InitializeInjection"))();
+    stream = new_stream();
 }
 
 static void launch(const char *name) {
-    if (!cuda) return;
-    uint32_t correlation = cuda("cuLaunchKernel", &(LaunchParameters){.stream = stream()}, 1000, 0);
-    if (is_capturing) {
-        graph_event(ON_NODE_CREATED, (GraphData){.graph = (void *)GRAPH, .node = (void *)++captured_nodes});
+    if (driver_library) CUDA(cuLaunchKernel, (Word)name, blocks, 1, 1, 128, 1, 1, 0, stream);
+}
+
+static Word host_buffer(void) { return has("pageable") ? FAKE_PAGEABLE : FAKE_PINNED; }
+
+static void copy_in(Word on) {
+    if (has("copies-2d")) {
+        Copy2d copy = {.width_bytes = 1024, .height = COPY_BYTES / 1024, .to.type = DEVICE_MEMORY};
+        copy.from = (Side2d){.type = HOST_MEMORY, .host = host_buffer()};
+        CUDA(cuMemcpy2DAsync, (Word)&copy, on);
     } else {
-        run_kernel(name, correlation, 0);
+        CUDA(cuMemcpyHtoDAsync, FAKE_ON_THE_GPU, host_buffer(), COPY_BYTES * blocks / 8, on);
     }
 }
 
-static void copy(const char *function) {
-    uint32_t correlation = cuda(function, &(CopyParameters){.bytes = COPY_BYTES, .stream = stream()}, 0, 0);
-    CopyActivity work = {
-        .kind = COPY_ACTIVITY,
-        .source_kind = has("pageable") ? PAGEABLE_MEMORY : PINNED_MEMORY,
-        .bytes = COPY_BYTES,
-        .start = now_ns() - KERNEL_NS,
-        .end = now_ns(),
-        .correlation = correlation,
-    };
-    gpu_work(&work, sizeof work);
+static void copy_out(Word on) {
+    if (has("blocking-copy")) {
+        CUDA(cuMemcpy, host_buffer(), FAKE_ON_THE_GPU, COPY_BYTES);
+    } else {
+        CUDA(cuMemcpyDtoHAsync, host_buffer(), FAKE_ON_THE_GPU, COPY_BYTES, on);
+    }
 }
 
 static void wait_for_the_gpu(void) {
     if (has("polls")) {
-        cuda("cuEventQuery", NULL, 0, NOT_READY);
-        cuda("cuEventQuery", NULL, 0, 0);
-    } else {
-        cuda(has("device-wait") ? "cuCtxSynchronize" : "cuStreamSynchronize", NULL, 0, 0);
+        while (CUDA(cuStreamQuery, stream)) continue;
+    } else if (has("device-wait")) {
+        CUDA(cuCtxSynchronize, 0);
+    } else if (!has("blocking-copy")) {
+        CUDA(cuStreamSynchronize, stream);
     }
 }
 
@@ -153,7 +178,7 @@ static void open_layers(const void *domain, const char *const *layers);
 
 /* Myelin's own ranges stand between a region and its layers in some runs, and not in others. */
 static void open_region(void) {
-    if (cuda) {
+    if (driver_library) {
         open_layers(myelin, TRACKERS_REGION);
         return;
     }
@@ -169,7 +194,8 @@ static void open_layers(const void *domain, const char *const *layers) {
         if (starts_with(*layers, "{ForeignNode")) {
             open_region();
         } else {
-            launch("sm80_xmma_gemm_f16f16_tilesize64x64x32");
+            launch(gemm);
+            if (has("reads-back")) CUDA(cuStreamSynchronize, stream);
         }
         pop(domain);
     }
@@ -181,23 +207,24 @@ static void enqueue(const char *const *layers) {
     pop(tensorrt);
 }
 
-static void capture(void) {
-    const uint64_t executable = EXECUTABLE;
-    graph_event(ON_GRAPH_CREATED, (GraphData){.graph = (void *)GRAPH});
-    is_capturing = true;
-    enqueue(TRACKER);
-    is_capturing = false;
-    for (uintptr_t node = 1; node <= captured_nodes; node++) {
-        GraphData clone = {(void *)CLONED_GRAPH, .node = (void *)(FIRST_CLONE + node), .original_node = (void *)node};
-        graph_event(ON_NODE_CLONED, clone);
-    }
-    cuda("cuGraphInstantiateWithFlags", &(InstantiateParameters){&executable, GRAPH}, 0, 0);
+static void execute(const char *const *layers) {
+    push(tensorrt, "ExecutionContext::execute");
+    open_layers(tensorrt, layers);
+    CUDA(cuStreamSynchronize, stream);
+    pop(tensorrt);
 }
 
-static void replay(void) {
-    uint32_t correlation = cuda("cuGraphLaunch", &(GraphLaunchParameters){EXECUTABLE, stream()}, 0, 0);
-    for (uintptr_t node = 1; node <= captured_nodes; node++) run_kernel("graph_gemm", correlation, FIRST_CLONE + node);
+static Word captured(const char *const *layers) {
+    Word graph, made;
+    CUDA(cuStreamBeginCapture, stream);
+    if (has("own-node")) launch("normalise");
+    enqueue(layers);
+    CUDA(cuStreamEndCapture, stream, (Word)&graph);
+    CUDA(cuGraphInstantiateWithFlags, (Word)&made, graph);
+    return made;
 }
+
+static void replay(void) { CUDA(cuGraphLaunch, executable, stream); }
 
 static void run_tracker(void) {
     if (has("inner-graph")) {
@@ -214,16 +241,20 @@ static void run_tracker(void) {
 }
 
 static void answer_a_request(void) {
-    if (has("allocates")) cuda("cuMemAlloc_v2", NULL, 1000, 0);
-    copy("cuMemcpyHtoDAsync_v2");
+    if (has("executes")) {
+        execute(TRACKER);
+        return;
+    }
+    if (has("allocates")) CUDA(cuMemAlloc, 0);
+    copy_in(stream);
     run_tracker();
     if (has("two-engines")) {
         launch("at::native::max_pool_forward");
         enqueue(DETECTOR);
     }
-    copy("cuMemcpyDtoHAsync_v2");
+    copy_out(stream);
     wait_for_the_gpu();
-    if (has("allocates")) cuda("cuMemFree_v2", NULL, 1000, 0);
+    if (has("allocates")) CUDA(cuMemFree, 0);
 }
 
 /* The scenarios */
@@ -242,15 +273,32 @@ static void in_threads(int threads) {
     for (int n = 0; n < threads; n++) pthread_join(started[n], NULL);
 }
 
-/* With "until-traced" it goes on until a window has held a few requests. The file `served` gets how many it had. */
+static bool has_been_traced(void) {
+    return ((bool (*)(void))dlsym(driver_library, "fake_has_been_traced"))();
+}
+
+static void say(const char *line) {
+    puts(line);
+    fflush(stdout);
+}
+
+/* With "until-traced" it goes on until a window has held a few requests, and with "until-told" until the file `stop`
+   appears. The file `served` gets how many it had. */
+static bool goes_on(long served) {
+    if (has("until-told")) return access("stop", F_OK);
+    return served < count || (has("until-traced") && !has_been_traced());
+}
+
 static void serve(void) {
     start_cuda();
     if (has("until-traced")) usleep(400000); /* loading, which is what lets a window open soon */
-    if (has("graph")) capture();
+    if (has("graph")) executable = captured(TRACKER);
+    if (has("until-told")) say("started");
     long served = 0;
-    while (served < count || (has("until-traced") && copies_in_window() < COPIES_IN_A_GOOD_WINDOW)) {
+    while (goes_on(served)) {
         answer_a_request();
         served++;
+        if (has("resets") && served % 7 == 0) CUDA(cuDevicePrimaryCtxReset, 0);
         usleep(500);
     }
     FILE *file = fopen("served", "w");
@@ -258,12 +306,97 @@ static void serve(void) {
     fclose(file);
 }
 
-static void at_ten_thousand_a_second(void) {
+/* As in Triton: a stream each for the inputs, the engine and the outputs, two in flight, and a thread that waits. */
+static Word responses[IN_FLIGHT];
+static sem_t sent, free_slots;
+
+static void *respond(void *unused) {
+    for (long n = 0; n < count; n++) {
+        sem_wait(&sent);
+        CUDA(cuEventSynchronize, responses[n % IN_FLIGHT]);
+        sem_post(&free_slots);
+    }
+    return unused;
+}
+
+static void serve_on_two_threads(void) {
     start_cuda();
+    Word inputs = new_stream(), outputs = new_stream(), copied = new_event(), computed = new_event();
+    for (int n = 0; n < IN_FLIGHT; n++) responses[n] = new_event();
+    sem_init(&sent, 0, 0);
+    sem_init(&free_slots, 0, IN_FLIGHT);
+    pthread_t responder;
+    pthread_create(&responder, NULL, respond, NULL);
+    for (long n = 0; n < count; n++) {
+        sem_wait(&free_slots);
+        copy_in(inputs);
+        CUDA(cuEventRecord, copied, inputs);
+        CUDA(cuStreamWaitEvent, stream, copied);
+        enqueue(TRACKER);
+        CUDA(cuEventRecord, computed, stream);
+        CUDA(cuStreamWaitEvent, outputs, computed);
+        copy_out(outputs);
+        CUDA(cuEventRecord, responses[n % IN_FLIGHT], outputs);
+        sem_post(&sent);
+    }
+    pthread_join(responder, NULL);
+}
+
+/* Two builds with the same layers' names, of which the first has two input sizes. */
+static void serve_two_builds(void) {
+    start_cuda();
+    for (long n = 0; n < 3 * count; n++) {
+        gemm = n % 3 == 2 ? "another_tactic" : "a_tactic";
+        blocks = n % 3 == 1 ? 16 : 8;
+        answer_a_request();
+    }
+}
+
+static void *capture_again_and_again(void *unused) {
+    stream = new_stream();
+    for (long n = 0; n < count; n++) {
+        captured(DETECTOR);
+        usleep(200);
+    }
+    return unused;
+}
+
+static void serve_beside_captures(void) {
+    pthread_t capturing;
+    start_cuda();
+    pthread_create(&capturing, NULL, capture_again_and_again, NULL);
+    for (long n = 0; n < count; n++) {
+        answer_a_request();
+        usleep(400);
+    }
+    pthread_join(capturing, NULL);
+}
+
+static void run_a_pipeline(void) {
+    char name[32];
+    if (!has("no-cuda")) start_cuda();
+    for (long n = 0; n < count; n++) {
+        snprintf(name, sizeof name, "frame %ld", n);
+        push_own(name);
+        push_own("decode");
+        usleep(n == count / 2 ? 300000 : 2000);
+        pop_own();
+        if (driver_library) {
+            answer_a_request();
+        } else {
+            enqueue(DETECTOR);
+        }
+        pop_own();
+    }
+}
+
+static void at_twenty_thousand_a_second(void) {
+    start_cuda();
+    gemm = FAKE_INSTANT_KERNEL;
     uint64_t start_ns = now_ns();
     for (long n = 0; n < count; n++) {
         answer_a_request();
-        while (now_ns() < start_ns + (uint64_t)n * 100000) continue;
+        while (now_ns() < start_ns + (uint64_t)n * 50000) continue;
     }
 }
 
@@ -324,11 +457,6 @@ static void fork_and_exec(const char *path, const char *count_text) {
     infer((void *)DETECTOR);
 }
 
-static void say(const char *line) {
-    puts(line);
-    fflush(stdout);
-}
-
 /* Runs slowly until the file `stop` appears, then as fast as it can, and then makes the file `finished`. */
 static void until_told(void) {
     say("started");
@@ -369,7 +497,11 @@ int main(int argc, char **argv) {
     if (!strcmp(scenario, "unbalanced")) unbalanced();
     if (!strcmp(scenario, "flood")) flood();
     if (!strcmp(scenario, "serve")) serve();
-    if (!strcmp(scenario, "paced")) at_ten_thousand_a_second();
+    if (!strcmp(scenario, "paced")) at_twenty_thousand_a_second();
+    if (!strcmp(scenario, "serve-on-two-threads")) serve_on_two_threads();
+    if (!strcmp(scenario, "two-builds")) serve_two_builds();
+    if (!strcmp(scenario, "beside-captures")) serve_beside_captures();
+    if (!strcmp(scenario, "pipeline")) run_a_pipeline();
     if (!strcmp(scenario, "fork")) fork_and_exec(argv[0], argv[2]);
     if (!strcmp(scenario, "until-told")) until_told();
     if (!strcmp(scenario, "descriptors")) return reuse_descriptors();

@@ -1,31 +1,34 @@
-"""Builds the library, a stand-in for CUPTI and a program with no CUDA, with warnings as errors."""
+"""Builds the library, a fake driver and a program that uses both, with warnings as errors."""
 
 import contextlib
 import re
 from pathlib import Path
 
 from tests.helpers import compile_c
-from trtview.inject import library
+from trtview.programs.launch import library_variables
+from trtview.programs.launch.library_variables import Hooks
 from trtview.programs.launch.program import Program
-from trtview.programs.session import ProgramSession, Watching
+from trtview.programs.session import ProgramSession
+from trtview.programs.watcher import Watching
 
 HERE = Path(__file__).parent
 STRICT = ("-std=gnu11", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-g", "-pthread", "-ldl")
 
 
-def build_program(folder, *flags, is_also_the_driver=False):
-    """Returns the program, and the variables that lead it and the library to the stand-in."""
-    shared = ["-shared", "-fPIC"]
-    if is_also_the_driver:
-        shared.append("-Wl,-soname,libcuda.so.1")
-    cupti = compile_c(HERE / "fake_cupti.c", folder / "cupti.so", *shared, *STRICT, *flags)
+def build_program(folder, *flags):
+    """Returns the program, and the variables that lead it and the library to the fake driver."""
+    (folder / "driver").mkdir()
+    shared = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1,-Bsymbolic", HERE / "fake_cupti.c"]
+    driver = compile_c(HERE / "fake_driver.c", folder / "driver/libcuda.so.1", *shared, *STRICT, *flags)
     built = compile_c(HERE / "program.c", folder / "program", *STRICT, *flags)
-    return built, {"FAKE_CUPTI": str(cupti), "TRTVIEW_CUPTI": str(cupti)}
+    return built, {"FAKE_DRIVER": str(driver), "TRTVIEW_CUPTI": str(driver), "LD_LIBRARY_PATH": str(driver.parent)}
 
 
-def build_library(folder, *flags):
-    first, *others = library.SOURCES
-    return compile_c(first, folder / "library.so", *others, *library.FLAGS, *STRICT, *flags)
+def use_the_fake_driver(variables, monkeypatch):
+    """This process's own search path was fixed as it started, so it is told where the driver is."""
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(library_variables, "find_driver", lambda: Path(variables["FAKE_DRIVER"]))
 
 
 def compile_against_headers(includes, folder):
@@ -38,10 +41,10 @@ def compile_against_headers(includes, folder):
     return compile_c(HERE / "against_headers.c", folder / "agrees", *flags, "-ldl")
 
 
-def watch(*command, recorder=None):
+def watch(*command, recorder=None, hooks=Hooks.CALLS, **watching):
     """Watches a command to its end in this process, and returns the session."""
-    started = Program(list(map(str, command)), is_ranges_only=False, keeps_streams=False)
-    with contextlib.closing(ProgramSession(started, Watching(has_telemetry=False), recorder)) as session:
+    started = Program(list(map(str, command)), hooks, keeps_streams=False)
+    with contextlib.closing(ProgramSession(started, Watching(has_telemetry=False, **watching), recorder)) as session:
         while not session.has_ended:
             session.poll(0.05)
     return session

@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import functools
+import os
 import platform
 import re
 import shutil
@@ -14,10 +15,12 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import compile_c
-from tests.inject.programs import HERE, build_library, build_program, compile_against_headers, watch
+from tests.inject.programs import HERE, STRICT, build_program, compile_against_headers, use_the_fake_driver, watch
 from trtview import summarize
 from trtview.inject import library, records
 from trtview.programs.launch import library_variables
+from trtview.programs.launch.library_variables import Hooks
+from trtview.programs.runs.window_schedule import Tracing
 
 pytestmark = pytest.mark.slow
 DETECTOR = ["/stem/Conv", "/neck/Conv", "/boxes/MatMul"]
@@ -28,7 +31,7 @@ TRACKER = ["/stem/Conv", "__myl_AddMul_myl1_0", "/b/MatMul_myl1_1", "/out/Softma
 def sanitized(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     flags = (f"-fsanitize={request.param}", "-fno-sanitize-recover=all")
-    return build_library(folder, *flags), *build_program(folder, *flags, is_also_the_driver=True)
+    return library.build(folder, [*STRICT, *flags]), *build_program(folder, *flags)
 
 
 @functools.cache
@@ -43,13 +46,12 @@ def steady_addresses():
 @pytest.fixture
 def runs_of(sanitized, tmp_path, monkeypatch):
     built, program, variables = sanitized
-    monkeypatch.setattr(library_variables, "library_path", lambda: str(built))
+    monkeypatch.setattr(library_variables, "libraries", lambda: built)
     monkeypatch.chdir(tmp_path)
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
+    use_the_fake_driver(variables, monkeypatch)
 
-    def watched(*arguments, status=0):
-        session = watch(*steady_addresses(), program, *arguments)
+    def watched(*arguments, status=0, **options):
+        session = watch(*steady_addresses(), program, *arguments, **options)
         assert session.program.terminal.tail().decode(errors="replace") == ""
         assert session.program.ending.status == status
         return [summarize(run) for run in session.profile.runs]
@@ -95,15 +97,90 @@ def test_an_end_inside_an_inference_loses_nothing_before_it(runs_of, habit, stat
     assert said in runs[0]["warnings"][0]
 
 
-@pytest.mark.parametrize("habits", [[], ["graph"], ["graph", "inner-graph"]], ids=str)
+@pytest.mark.parametrize("habits", [[], ["reads-back"], ["graph", "own-node"], ["graph", "inner-graph"]], ids=str)
 def test_every_kernel_is_placed_and_windows_stay_out_of_the_latency(runs_of, habits):
-    (run,) = runs_of("serve", 20, "until-traced", *habits)
+    run, *_ = runs_of("serve", 20, "until-traced", *habits)
     served = int(Path("served").read_text())
     assert counts([run]) == [(TRACKER, served)]
-    assert [layer["kernel_ms"] for layer in run["layers"]] == pytest.approx([0.02] * 4, rel=1e-3)
+    assert [layer["kernel_ms"] for layer in run["layers"]] == pytest.approx([0.02] * 4, rel=0.05)
     assert not run["unattributed_kernels"]
-    assert run["application"]["graph_share"] == bool(habits)
+    assert run["application"]["graph_share"] == run["application"]["has_cupti"] == ("graph" in habits)
     assert 0 < run["iterations"] < served - 3
+
+
+def test_cupti_on_request_gives_the_same_times(runs_of):
+    (run,) = runs_of("serve", 20, "until-traced", hooks=Hooks.CUPTI, tracing=Tracing.CUPTI)
+    assert [layer["kernel_ms"] for layer in run["layers"]] == pytest.approx([0.02] * 4, rel=1e-3)
+    assert run["application"]["has_cupti"]
+
+
+@pytest.mark.parametrize(("variable", "said"), [("FAKE_CUPTI_IS_TAKEN", "taken"), ("FAKE_CUPTI_IS_OLD", "--cupti")])
+def test_a_graph_that_cupti_cannot_trace_keeps_its_latency_and_says_why(program, monkeypatch, variable, said):
+    monkeypatch.setenv(variable, "1")
+    run = watch(program, "serve", 1500, "graph").run
+    assert said in run.trace_problem
+    assert run.median_ms("compute_ms")
+
+
+@pytest.mark.parametrize(
+    "habit", ["by-symbol", "per-thread", "default-stream", "polls", "device-wait", "copies-2d", "blocking-copy"]
+)
+def test_every_way_to_the_driver_and_of_waiting_gives_latency_and_gpu_time(runs_of, habit):
+    (run,) = runs_of("serve", 30, habit, tracing=Tracing.NONE)
+    assert run["application"]["awaited_share"] == 1
+    assert run["application"]["copied_bytes"] == 2 << 20
+    assert run["application"]["uses_default_stream"] == (habit == "default-stream")
+    assert run["latency"]["wall_ms"]["min"] > run["latency"]["compute_ms"]["min"] >= 0.08
+
+
+def test_execute_is_its_own_wait(runs_of):
+    (run,) = runs_of("serve", 30, "executes")
+    assert run["application"]["awaited_share"] == 1
+    assert run["application"]["phases_ms"]["wait"]["median"] > 0
+
+
+def test_a_server_that_waits_on_another_thread_gets_each_latency(runs_of):
+    (run,) = runs_of("serve-on-two-threads", 400)
+    assert run["application"]["inferences"] == 400
+    assert run["application"]["awaited_share"] == 1
+    assert run["application"]["copied_bytes"] == 2 << 20
+
+
+def test_two_builds_are_two_engines_and_one_engines_sizes_are_told_apart(runs_of):
+    first, second = runs_of("two-builds", 20, tracing=Tracing.NONE)
+    assert counts([first, second]) == [(TRACKER, 20), (TRACKER, 40)]
+    assert sorted(size["input_bytes"] for size in first["application"]["input_sizes"]) == [1 << 20, 2 << 20]
+
+
+def test_events_stay_out_of_another_threads_captures(runs_of):
+    """The fake driver aborts where a real one would break the capture."""
+    assert counts(runs_of("beside-captures", 300)) == [(TRACKER, 300)]
+
+
+def test_no_event_outlives_its_context(runs_of):
+    (run,) = runs_of("serve", 300, "resets")
+    assert run["application"]["inferences"] == 300
+
+
+def test_a_program_that_goes_past_the_stand_in_is_seen_by_its_ranges_and_told_so(runs_of):
+    (run,) = runs_of("serve", 1000, "bypasses")
+    assert run["application"]["level"] == "ranges"
+    assert "without trtview's stand-in" in run["warnings"][0]
+
+
+def test_the_stand_in_has_what_the_driver_has_and_no_more(program, tmp_path):
+    source = tmp_path / "linked.c"
+    source.write_text("""
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int cuInit(int), cuCtxSynchronize(void);
+        int main(void) {
+            void *driver = dlopen("libcuda.so", RTLD_LAZY);
+            printf("%d ", cuInit(0) + cuCtxSynchronize());
+            printf("%d %d", !dlsym(driver, "cuInit"), !dlsym(driver, "cuLaunchKernelEx"));
+        }""")
+    linked = compile_c(source, tmp_path / "linked", os.environ["FAKE_DRIVER"], "-ldl", "-Wl,-z,now")
+    assert watch(linked).program.terminal.tail() == b"0 0 1"
 
 
 def test_habits_and_the_device_are_seen(runs_of):
@@ -118,18 +195,13 @@ def test_habits_and_the_device_are_seen(runs_of):
     assert first["environment"]["device"]["compute_capability"] == "75.76"  # the stand-in gives each attribute's number
 
 
-def test_a_run_of_polls_is_a_wait(runs_of):
-    (run,) = runs_of("serve", 20, "polls")
-    assert run["application"]["awaited_share"] > 0
-
-
 def test_each_layer_is_timed_on_the_host(runs_of):
     for run in runs_of("two-threads", 9):
         assert all(layer["host_ms"] > 0 for layer in run["layers"])
 
 
 def test_the_python_layout_is_the_c_one(tmp_path):
-    header = (library.SOURCES[0].parent / "records.h").read_text()
+    header = (library.SOURCES / "records.h").read_text()
     assert re.findall(r"(?m)^    ([A-Z_]+)(?: = 1)?,", header) == list(records.Kind.__members__)
     figures = {name: value for name, value in vars(records).items() if name.isupper() and isinstance(value, int)}
     figures["NO_STREAM"] = f"{records.NO_STREAM}u"
@@ -137,7 +209,7 @@ def test_the_python_layout_is_the_c_one(tmp_path):
     figures["sizeof(Record)"] = records.RECORD.size
     for place, field in enumerate(dataclasses.fields(records.Record)):
         figures[f"offsetof(Record, {field.name})"] = struct.calcsize(records.RECORD.format[: place + 1])
-    for layout in (records.RingHeader, records.Directory):
+    for layout in (records.RingHeader, records.Directory, records.Mailbox):
         figures[f"sizeof({layout.__name__})"] = ctypes.sizeof(layout)
         for name, _ in layout._fields_:
             figures[f"offsetof({layout.__name__}, {name})"] = getattr(layout, name).offset

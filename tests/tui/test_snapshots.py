@@ -10,6 +10,7 @@ from trtview import open_run, open_runs
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.spread import Spread
 from trtview.opening.paths import open_paths
+from trtview.programs.launch.library_variables import Hooks
 from trtview.programs.launch.program import Program
 from trtview.programs.session import ProgramSession, Watching
 from trtview.report.layer_tree.sorted_rows import TreeOptions
@@ -84,7 +85,7 @@ async def test_view(kind, size, snapshot, monkeypatch):
 
 @pytest.mark.parametrize("size", SIZES)
 async def test_output_view(size, snapshot):
-    program = Program(["printf", r"loading\n10%%\r100%%\n"], is_ranges_only=True, keeps_streams=False)
+    program = Program(["printf", r"loading\n10%%\r100%%\n"], Hooks.RANGES, keeps_streams=False)
     session = ProgramSession(program, Watching(has_telemetry=False))
     app = app_of(ProgramScreen, TreeOptions(), session)
     try:

@@ -50,6 +50,13 @@ class Clock:
         self._now_s += _TICK_S
         return self._now_s
 
+    def monotonic(self):
+        return self._now_s
+
+    def thread_time(self):
+        """Stands still, so that the real thread's stalls are no evidence about simulated inferences."""
+        return 0.0
+
     def sleep(self, seconds):
         if seconds >= _LONG_WAIT_S:
             threading.current_thread().fall_silent()

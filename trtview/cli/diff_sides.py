@@ -8,6 +8,7 @@ import dataclasses
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from trtview.cli import inputs
 from trtview.cli.engine_jobs import make_picked_job
@@ -16,6 +17,7 @@ from trtview.cli.outputs import clear_outputs
 from trtview.collect.worker_session import Job
 from trtview.model.check import Check
 from trtview.model.errors import UsageError
+from trtview.model.profile import Profile
 from trtview.model.run import Run
 from trtview.model.studies import CapacitySearch
 from trtview.opening.paths import Opened
@@ -32,11 +34,22 @@ class _Side:
     candidates: list[Run] = field(default_factory=list)  # a program's engines, of which the other sides pick one
 
 
-def open_or_measure(chosen: argparse.Namespace) -> Sides:
+class TwoPrograms(NamedTuple):
+    """Sides that are compared whole."""
+
+    a: Profile
+    b: Profile
+
+
+def open_or_measure(chosen: argparse.Namespace) -> Sides | TwoPrograms:
     picks = _per_side(chosen.run, "--run", len(chosen.sides))
     pythons = _per_side(chosen.python, "--python", len(chosen.sides))
+    opened_sides = _open_sides(chosen)
+    if not chosen.run and not chosen.rebuilds and _are_whole_programs(opened_sides):
+        inputs.warn_of_live_flags(chosen)
+        return TwoPrograms(*(opened.profile for opened in opened_sides))
     sides = []
-    for name, opened, pick, python in zip(chosen.sides, _open_sides(chosen), picks, pythons):
+    for name, opened, pick, python in zip(chosen.sides, opened_sides, picks, pythons):
         _check_comparable(name, opened, chosen)
         if opened.runs:
             sides.append(_opened_side(name, opened, pick))
@@ -46,6 +59,15 @@ def open_or_measure(chosen: argparse.Namespace) -> Sides:
     _pick_counterparts(sides)
     _tell_names_apart(sides)
     return Sides([side.runs for side in sides], outputs)
+
+
+def _are_whole_programs(sides: list[Opened]) -> bool:
+    """Says whether there are two, with more to compare than one engine."""
+    programs = [opened.profile.program for opened in sides]
+    if len(sides) != 2 or not all(programs):
+        return False
+    has_several_engines = any(program and len(program.engines) > 1 for program in programs)
+    return has_several_engines or all(opened.profile.frames for opened in sides)
 
 
 def _per_side(values: list[str], flag: str, count: int) -> list[str | None]:

@@ -53,7 +53,9 @@ def measure(job: Job, recorder: Recorder | None = None) -> WorkerSession:
     return follow_headless(lambda: WorkerSession(job, recorder), warning_if_stopped=warning)
 
 
-def follow_headless(start: Callable[[], AnyFeed], warning_if_stopped: str | None = None) -> AnyFeed:
+def follow_headless(
+    start: Callable[[], AnyFeed], warning_if_stopped: str | None = None, may_end_with_nothing: bool = False
+) -> AnyFeed:
     """Starts a feed, and shows its progress until it ends, its recording fails or a signal stops it.
 
     A failure or an interruption before the first result is raised. A later failure is left on the feed.
@@ -63,7 +65,7 @@ def follow_headless(start: Callable[[], AnyFeed], warning_if_stopped: str | None
         feed = start()
         try:
             _show_progress(feed, requests)
-            if requests.count and not feed.has_samples:
+            if requests.count and not feed.has_samples and not may_end_with_nothing:
                 raise KeyboardInterrupt
             if requests.count:
                 _note_early_stop(feed, warning_if_stopped)

@@ -24,7 +24,8 @@ from trtview.programs.launch.keeper import KEPT_OUTPUT_BYTES
 from trtview.programs.launch.own_terminal import OwnTerminal, plain_lines
 from trtview.programs.launch.program import CannotStartError, Program
 from trtview.programs.launch.signal_relay import SignalRelay, die_by
-from trtview.programs.session import ProgramSession, Watching
+from trtview.programs.session import ProgramSession
+from trtview.programs.watcher import Watching
 from trtview.report.run_report import RunReport
 from trtview.wording.quantities import bytes_text
 

@@ -89,6 +89,11 @@ class Feed:
             run.reset_statistics()
         self._profile = None
 
+    def forget_before(self, at_s: float) -> None:
+        for run in self._builder.runs.values():
+            run.forget_before(at_s)
+        self._profile = None
+
     def ask_to_stop(self) -> None:
         """Returns at once. Only a feed that takes long to close has anything to do here."""
 

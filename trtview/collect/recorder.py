@@ -49,6 +49,10 @@ class Recorder:
         """The file that has been written, which may be the autosave."""
         return self._writer.path if self._writer else None
 
+    @property
+    def size_bytes(self) -> int:
+        return self._writer.size_bytes if self._writer else 0
+
     def write(self, envelope: Envelope) -> None:
         with self._lock:
             if self.problem:
@@ -68,6 +72,19 @@ class Recorder:
             if self.path is None:
                 self.path = self._move_autosave(self._writer)
             return self.path
+
+    def start_again(self, moved_to: str) -> None:
+        """Moves what is recorded so far to that path. The next result starts a new file."""
+        with self._lock:
+            if self._writer is None:
+                return
+            try:
+                os.replace(self._writer.path, moved_to)
+            except OSError as error:
+                self.problem = f"Recording stopped, as {moved_to} cannot be written: {error.strerror}."
+                return
+            self._writer.close()
+            self._writer = None
 
     def close(self, keep_autosave: bool) -> None:
         with self._lock:

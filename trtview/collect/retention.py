@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from trtview.model.frames import kept_frames
 from trtview.model.samples import METRICS, State, headline_metric, is_warm, warm_span_s
 from trtview.model.stats import Array, Histogram
 from trtview.protocol.codec import Message
-from trtview.protocol.messages import MetricTotals, Samples, SampleSummary
+from trtview.protocol.messages import FramesTimed, MetricTotals, Samples, SampleSummary
 
 RAW_ROWS = 500_000
 _ORDINARY_ROWS_PER_BLOCK = 8
@@ -21,20 +24,37 @@ class Retention:
 
     def __init__(self, raw_rows: int = RAW_ROWS) -> None:
         self._rows_left = raw_rows
+        self._raw_frames = max(raw_rows, 1)
+        self._frames = 0
 
     def filter(self, message: Message) -> list[Message]:
         """Returns the messages to keep in this one's place."""
+        if isinstance(message, FramesTimed):
+            return [self._thinned_frames(message)]
         if not isinstance(message, Samples):
             return [message]
         if self._rows_left > 0:
             self._rows_left -= len(message.rows)
             return [message]
-        return _thinned(message.rows)
+        return summarised(message.rows)
+
+    def _thinned_frames(self, timed: FramesTimed) -> FramesTimed:
+        """Halves what is kept each time that their number doubles."""
+        every = 1 << (self._frames // self._raw_frames).bit_length()
+        earlier = self._frames
+        self._frames += timed.count
+        return timed if every == 1 else with_fewer_frames(timed, every, earlier)
 
 
-def _thinned(rows: Array) -> list[Message]:
+def with_fewer_frames(timed: FramesTimed, every: int, earlier: int) -> FramesTimed:
+    rows = timed.rows.copy()
+    is_kept = kept_frames(rows, every, offset=earlier)
+    return replace(timed, rows=rows[is_kept], stage_ms=timed.stage_ms[is_kept], every=every)
+
+
+def summarised(rows: Array, also_kept: Array | bool = False) -> list[Message]:
     messages: list[Message] = []
-    is_kept = np.isin(rows["state"], _MARKED_STATES)
+    is_kept = np.isin(rows["state"], _MARKED_STATES) | also_kept
     is_kept[_ordinary_indices(rows)] = True
     is_warm_row = is_warm(rows)
     if is_warm_row.any():

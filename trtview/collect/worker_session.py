@@ -15,6 +15,7 @@ from trtview.collect.threaded_feed import ThreadedFeed
 from trtview.model.errors import GpuError
 from trtview.model.graph import Graph
 from trtview.model.notice import NoticeKind
+from trtview.model.time_of_day import origin_text
 from trtview.protocol import messages
 from trtview.protocol.codec import Envelope, Message
 from trtview.protocol.roles import Measure, Role
@@ -52,7 +53,8 @@ class WorkerSession(ThreadedFeed):
         self._worker = WorkerProcess(job.role(job.settings), job.python)
         started = time.strftime("%Y-%m-%dT%H:%M:%S%z")
         self.start_request = self._worker.start_request
-        self._publish(messages.RunStarted(job.name, __version__, started, job.labels))
+        origin = origin_text(seconds_ago=time.perf_counter() - self._worker.started_at)
+        self._publish(messages.RunStarted(job.name, __version__, started, job.labels, origin))
         if job.graph:
             self._publish(messages.ModelGraph.of(job.graph))
         for warning in job.warnings:

@@ -1,294 +1,319 @@
-/* The program's calls to the CUDA driver, through CUPTI's callbacks. The CUDA runtime's arrive here too. */
+/* The program's calls to the CUDA driver, which the stand-in passes here. The CUDA runtime's arrive too. */
 #include "inject.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
-#include <string.h>
+enum { LONGEST_POLL_PAUSE_NS = 20 * NS_IN_A_MS, TELL_OF_LAUNCHES_EVERY_NS = NS_IN_A_MS };
+enum { MOST_OUTSIDE_LAUNCHES = 512 }; /* in a window, as each is held by itself */
 
-enum { MOST_CALLS = 2048 };
+/* One call, on its way to the driver. */
+typedef struct {
+    const Entry *entry;
+    const Word *arguments;
+    Word stream;
+} Call;
 
-/* The order counts. Inside an enqueue, calls before RUN_GRAPH are the engine's own. Those from KERNEL_LAUNCH on are
-   watched only in a window. */
-enum Role {
-    UNWATCHED,
-    IN,
-    OUT,
-    EITHER_WAY,
-    STREAM_WAIT,
-    DEVICE_WAIT,
-    POLL,
-    NEW_MEMORY,
-    FREED_MEMORY,
-    RUN_GRAPH,
-    INSTANTIATE,
-    UPDATE,
-    KERNEL_LAUNCH,
-    CONFIGURED_LAUNCH,
-    OTHER_WORK,
-};
+__thread bool is_in_a_hook;
+static __thread struct {
+    uint64_t failing_since_ns; /* 0 where no query has failed */
+    uint64_t latest_ns;
+    Word done;        /* what the latest success was about */
+    unsigned done_at; /* `orders` then */
+} polling;
+static __thread struct {
+    Word stream;
+    uint64_t at_ns;
+} told_launch;
+static atomic_uint orders;   /* grows when a stream or an event gets more to wait for, after a query */
+static atomic_bool was_asked; /* so that threads which never query share no counter */
+static atomic_uint outside_launches;
 
-/* By the start of the name, as ids and versions differ between releases. The first that fits counts. */
-static const struct {
-    const char *prefix;
-    enum Role role;
-} ROLES[] = {
-    {"cuMemcpyHtoD", IN},
-    {"cuMemcpyDtoH", OUT},
-    {"cuMemcpyAsync", EITHER_WAY},
-    {"cuStreamSynchronize", STREAM_WAIT},
-    {"cuEventSynchronize", STREAM_WAIT},
-    {"cuCtxSynchronize", DEVICE_WAIT},
-    {"cuStreamQuery", POLL},
-    {"cuEventQuery", POLL},
-    {"cuMemAlloc_", NEW_MEMORY},
-    {"cuMemAllocPitch", NEW_MEMORY},
-    {"cuMemAllocManaged", NEW_MEMORY},
-    {"cuMemAllocHost", NEW_MEMORY},
-    {"cuMemHostAlloc", NEW_MEMORY},
-    {"cuMemHostRegister", NEW_MEMORY},
-    {"cuMemFree_", FREED_MEMORY},
-    {"cuMemFreeHost", FREED_MEMORY},
-    {"cuMemHostUnregister", FREED_MEMORY},
-    {"cuGraphLaunch", RUN_GRAPH},
-    {"cuGraphInstantiate", INSTANTIATE},
-    {"cuGraphExecUpdate", UPDATE},
-    {"cuLaunchKernelEx", CONFIGURED_LAUNCH},
-    {"cuLaunchKernel", KERNEL_LAUNCH},
-    {"cuLaunchCooperativeKernel", OTHER_WORK},
-    {"cuMemcpy", OTHER_WORK},
-    {"cuMemset", OTHER_WORK},
-};
-static const uint64_t LONGEST_POLL_PAUSE_NS = 20000000;
+static int pass_on(const Call *call) { return forward(call->entry, call->arguments); }
 
-Cupti cupti;
-static void *subscriber;
-static struct {
-    uint8_t role;
-    bool is_async;
-    bool has_own_default_stream;
-} calls[MOST_CALLS]; /* by CUPTI's id */
-static __thread uint64_t polling_since_ns; /* 0 where no query has failed */
-static __thread uint64_t polled_at_ns;
-
-static bool is_copy(enum Role role) { return role == IN || role == OUT || role == EITHER_WAY; }
-static bool is_launch(enum Role role) { return role >= KERNEL_LAUNCH; }
-
-static uint64_t stream_of(uint32_t id, uint64_t stream) {
-    if (!stream && calls[id].has_own_default_stream) return PER_THREAD_STREAM;
-    return stream;
+/* Makes the call, and tells of it where it succeeds. */
+static int timed(const Call *call, Record record) {
+    record.start_ns = stamp();
+    int status = pass_on(call);
+    record.end_ns = stamp();
+    if (!status) publish_own(record);
+    told_launch.at_ns = 0;
+    return status;
 }
 
-static void on_resource(uint32_t id, const GraphData *graph) {
-    Record record = {.extra = (uintptr_t)graph->graph};
-    if (id == ON_GRAPH_CREATED) {
-        record.kind = GRAPH_CREATED;
-    } else if (id == ON_NODE_CREATED) {
-        if (!is_in_enqueue()) return;
-        record.kind = NODE_CREATED;
-        cupti.GetGraphNodeId(graph->node, &record.value);
-    } else {
-        record.kind = NODE_CLONED;
-        cupti.GetGraphNodeId(graph->node, &record.value);
-        cupti.GetGraphNodeId(graph->original_node, &record.more);
-    }
-    note(&record);
-}
+/* Work for the GPU */
 
-static void on_launch(uint32_t id, const CallData *call) {
-    Record record = {.kind = LAUNCH, .id = call->correlation, .extra = NO_STREAM};
-    if (calls[id].role == KERNEL_LAUNCH) {
-        const LaunchParameters *launch = call->parameters;
-        record.extra = stream_of(id, launch->stream);
-    } else if (calls[id].role == CONFIGURED_LAUNCH) {
-        const LaunchConfiguration *configuration = *(const LaunchConfiguration *const *)call->parameters;
-        if (configuration) record.extra = stream_of(id, configuration->stream);
-    }
-    if (!is_in_enqueue()) record.start_ns = now_ns();
-    note(&record);
-}
-
-/* A run of queries that ends in a success is one wait. */
-static void on_poll(bool is_done) {
-    if (is_done && !polling_since_ns) return;
-    uint64_t at_ns = now_ns();
-    bool continues_a_run = polling_since_ns && at_ns - polled_at_ns <= LONGEST_POLL_PAUSE_NS;
-    if (is_done) {
-        if (continues_a_run) note(&(Record){.kind = WAIT, .start_ns = polling_since_ns, .end_ns = at_ns});
-        polling_since_ns = 0;
-    } else if (!continues_a_run) {
-        polling_since_ns = at_ns;
-    }
-    polled_at_ns = at_ns;
-}
-
-static void describe_copy(Record *record, enum Kind kind, uint32_t id, const CopyParameters *copy) {
-    record->kind = kind;
-    record->value = copy->bytes;
-    if (calls[id].is_async) {
-        record->extra = stream_of(id, copy->stream);
-    } else { /* its parameters have no stream */
-        record->extra = stream_of(id, 0);
-        record->detail = BLOCKING;
-    }
-}
-
-static void on_return(uint32_t id, const CallData *call) {
-    Record record = {.id = call->correlation, .start_ns = *call->own, .end_ns = now_ns()};
-    switch (calls[id].role) {
-    case IN:
-        describe_copy(&record, COPY_IN, id, call->parameters);
-        break;
-    case OUT:
-        describe_copy(&record, COPY_OUT, id, call->parameters);
-        break;
-    case EITHER_WAY:
-        describe_copy(&record, COPY_EITHER_WAY, id, call->parameters);
-        break;
-    case STREAM_WAIT:
-        record.kind = WAIT;
-        break;
-    case DEVICE_WAIT:
-        record.kind = WAIT;
-        record.detail = DEVICE_WIDE;
-        break;
-    case NEW_MEMORY:
-        record.kind = ALLOCATE;
-        break;
-    case FREED_MEMORY:
-        record.kind = FREE;
-        break;
-    case RUN_GRAPH: {
-        const GraphLaunchParameters *launch = call->parameters;
-        record.kind = GRAPH_LAUNCH;
-        record.value = launch->executable;
-        record.extra = stream_of(id, launch->stream);
-        if (is_window_open && !is_in_enqueue()) inferences_in_window++;
-        break;
-    }
-    case INSTANTIATE: {
-        const InstantiateParameters *made = call->parameters;
-        record.kind = INSTANTIATED;
-        record.value = *made->executable;
-        record.extra = made->graph;
-        break;
-    }
-    case UPDATE: {
-        const UpdateParameters *update = call->parameters;
-        record.kind = INSTANTIATED;
-        record.value = update->executable;
-        record.extra = update->graph;
-        break;
-    }
-    default:
-        return;
-    }
-    note(&record);
-}
-
-static void on_driver_call(uint32_t id, const CallData *call) {
-    enum Role role = calls[id].role;
-    if (role == UNWATCHED) return;
-    bool is_entry = call->site == ON_ENTRY;
-    bool is_engines_own = role < RUN_GRAPH && is_in_enqueue();
-    if (is_launch(role) || is_engines_own) {
-        bool gives_work = is_launch(role) || is_copy(role);
-        if (gives_work && is_entry && is_window_open) on_launch(id, call);
-    } else if (role == POLL) {
-        if (!is_entry) on_poll(*call->result == 0);
-    } else if (is_entry) {
-        *call->own = now_ns();
-    } else if (*call->result == 0) {
-        on_return(id, call);
-    }
-}
-
-static void on_call(void *own, int domain, uint32_t id, const void *data) {
-    (void)own;
-    if (domain == RESOURCES) {
-        on_resource(id, ((const ResourceData *)data)->graph);
-    } else if (domain == DRIVER_CALLS && id < MOST_CALLS) {
-        on_driver_call(id, data);
-    }
-}
-
-void watch_launches(bool is_on) {
-    for (uint32_t id = 1; id < MOST_CALLS; id++) {
-        if (is_launch(calls[id].role)) cupti.EnableCallback(is_on, subscriber, DRIVER_CALLS, id);
-    }
-}
-
-static enum Role role_of(const char *name) {
-    for (size_t n = 0; n < COUNT_OF(ROLES); n++) {
-        if (!starts_with(name, ROLES[n].prefix)) continue;
-        enum Role role = ROLES[n].role;
-        /* The first versions of these take 32-bit addresses. */
-        if ((role == IN || role == OUT) && !strstr(name, "_v")) return UNWATCHED;
-        return role;
-    }
-    return UNWATCHED;
-}
-
-static void watch_calls(void) {
-    for (uint32_t id = 1; id < MOST_CALLS; id++) {
-        const char *name = NULL;
-        if (cupti.GetCallbackName(DRIVER_CALLS, id, &name) || !name) continue;
-        enum Role role = role_of(name);
-        calls[id].role = role;
-        calls[id].is_async = strstr(name, "Async");
-        calls[id].has_own_default_stream = strstr(name, "_pt");
-        if (role != UNWATCHED && !is_launch(role)) cupti.EnableCallback(1, subscriber, DRIVER_CALLS, id);
-    }
-    cupti.EnableCallback(1, subscriber, RESOURCES, ON_GRAPH_CREATED);
-    cupti.EnableCallback(1, subscriber, RESOURCES, ON_NODE_CREATED);
-    cupti.EnableCallback(1, subscriber, RESOURCES, ON_NODE_CLONED);
-}
-
-static void *open_newest_cupti(int flags) {
-    static const char *const NAMES[] = {"libcupti.so.13",   "libcupti.so.12",   "libcupti.so.11.8", "libcupti.so.11.7",
-                                        "libcupti.so.11.6", "libcupti.so.11.5", "libcupti.so.11.4"};
-    for (size_t n = 0; n < COUNT_OF(NAMES); n++) {
-        void *library = dlopen(NAMES[n], flags);
-        if (library) return library;
-    }
-    return NULL;
-}
-
-/* One that the program has loaded comes first, as two in a process would fight. */
-static void *open_cupti(void) {
-    void *loaded = open_newest_cupti(RTLD_LAZY | RTLD_NOLOAD);
-    if (loaded) return loaded;
-    const char *found_by_viewer = getenv("TRTVIEW_CUPTI");
-    if (found_by_viewer) return dlopen(found_by_viewer, RTLD_LAZY);
-    return open_newest_cupti(RTLD_LAZY);
-}
-
-#define FOUND(name) (*(void **)&cupti.name = dlsym(library, "cupti" #name))
-
-static bool find_functions(void *library) {
-    return FOUND(Subscribe) && FOUND(EnableCallback) && FOUND(GetCallbackName) && FOUND(GetGraphNodeId) &&
-           FOUND(GetTimestamp) && FOUND(ActivityRegisterCallbacks) && FOUND(ActivityEnable) &&
-           FOUND(ActivityDisable) && FOUND(ActivityFlushAll) && FOUND(ActivityGetNextRecord);
-}
-
-/* Returns 0, CUPTI's status or one of enum Problem. */
-static int subscribe(void) {
-    void *library = open_cupti();
-    if (!library || !find_functions(library)) {
-        dlerror(); /* or the program would find our error */
-        return NO_CUPTI;
-    }
-    int status = cupti.Subscribe(&subscriber, on_call, NULL);
+static int capture_work(const Call *call, const Work *work, Word graph) {
+    int status = pass_on(call);
+    Record captured = {.kind = CAPTURED, .detail = work->kind, .extra = graph, .more = work->grid};
     if (status) return status;
-    watch_calls();
-    return start_windows();
+    captured.name = kernel_name_id(work->function);
+    note_graph_change(captured);
+    return status;
 }
 
-/* The CUDA driver calls this as it starts. */
-EXPORTED int InitializeInjection(void) {
-    static atomic_flag has_started = ATOMIC_FLAG_INIT;
-    if (open_ring() && !atomic_flag_test_and_set(&has_started)) {
-        int status = subscribe();
-        publish(&(Record){.kind = CUPTI_STATE, .id = (uint32_t)status}, 1);
+static int launch_in_enqueue(const Call *call, const Work *work) {
+    Timer *timer = enqueue_uses(call->stream, false);
+    before_launch(timer, call->stream);
+    int status = pass_on(call);
+    if (status) return status;
+    uint32_t correlation = latest_correlation();
+    after_launch(timer, call->stream, work, correlation);
+    enqueue_launched(work, call->stream, correlation);
+    return status;
+}
+
+static Timer *time_outside_launch(Word stream) {
+    if (tracing != TRACING_BY_EVENTS) {
+        if (outside_launches) outside_launches = 0;
+        return NULL;
     }
-    return 1;
+    Timer *timer = ++outside_launches > MOST_OUTSIDE_LAUNCHES ? NULL : start_timer(stream, MARKED);
+    if (!timer) note_window_is_full();
+    return timer;
+}
+
+/* Outside a window, the viewer hears only of the first in a run of launches. */
+static int launch_outside(const Call *call, const Work *work) {
+    uint64_t at_ns = now_ns();
+    Timer *timer = time_outside_launch(call->stream);
+    int status = pass_on(call);
+    uint32_t correlation = status ? 0 : latest_correlation();
+    if (!status) after_launch(timer, call->stream, work, correlation);
+    pause_timer(timer);
+    bool is_news = call->stream != told_launch.stream || at_ns - told_launch.at_ns > TELL_OF_LAUNCHES_EVERY_NS;
+    if (!status && (correlation || is_news)) {
+        told_launch.stream = call->stream;
+        told_launch.at_ns = at_ns;
+        publish_own((Record){.kind = LAUNCH, .id = correlation, .start_ns = at_ns, .extra = stream_id(call->stream)});
+    }
+    submit_timer(timer);
+    return status;
+}
+
+static int give_work(const Call *call, Work work) {
+    Word graph = graph_capturing(call->stream);
+    if (graph) return capture_work(call, &work, graph);
+    if (!is_awake) return pass_on(call);
+    return is_in_enqueue() ? launch_in_enqueue(call, &work) : launch_outside(call, &work);
+}
+
+static int launch(const Call *call) {
+    const Word *a = call->arguments;
+    return give_work(call, (Work){KERNEL, a[0], packed(a[1], a[2], a[3]), packed(a[4], a[5], a[6])});
+}
+
+static Word own_if_default(const Entry *entry, Word stream) {
+    return !stream && entry->is_per_thread ? PER_THREAD_STREAM : stream;
+}
+
+static int launch_by_configuration(Call *call) {
+    const LaunchConfiguration *how = (const LaunchConfiguration *)call->arguments[0];
+    if (!how) return pass_on(call);
+    call->stream = own_if_default(call->entry, how->stream);
+    uint64_t grid = packed(how->grid[0], how->grid[1], how->grid[2]);
+    uint64_t block = packed(how->block[0], how->block[1], how->block[2]);
+    return give_work(call, (Work){KERNEL, call->arguments[1], grid, block});
+}
+
+static int copy(const Call *call) {
+    if (!is_awake || graph_capturing(call->stream)) return give_work(call, (Work){.kind = COPY});
+    Transfer transfer = transfer_of(call->entry->role, call->arguments);
+    bool is_blocking = call->entry->stream_argument == NO_ARGUMENT;
+    bool may_wait = is_blocking || transfer.is_pageable;
+    if (is_in_enqueue() || !transfer.kind) {
+        if (!may_wait) return give_work(call, (Work){.kind = COPY});
+        pause_timer(enqueues_timer());
+        return pass_on(call);
+    }
+    Record record = {.kind = transfer.kind, .value = transfer.bytes, .extra = stream_id(call->stream)};
+    if (is_blocking) record.detail |= BLOCKING;
+    if (transfer.is_pageable) record.detail |= PAGEABLE;
+    int status = timed(call, record);
+    if (may_wait && transfer.kind == COPY_OUT) read_timers();
+    return status;
+}
+
+/* Graphs */
+
+static int launch_graph_in_enqueue(const Call *call, Record record) {
+    Timer *timer = enqueue_uses(call->stream, true);
+    before_launch(timer, call->stream);
+    int status = pass_on(call);
+    record.more = latest_correlation();
+    if (!status) add_to_enqueue(&record);
+    return status;
+}
+
+static int launch_graph(const Call *call) {
+    Record record = {.kind = GRAPH_LAUNCH, .value = call->arguments[0], .extra = stream_id(call->stream)};
+    Word graph = graph_capturing(call->stream);
+    if (graph) note_graph_change((Record){.kind = GRAPH_INCLUDED, .extra = graph, .value = record.value});
+    if (graph || !is_awake) return pass_on(call);
+    if (is_in_enqueue()) return launch_graph_in_enqueue(call, record);
+
+    attend_to_windows(now_ns());
+    record.start_ns = stamp();
+    Timer *timer = time_inference(call->stream, record.start_ns, A_GRAPH);
+    int status = pass_on(call);
+    record.more = latest_correlation();
+    pause_timer(timer);
+    record.end_ns = stamp();
+    record.id = timer_id(timer);
+    record.detail = current_device();
+    if (!status) publish_own(record);
+    submit_timer(timer);
+    if (tracing) inferences_in_window++;
+    return status;
+}
+
+/* Events and waits */
+
+static int record_event(const Call *call) {
+    if (!is_awake || graph_capturing(call->stream)) return pass_on(call);
+    if (is_in_enqueue()) {
+        enqueue_uses(call->stream, false);
+        return pass_on(call);
+    }
+    int status = pass_on(call);
+    if (!status) publish_own((Record){EVENT_RECORDED, .value = call->arguments[0], .extra = stream_id(call->stream)});
+    return status;
+}
+
+static int follow_event(const Call *call) {
+    int status = pass_on(call);
+    if (status || !is_awake || graph_capturing(call->stream)) return status;
+    if (is_in_enqueue()) {
+        note_dependency(enqueues_timer());
+    } else {
+        publish_own((Record){EVENT_FOLLOWED, .value = call->arguments[1], .extra = stream_id(call->stream)});
+    }
+    return status;
+}
+
+static Record wait_record(const Call *call) {
+    bool is_a_query = call->entry->role >= POLLS_A_STREAM;
+    switch (call->entry->role) {
+    case AWAITS_A_STREAM:
+    case POLLS_A_STREAM:
+        return (Record){.kind = STREAM_WAIT, .detail = is_a_query, .extra = stream_id(call->stream)};
+    case AWAITS_THE_DEVICE:
+        return (Record){.kind = DEVICE_WAIT, .detail = current_device()};
+    default:
+        return (Record){.kind = EVENT_WAIT, .detail = is_a_query, .value = call->arguments[0]};
+    }
+}
+
+/* The times of what was waited for go first, so that the viewer has them as it ends those inferences. */
+static void tell_of_wait(const Call *call, uint64_t start_ns, uint64_t end_ns) {
+    Record record = wait_record(call);
+    record.start_ns = start_ns;
+    record.end_ns = end_ns;
+    read_timers();
+    publish_own(record);
+    told_launch.at_ns = 0;
+    attend_to_windows(end_ns);
+}
+
+static int wait_in_enqueue(const Call *call) {
+    pause_timer(enqueues_timer());
+    uint64_t start_ns = now_ns();
+    int status = pass_on(call);
+    enqueue_waited(call->entry->role == AWAITS_A_STREAM ? call->stream : NO_STREAM, now_ns() - start_ns);
+    return status;
+}
+
+static int await(const Call *call) {
+    if (is_in_enqueue()) return wait_in_enqueue(call);
+    uint64_t start_ns = stamp();
+    int status = pass_on(call);
+    if (!status) tell_of_wait(call, start_ns, stamp());
+    return status;
+}
+
+/* A run of queries that ends in a success is one wait. A second success, with no order since, is no news. */
+static int query(const Call *call) {
+    if (is_in_enqueue()) {
+        pause_timer(enqueues_timer());
+        return pass_on(call);
+    }
+    was_asked = true;
+    unsigned orders_before = orders;
+    int status = pass_on(call);
+    bool is_known = polling.done == call->arguments[0] && polling.done_at == orders_before;
+    if (!status && is_known && !polling.failing_since_ns) return status;
+    uint64_t at_ns = stamp();
+    if (!polling.failing_since_ns || at_ns - polling.latest_ns > LONGEST_POLL_PAUSE_NS) polling.failing_since_ns = at_ns;
+    polling.latest_ns = at_ns;
+    if (status) return status;
+    tell_of_wait(call, polling.failing_since_ns, at_ns);
+    polling.failing_since_ns = 0;
+    polling.done = call->arguments[0];
+    polling.done_at = orders_before;
+    return status;
+}
+
+/* Any of these can wait for the whole device. */
+static int delay(const Call *call, enum Kind kind) {
+    pause_timer(enqueues_timer());
+    int status = timed(call, (Record){.kind = kind, .detail = is_in_enqueue()});
+    if (kind == FREE) read_timers();
+    return status;
+}
+
+static int watch_if_awake(const Call *call) {
+    switch (call->entry->role) {
+    case AWAITS_A_STREAM:
+    case AWAITS_AN_EVENT:
+    case AWAITS_THE_DEVICE:
+        return await(call);
+    case POLLS_A_STREAM:
+    case POLLS_AN_EVENT:
+        return query(call);
+    case ALLOCATES:
+        return delay(call, ALLOCATE);
+    case FREES:
+        return delay(call, FREE);
+    default:
+        return delay(call, LOAD);
+    }
+}
+
+static int watch(Call *call) {
+    enum Role role = call->entry->role;
+    if (role <= FOLLOWS_AN_EVENT && was_asked && atomic_exchange(&was_asked, false)) orders++;
+    switch (role) {
+    case LAUNCHES:
+        return launch(call);
+    case LAUNCHES_BY_CONFIGURATION:
+        return launch_by_configuration(call);
+    case LAUNCHES_A_GRAPH:
+        return launch_graph(call);
+    case FILLS:
+        return give_work(call, (Work){.kind = MEMSET});
+    case COPIES_ON_THE_GPU:
+        return give_work(call, (Work){.kind = COPY});
+    case COPIES_IN ... COPIES_ONE_3D_BLOCK:
+        return copy(call);
+    case RECORDS_AN_EVENT:
+        return record_event(call);
+    case FOLLOWS_AN_EVENT:
+        return follow_event(call);
+    case AWAITS_A_STREAM ... LOADS_CODE:
+        return is_awake ? watch_if_awake(call) : pass_on(call);
+    case ENDS_A_CONTEXT:
+        destroy_timers();
+        return pass_on(call);
+    default:
+        return watch_graph_call(call->entry, call->arguments, call->stream);
+    }
+}
+
+EXPORTED int trtview_call(const Entry *entry, const Word *arguments) {
+    wake_if_asked();
+    bool is_watched = is_awake || open_captures || entry->role >= BEGINS_A_CAPTURE;
+    if (!is_watched || !driver.CtxGetCurrent || is_in_a_hook) return forward(entry, arguments);
+    Word stream = entry->stream_argument == NO_ARGUMENT ? 0 : arguments[entry->stream_argument];
+    Call call = {entry, arguments, own_if_default(entry, stream)};
+    is_in_a_hook = true;
+    int status = watch(&call);
+    is_in_a_hook = false;
+    return status;
 }

@@ -1,4 +1,4 @@
-"""Finds the library. Where the install could not build it, a compiler that is there now does."""
+"""Finds the library and the stand-in for the driver. Where the install could not build them, a compiler does now."""
 
 from __future__ import annotations
 
@@ -9,49 +9,78 @@ import platform
 import shlex
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 
 from trtview.model.errors import InputError
-from trtview.model.whole_files import replacing
+from trtview.model.whole_files import making_folder
 
-_FOLDER = Path(__file__).parent
+LIBRARY_NAME = "libtrtview.so"
+STAND_IN_NAME = "libcuda.so.1"
+REAL_DRIVER_NAME = "libcuda-real.so"  # by which the stand-in finds the driver
+SOURCES = Path(__file__).parent
 _KEPT_OF_AN_ERROR = 300  # characters
-SOURCES = sorted(_FOLDER.glob("*.c"))
-# setup.py has the same. The program's NVTX may close the library while our thread still runs in it.
-FLAGS = ("-O2", "-std=gnu11", "-fvisibility=hidden", "-shared", "-fPIC", "-Wl,-z,nodelete", "-pthread", "-ldl")
+# setup.py has the same. The program's NVTX may close the library while the driver still calls into it.
+_FLAGS = ("-O2", "-std=gnu11", "-fvisibility=hidden", "-shared", "-fPIC", "-Wl,-z,nodelete", "-pthread", "-ldl")
 
 
-def library_path() -> str:
-    """Returns the path of the installed library, or else of one in the cache."""
+class Libraries(NamedTuple):
+    """The two files that go into a program."""
+
+    library: Path
+    stand_in: Path
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> Libraries:
+        return cls(folder / LIBRARY_NAME, folder / STAND_IN_NAME)
+
+
+def libraries() -> Libraries:
+    """Returns the installed ones, or else those in the cache."""
     if sys.platform != "linux":
-        raise InputError("`trtview run` needs Linux. Record there with --record, and open that here.")
-    installed = importlib.util.find_spec("trtview.inject._library")
-    if installed and installed.origin:
-        return installed.origin
-    path = _cached_path()
-    if not path.exists():
-        _build(path)
-    return str(path)
+        raise InputError("Watching a program needs Linux. Record there with --record, and open that here.")
+    installed = [importlib.util.find_spec(f"trtview.inject.{name}") for name in ("_library", "_stand_in")]
+    paths = [Path(spec.origin) for spec in installed if spec and spec.origin]
+    if len(paths) == len(installed):
+        return Libraries(*paths)
+    folder = _cached_folder()
+    if not folder.exists():
+        _build_or_explain(folder)
+    return Libraries.in_folder(folder)
 
 
-def _cached_path() -> Path:
-    """Returns where the build of these very sources belongs."""
-    sources = b"".join(path.read_bytes() for path in sorted(_FOLDER.glob("*.[ch]")))
-    digest = hashlib.sha256(sources).hexdigest()[:16]
-    return platformdirs.user_cache_path("trtview") / f"library-{platform.machine()}-{digest}.so"
-
-
-def _build(path: Path) -> None:
+def build(folder: Path, extra_flags: Sequence[str] = ()) -> Libraries:
+    """Compiles both into the folder."""
     compiler = shlex.split(os.environ.get("CC") or "cc")
+
+    def compile_to(name: str, *inputs: Path | str) -> Path:
+        command = [*compiler, *inputs, "-o", folder / name, f"-Wl,-soname,{name}", *_FLAGS, *extra_flags]
+        subprocess.run(command, check=True, capture_output=True, text=True)
+        return folder / name
+
+    library = compile_to(LIBRARY_NAME, *sorted(SOURCES.glob("*.c")))
+    placeholder = compile_to(REAL_DRIVER_NAME, SOURCES / "stand_in/placeholder.c")
+    needed = ("-Wl,-rpath,$ORIGIN", "-Wl,--no-as-needed", placeholder, library)
+    return Libraries(library, compile_to(STAND_IN_NAME, SOURCES / "stand_in/driver.c", *needed))
+
+
+def _cached_folder() -> Path:
+    """Returns where the build of these very sources belongs."""
+    sources = b"".join(path.read_bytes() for path in sorted(SOURCES.rglob("*.[ch]")))
+    digest = hashlib.sha256(sources).hexdigest()[:16]
+    return platformdirs.user_cache_path("trtview") / f"library-{platform.machine()}-{digest}"
+
+
+def _build_or_explain(folder: Path) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial:
-            subprocess.run([*compiler, *SOURCES, "-o", partial, *FLAGS], check=True, capture_output=True, text=True)
+        with making_folder(folder) as partial:
+            build(partial)
     except (OSError, subprocess.CalledProcessError) as error:
         cause = str(getattr(error, "stderr", "") or error).strip()[-_KEPT_OF_AN_ERROR:]
         raise InputError(
-            f"`trtview run` needs a small C library, which could not be built ({cause}). "
+            f"Watching a program needs a small C library, which could not be built ({cause}). "
             "Install a C compiler, as with `sudo apt install gcc libc6-dev`, and try again."
         ) from error

@@ -1,4 +1,5 @@
-/* The few parts of NVTX 3 and of CUPTI 11 to 13 that the library uses. Tests hold them against NVIDIA's headers. */
+/* The few parts of NVTX 3, and of CUDA and CUPTI 11 to 13, that the library uses.
+   Tests hold them against NVIDIA's headers. */
 #ifndef TRTVIEW_NVIDIA_H
 #define TRTVIEW_NVIDIA_H
 
@@ -6,7 +7,8 @@
 #include <stdint.h>
 
 enum { TOOL_CALLBACKS = 1, PLAIN_MODULE = 1, DOMAIN_MODULE = 5 };
-enum { PLAIN_PUSH_EX = 8, PLAIN_PUSH_A = 9, PLAIN_POP = 11 };
+enum { PLAIN_START_EX = 4, PLAIN_START_A = 5, PLAIN_END = 7, PLAIN_PUSH_EX = 8, PLAIN_PUSH_A = 9, PLAIN_POP = 11 };
+enum { DOMAIN_START_EX = 2, DOMAIN_END = 3 };
 enum { DOMAIN_PUSH_EX = 4, DOMAIN_POP = 5, DOMAIN_REGISTER_A = 10, DOMAIN_CREATE_A = 12 };
 enum { MESSAGE_IS_TEXT = 1, MESSAGE_IS_REGISTERED = 3 };
 
@@ -21,11 +23,70 @@ typedef struct {
     const void *message;
 } RangeAttributes;
 
-enum { DRIVER_CALLS = 1, RESOURCES = 3, ON_ENTRY = 0 };
-enum { ON_GRAPH_CREATED = 9, ON_NODE_CREATED = 13, ON_NODE_CLONED = 20 };
-enum { COPY_ACTIVITY = 1, MEMSET_ACTIVITY = 2, KERNEL_ACTIVITY = 10, PAGEABLE_MEMORY = 1, FORCED_FLUSH = 1 };
+/* The driver */
+
+enum { NOT_READY = 600, LEGACY_STREAM = 1, PER_THREAD_STREAM = 2, CAPTURE_IS_ACTIVE = 1, RELAXED_CAPTURE = 2 };
 enum { SM_COUNT = 16, SM_CLOCK_KHZ = 13, MEMORY_CLOCK_KHZ = 36, BUS_BITS = 37, MAJOR = 75, MINOR = 76 };
-enum { PER_THREAD_STREAM = 2 };
+enum { MEMORY_TYPE_ATTRIBUTE = 2, HOST_MEMORY = 1, DEVICE_MEMORY = 2, UNIFIED_MEMORY = 4, POINTER_OPERAND = 1 };
+
+typedef struct {
+    uint32_t grid[3], block[3], shared_bytes;
+    uintptr_t stream;
+} LaunchConfiguration;
+typedef struct {
+    size_t x, y;
+    uint32_t type;
+    uintptr_t host, device, array;
+    size_t pitch;
+} Side2d;
+typedef struct {
+    Side2d from, to;
+    size_t width_bytes, height;
+} Copy2d;
+typedef struct {
+    size_t x, y, z, level;
+    uint32_t type;
+    uintptr_t host, device, array, reserved;
+    size_t pitch, height;
+} Side3d;
+typedef struct {
+    Side3d from, to;
+    size_t width_bytes, height, depth;
+} Copy3d;
+typedef struct {
+    uint32_t type;
+    uintptr_t pointer, unread[3];
+} Operand;
+typedef struct {
+    Operand from, to;
+    size_t width, height, depth;
+    uint32_t unread[2];
+} BlockCopy;
+
+/* What the library itself asks of the driver. */
+typedef struct {
+    int (*CtxGetCurrent)(uintptr_t *context);
+    int (*CtxGetDevice)(int *device);
+    int (*DeviceGetName)(char *text, int room, int device);
+    int (*DeviceGetPCIBusId)(char *text, int room, int device);
+    int (*DeviceGetAttribute)(int *value, int attribute, int device);
+    int (*EventCreate)(uintptr_t *event, unsigned flags);
+    int (*EventDestroy_v2)(uintptr_t event);
+    int (*EventRecord)(uintptr_t event, uintptr_t stream);
+    int (*EventElapsedTime)(float *ms, uintptr_t from, uintptr_t to);
+    int (*LaunchHostFunc)(uintptr_t stream, void (*function)(void *), void *own);
+    int (*PointerGetAttributes)(unsigned count, int *attributes, void **values, uintptr_t pointer);
+    int (*StreamIsCapturing)(uintptr_t stream, int *status);
+    int (*StreamGetCaptureInfo_v2)(uintptr_t stream, int *status, uint64_t *id, uintptr_t *graph, void *, void *);
+    int (*ThreadExchangeStreamCaptureMode)(int *mode);
+    int (*FuncGetName)(const char **name, uintptr_t function); /* from CUDA 12.3, like the next */
+    int (*KernelGetName)(const char **name, uintptr_t kernel);
+} Driver;
+
+/* CUPTI */
+
+enum { DRIVER_CALLS = 1, FIRST_VERSION_FOR_EARLIER_GRAPHS = 19 };
+enum { COPY_ACTIVITY = 1, MEMSET_ACTIVITY = 2, KERNEL_ACTIVITY = 10, FORCED_FLUSH = 1 };
 
 typedef struct {
     int site;
@@ -37,36 +98,6 @@ typedef struct {
     uint64_t *own;
     uint32_t correlation;
 } CallData;
-typedef struct {
-    const void *graph, *original_graph, *node, *original_node;
-} GraphData;
-typedef struct {
-    const void *context, *stream;
-    const GraphData *graph;
-} ResourceData;
-
-typedef struct {
-    uint64_t to, from, bytes, stream;
-} CopyParameters;
-typedef struct {
-    uint64_t function;
-    uint32_t sizes[7];
-    uint64_t stream;
-} LaunchParameters;
-typedef struct {
-    uint32_t sizes[7];
-    uint64_t stream;
-} LaunchConfiguration;
-typedef struct {
-    uint64_t executable, stream;
-} GraphLaunchParameters;
-typedef struct {
-    const uint64_t *executable;
-    uint64_t graph;
-} InstantiateParameters;
-typedef struct {
-    uint64_t executable, graph;
-} UpdateParameters;
 
 typedef struct {
     uint32_t kind, unread[3];
@@ -76,9 +107,8 @@ typedef struct {
     const char *name;
     uint64_t unread_too[4], node;
 } KernelActivity;
-typedef struct { /* a memset's is the same, but for the three kinds */
-    uint32_t kind;
-    uint8_t direction, source_kind, target_kind, flags;
+typedef struct { /* a memset's is the same */
+    uint32_t kind, unread_first;
     uint64_t bytes, start, end;
     uint32_t device, context, stream, correlation;
     uint64_t unread[2], node;
@@ -90,10 +120,8 @@ typedef void (*TakeBuffer)(void *context, uint32_t stream, uint8_t *buffer, size
 
 typedef struct {
     int (*Subscribe)(void **subscriber, OnCall, void *own);
-    int (*EnableCallback)(uint32_t is_on, void *subscriber, int domain, uint32_t id);
-    int (*GetCallbackName)(int domain, uint32_t id, const char **name);
-    int (*GetGraphNodeId)(const void *node, uint64_t *id);
-    int (*GetTimestamp)(uint64_t *ns);
+    int (*EnableDomain)(uint32_t is_on, void *subscriber, int domain);
+    int (*GetVersion)(uint32_t *version);
     int (*ActivityRegisterCallbacks)(LendBuffer, TakeBuffer);
     int (*ActivityEnable)(int kind);
     int (*ActivityDisable)(int kind);

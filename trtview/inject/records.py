@@ -7,22 +7,40 @@ import struct
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-RING_MAGIC = 0x31565254
+RING_MAGIC = 0x32565254
+MAILBOX_MAGIC = 0x324D5654
 RING_RECORDS = 1 << 16
 RING_HEADER_BYTES = 4096
+MAILBOX_BYTES = 1931
 TEXT_BYTES = 48
 MOST_RINGS = 80
 NO_OFFER = -1
 NO_STREAM = (1 << 64) - 1
+MANNER_BITS = 8
+GRID_HASH_BITS = 24
 
 # Problems, beside CUPTI's own statuses.
 NO_CUPTI = 1000
 NO_THREAD = 1001
+TOO_LATE_FOR_GRAPHS = 1002
 
-# Details.
+# Bits of a detail: of waking, of an enqueue and of a copy.
+READS_COUNTERS = 1
+WAS_DORMANT = 2
+SYNCHRONOUS = 1
+REMEMBERED = 2
 BLOCKING = 1
-DEVICE_WIDE = 1
-PAGEABLE = 1
+PAGEABLE = 2
+
+# Other details: the kind of some work, a window's tracer and a timer's style.
+KERNEL = 0
+COPY = 1
+MEMSET = 2
+BY_EVENTS = 0
+BY_CUPTI = 1
+UNHELD = 0
+HELD = 1
+MARKED = 2
 
 RECORD = struct.Struct("<HHIIIQQQQQQ")
 
@@ -49,6 +67,7 @@ class Kind(IntEnum):
 
     TEXT = auto()
     DROPPED = auto()
+    AWAKE = auto()
     CUPTI_STATE = auto()
     DEVICE = auto()
     EVENTS = auto()
@@ -57,20 +76,25 @@ class Kind(IntEnum):
     ENQUEUE = auto()
     COPY_IN = auto()
     COPY_OUT = auto()
-    COPY_EITHER_WAY = auto()
-    WAIT = auto()
+    STREAM_WAIT = auto()
+    EVENT_WAIT = auto()
+    DEVICE_WAIT = auto()
+    EVENT_RECORDED = auto()
+    EVENT_FOLLOWED = auto()
     ALLOCATE = auto()
     FREE = auto()
+    LOAD = auto()
     LAUNCH = auto()
     GRAPH_LAUNCH = auto()
     GRAPH_CREATED = auto()
-    NODE_CREATED = auto()
-    NODE_CLONED = auto()
+    CAPTURED = auto()
+    GRAPH_INCLUDED = auto()
     INSTANTIATED = auto()
     WINDOW = auto()
-    KERNEL = auto()
-    GPU_COPY = auto()
-    GPU_MEMSET = auto()
+    GPU_WORK = auto()
+    GPU_TIME = auto()
+    OWN_RANGE = auto()
+    STALL = auto()
 
 
 class Stage(IntEnum):
@@ -95,6 +119,7 @@ class RingHeader(ctypes.Structure):
         ("read", ctypes.c_uint64),
         ("window_inferences", ctypes.c_uint32),
         ("window_ms", ctypes.c_uint32),
+        ("window_tracer", ctypes.c_uint32),
         ("window_number", ctypes.c_uint32),
     )
 
@@ -106,4 +131,15 @@ class Directory(ctypes.Structure):
         ("token", ctypes.c_uint64),
         ("unseen", ctypes.c_uint64),
         ("offers", ctypes.c_int32 * MOST_RINGS),
+    )
+
+
+class Mailbox(ctypes.Structure):
+    """Where a dormant process is told of a directory."""
+
+    _fields_ = (
+        ("magic", ctypes.c_uint32),
+        ("directory", ctypes.c_int32),
+        ("token", ctypes.c_uint64),
+        ("number", ctypes.c_uint64),
     )

@@ -4,48 +4,43 @@
 #include "inject.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int directory_id = -1;
-static uint64_t directory_token;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held only to copy */
+atomic_bool is_awake;
+atomic_uint ring_number = 1;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* held only to copy, and to claim or leave */
 static RingHeader *ring;
-static uint64_t capacity; /* in records */
-static bool was_tried;
-static unsigned ring_number = 1;
-static uint64_t dropped; /* records that the viewer has not been told of */
+static int ring_id;
+static uint64_t capacity;    /* in records */
+static uint64_t other_users; /* of the ring when it was claimed, which is the viewer */
+static uint64_t dropped;     /* records that the viewer has not been told of */
 static __thread uint32_t own_thread;
 static __thread volatile bool holds_lock; /* a signal handler that exits can come back here */
 
-static void forget_parent(void) {
+static void leave_ring(void) {
     if (ring) shmdt(ring);
-    pthread_mutex_init(&lock, NULL);
     ring = NULL;
-    was_tried = false;
+    is_awake = false;
     dropped = 0;
-    own_thread = 0;
     ring_number++; /* so that every name is sent again */
-    is_window_open = false;
 }
 
-__attribute__((constructor)) static void read_environment(void) {
-    const char *channel = getenv("TRTVIEW_CHANNEL");
-    if (!channel || sscanf(channel, "%d:%" SCNu64, &directory_id, &directory_token) != 2) directory_id = -1;
-    pthread_atfork(NULL, NULL, forget_parent);
+static void forget_parent(void) {
+    pthread_mutex_init(&lock, NULL);
+    leave_ring();
+    own_thread = 0;
 }
 
-static size_t bytes_of(int id) {
+__attribute__((constructor)) static void prepare(void) { pthread_atfork(NULL, NULL, forget_parent); }
+
+static struct shmid_ds facts_of(int id) {
     struct shmid_ds facts;
-    if (shmctl(id, IPC_STAT, &facts)) return 0;
-    return facts.shm_segsz;
+    if (shmctl(id, IPC_STAT, &facts)) return (struct shmid_ds){0};
+    return facts;
 }
 
 static void *attach(int id) {
@@ -54,10 +49,10 @@ static void *attach(int id) {
 }
 
 /* Once the viewer has gone, or in another container, the id may be that of someone else's memory. */
-static Directory *attach_directory(void) {
-    if (bytes_of(directory_id) != sizeof(Directory)) return NULL;
-    Directory *directory = attach(directory_id);
-    if (!directory || directory->token == directory_token) return directory;
+static Directory *attach_directory(int id, uint64_t token) {
+    if (facts_of(id).shm_segsz != sizeof(Directory)) return NULL;
+    Directory *directory = attach(id);
+    if (!directory || directory->token == token) return directory;
     shmdt(directory);
     return NULL;
 }
@@ -69,16 +64,16 @@ static uint64_t pid_namespace(void) {
 }
 
 static RingHeader *attach_ring(int id) {
-    size_t bytes = bytes_of(id);
-    if (bytes < RING_HEADER_BYTES + sizeof(Record)) return NULL;
+    struct shmid_ds facts = facts_of(id);
+    if (facts.shm_segsz < RING_HEADER_BYTES + sizeof(Record)) return NULL;
     RingHeader *header = attach(id);
     if (!header) return NULL;
-    capacity = (bytes - RING_HEADER_BYTES) / sizeof(Record);
+    ring_id = id;
+    capacity = (facts.shm_segsz - RING_HEADER_BYTES) / sizeof(Record);
+    other_users = facts.shm_nattch;
     header->pid_namespace = pid_namespace();
     header->pid = (uint32_t)getpid();
     header->magic = RING_MAGIC;
-    /* Each page is touched now, so that no inference waits for one. */
-    memset((char *)header + RING_HEADER_BYTES, 0, bytes - RING_HEADER_BYTES);
     return header;
 }
 
@@ -93,29 +88,11 @@ static RingHeader *take_an_offer(Directory *directory) {
     return NULL;
 }
 
-static RingHeader *claim_ring(void) {
-    Directory *directory = attach_directory();
-    if (!directory) return NULL;
-    RingHeader *header = take_an_offer(directory);
-    if (!header) directory->unseen++;
-    shmdt(directory);
-    return header;
-}
-
-/* Takes the lock, unless this thread holds it, and claims a ring the first time. */
+/* Takes the lock, unless this thread holds it. */
 static bool enter(void) {
     if (holds_lock) return false;
     holds_lock = true;
     pthread_mutex_lock(&lock);
-    if (!was_tried) {
-        int programs_errno = errno;
-        int cancel_state;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        was_tried = true;
-        ring = claim_ring();
-        pthread_setcancelstate(cancel_state, NULL);
-        errno = programs_errno;
-    }
     return true;
 }
 
@@ -124,11 +101,42 @@ static void leave(void) {
     holds_lock = false;
 }
 
-RingHeader *open_ring(void) {
-    if (!enter()) return NULL;
-    RingHeader *opened = ring;
+bool claim_ring(int directory_id, uint64_t token) {
+    if (!enter()) return false;
+    int programs_errno = errno;
+    leave_ring();
+    Directory *directory = attach_directory(directory_id, token);
+    if (directory) {
+        ring = take_an_offer(directory);
+        if (!ring) directory->unseen++;
+        shmdt(directory);
+    }
+    bool has_ring = ring;
+    errno = programs_errno;
     leave();
-    return opened;
+    return has_ring;
+}
+
+/* The kernel counts a segment's users, so this holds however the viewer ended. */
+void leave_ring_if_unread(void) {
+    if (!enter()) return;
+    int programs_errno = errno;
+    if (ring && facts_of(ring_id).shm_nattch <= other_users) leave_ring();
+    errno = programs_errno;
+    leave();
+}
+
+WindowRequest requested_window(void) {
+    WindowRequest request = {0};
+    if (!enter()) return request;
+    if (ring) {
+        request.number = ring->window_number; /* first, as the viewer writes it last */
+        request.inferences = ring->window_inferences;
+        request.longest_ms = ring->window_ms;
+        request.tracer = ring->window_tracer;
+    }
+    leave();
+    return request;
 }
 
 uint32_t thread_id(void) {
@@ -162,19 +170,24 @@ static bool append_with_texts(const Record *records, uint32_t count) {
     if (dropped && !append(&(Record){.kind = DROPPED, .value = dropped}, 1)) return false;
     dropped = 0;
     for (uint32_t n = 0; n < count; n++) {
-        if (!append_text(name_by_id(records[n].name))) return false;
+        if (records[n].kind != ENQUEUE && !append_text(name_by_id(records[n].name))) return false;
         if (records[n].kind == DEVICE && !append_text(name_by_id(records[n].id))) return false;
     }
     return append(records, count);
 }
 
-bool publish(Record *records, uint32_t count) {
+bool publish(const Record *records, uint32_t count) {
     if (!enter()) return false;
     bool fits = ring && append_with_texts(records, count);
-    if (!fits) {
+    if (ring && !fits) {
         dropped += count;
-        if (ring) ring->lost += count;
+        ring->lost += count;
     }
     leave();
     return fits;
+}
+
+void publish_own(Record record) {
+    record.thread = thread_id();
+    publish(&record, 1);
 }

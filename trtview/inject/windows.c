@@ -1,210 +1,121 @@
-/* Short windows in which the GPU's work is traced, opened and closed by a thread of our own when the viewer asks. */
+/* Short windows in which kernels are timed, when the viewer asks. The program's own threads open and close them. */
 #include "inject.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-enum { BUFFER_BYTES = 1 << 20, MOST_BUFFERS = 64, LONGEST_WINDOW_MS = 60000, LONGEST_FLUSH_MS = 3000 };
-enum { IDLE_POLL_US = 5000, BUSY_POLL_US = 300, LONGEST_WAIT_AT_EXIT_S = 2, NS_IN_A_MS = 1000000 };
-static const int ACTIVITIES[] = {KERNEL_ACTIVITY, COPY_ACTIVITY, MEMSET_ACTIVITY};
+enum { ATTEND_EVERY_NS = NS_IN_A_MS, LOOK_FOR_VIEWER_EVERY_NS = 100 * NS_IN_A_MS };
+enum { LONGEST_WINDOW_MS = 60000, LONGEST_CLOSING_MS = 3000 };
+/* A pair of events costs a few microseconds, so a thread that keeps up a faster pace than this has only some timed. */
+enum { TIMED_EVERY_NS = 400 * NS_IN_A_US, LONGEST_BURST = 64 };
+enum Phase { NO_WINDOW, WITH_CUPTI, TIMING, READING };
 
-atomic_bool is_window_open;
+_Atomic enum Tracing tracing;
 atomic_uint inferences_in_window;
-static atomic_int lent_buffers;
-static atomic_int traced_device = -1;
-static atomic_bool is_exiting;
-static pthread_mutex_t in_window = PTHREAD_MUTEX_INITIALIZER;
-static pid_t owner;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t attend_at_ns;
+static _Atomic enum Phase phase;
+static atomic_bool is_full;
+static atomic_uint correlations, turns[251];
+static uint64_t look_for_viewer_at_ns, until_ns;
+static WindowRequest served;
+static unsigned served_ring;
+static __thread uint64_t paid_until_ns;
 
-static void lend_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records) {
-    *buffer = NULL;
-    *bytes = 0;
-    *most_records = 0;
-    if (lent_buffers < MOST_BUFFERS) *buffer = malloc(BUFFER_BYTES);
-    if (!*buffer) return;
-    *bytes = BUFFER_BYTES;
-    lent_buffers++;
+static void forget_parent(void) {
+    pthread_mutex_init(&lock, NULL);
+    phase = NO_WINDOW;
+    tracing = NOT_TRACING;
 }
 
-/* Packs a grid or a block, with 32 bits for x and 16 each for y and z. */
-static uint64_t packed(const uint32_t *sizes) {
-    return sizes[0] | (uint64_t)(sizes[1] & 0xffff) << 32 | (uint64_t)sizes[2] << 48;
-}
+__attribute__((constructor)) static void prepare(void) { pthread_atfork(NULL, NULL, forget_parent); }
 
-static void publish_kernel(const KernelActivity *kernel) {
-    Record record = {
-        .kind = KERNEL,
-        .thread = kernel->stream,
-        .id = kernel->correlation,
-        .start_ns = kernel->start,
-        .end_ns = kernel->end,
-        .value = kernel->node,
-        .extra = packed(kernel->grid),
-        .more = packed(kernel->block),
-    };
-    Name *name = name_for(kernel->name);
-    if (name) record.name = name->id;
-    traced_device = (int)kernel->device;
+void announce_stage(enum Stage stage, enum Tracer tracer, uint64_t at_ns) {
+    Record record = {.kind = WINDOW, .detail = stage, .id = tracer, .start_ns = at_ns, .extra = is_full};
     publish(&record, 1);
 }
 
-static void publish_copy(enum Kind kind, const CopyActivity *copy) {
-    Record record = {
-        .kind = kind,
-        .thread = copy->stream,
-        .id = copy->correlation,
-        .start_ns = copy->start,
-        .end_ns = copy->end,
-        .value = copy->node,
-        .extra = copy->bytes,
-    };
-    if (kind == GPU_COPY && (copy->source_kind == PAGEABLE_MEMORY || copy->target_kind == PAGEABLE_MEMORY)) {
-        record.detail = PAGEABLE;
-    }
-    publish(&record, 1);
-}
+static void announce(enum Stage stage, uint64_t at_ns) { announce_stage(stage, BY_EVENTS, at_ns); }
 
-static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t bytes, size_t valid_bytes) {
-    (void)context;
-    (void)stream;
-    (void)bytes;
-    void *activity = NULL;
-    while (valid_bytes && cupti.ActivityGetNextRecord(buffer, valid_bytes, &activity) == 0) {
-        uint32_t kind = *(const uint32_t *)activity;
-        if (kind == KERNEL_ACTIVITY) publish_kernel(activity);
-        if (kind == COPY_ACTIVITY) publish_copy(GPU_COPY, activity);
-        if (kind == MEMSET_ACTIVITY) publish_copy(GPU_MEMSET, activity);
-    }
-    if (!buffer) return;
-    free(buffer);
-    lent_buffers--;
-}
+void note_window_is_full(void) { is_full = true; }
 
-static void announce(enum Stage stage) {
-    Record record = {.kind = WINDOW, .detail = stage};
-    cupti.GetTimestamp(&record.value);
-    record.start_ns = now_ns();
-    publish(&record, 1);
-}
+void end_cupti_window(void) { phase = NO_WINDOW; }
 
-typedef int (*GetText)(char *text, int room, int ordinal);
-typedef int (*GetAttribute)(int *value, int attribute, int ordinal);
-
-static Name *text_of_device(GetText get_text, int ordinal) {
-    char text[128] = {0};
-    get_text(text, sizeof text - 1, ordinal);
-    return name_for(text);
-}
-
-static int attribute_of_device(GetAttribute get_attribute, int attribute, int ordinal) {
-    int value = 0;
-    get_attribute(&value, attribute, ordinal);
-    return value;
-}
-
-static void describe_device(int ordinal) {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (!driver) return;
-    GetText get_name = (GetText)dlsym(driver, "cuDeviceGetName");
-    GetText get_address = (GetText)dlsym(driver, "cuDeviceGetPCIBusId");
-    GetAttribute get_attribute = (GetAttribute)dlsym(driver, "cuDeviceGetAttribute");
-    if (!get_name || !get_address || !get_attribute) return;
-    Name *name = text_of_device(get_name, ordinal);
-    Name *address = text_of_device(get_address, ordinal);
-    if (!name || !address) return;
-    Record record = {
-        .kind = DEVICE,
-        .name = name->id,
-        .id = address->id,
-        .start_ns = attribute_of_device(get_attribute, SM_COUNT, ordinal),
-        .end_ns = attribute_of_device(get_attribute, SM_CLOCK_KHZ, ordinal),
-        .value = attribute_of_device(get_attribute, MEMORY_CLOCK_KHZ, ordinal),
-        .extra = attribute_of_device(get_attribute, BUS_BITS, ordinal),
-        .more = attribute_of_device(get_attribute, MAJOR, ordinal),
-        .spare = attribute_of_device(get_attribute, MINOR, ordinal),
-    };
-    publish(&record, 1);
-}
-
-/* Returns whether the GPU's work is being traced. */
-static bool open_window(void) {
-    announce(OPENING);
-    int status = cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer);
-    for (size_t n = 0; n < COUNT_OF(ACTIVITIES) && !status; n++) status = cupti.ActivityEnable(ACTIVITIES[n]);
-    if (status) publish(&(Record){.kind = CUPTI_STATE, .detail = 1, .id = (uint32_t)status}, 1);
-    bool is_tracing = status == 0;
-    watch_launches(is_tracing);
+static void open_window(WindowRequest request, uint64_t at_ns) {
+    served = request;
+    is_full = false;
     inferences_in_window = 0;
-    is_window_open = is_tracing;
-    announce(OPEN);
-    return is_tracing;
-}
-
-static void wait_for_inferences(unsigned inferences, uint64_t longest_ms) {
-    uint64_t until_ns = now_ns() + least(longest_ms, LONGEST_WINDOW_MS) * NS_IN_A_MS;
-    while (!is_exiting && inferences_in_window < inferences && now_ns() < until_ns) usleep(BUSY_POLL_US);
-}
-
-static void close_window(void) {
-    announce(CLOSING);
-    is_window_open = false;
-    watch_launches(false);
-    for (size_t n = 0; n < COUNT_OF(ACTIVITIES); n++) cupti.ActivityDisable(ACTIVITIES[n]);
-    /* A plain flush returns a buffer only once the GPU has finished all that is in it. */
-    uint64_t until_ns = now_ns() + (uint64_t)LONGEST_FLUSH_MS * NS_IN_A_MS;
-    while (cupti.ActivityFlushAll(0) == 0 && lent_buffers && !is_exiting && now_ns() < until_ns) usleep(BUSY_POLL_US);
-    cupti.ActivityFlushAll(FORCED_FLUSH);
-    announce(CLOSED);
-}
-
-static void trace_window(unsigned inferences, uint64_t longest_ms) {
-    if (open_window()) wait_for_inferences(inferences, longest_ms);
-    close_window();
-}
-
-static void *serve_windows(void *header) {
-    RingHeader *ring = header;
-    bool is_described = false;
-    uint32_t served = 0;
-    while (!is_exiting) {
-        if (served != ring->window_number) {
-            served = ring->window_number;
-            pthread_mutex_lock(&in_window);
-            if (!is_exiting) trace_window(ring->window_inferences, ring->window_ms);
-            if (!is_described && traced_device >= 0) {
-                describe_device(traced_device);
-                is_described = true;
-            }
-            pthread_mutex_unlock(&in_window);
-        }
-        usleep(IDLE_POLL_US);
+    if (request.tracer == BY_CUPTI) {
+        phase = WITH_CUPTI;
+        if (!start_cupti_window(request)) phase = NO_WINDOW;
+        return;
     }
-    return NULL;
+    announce(OPENING, at_ns);
+    describe_devices();
+    uint64_t open_ns = now_ns();
+    until_ns = open_ns + least(request.longest_ms, LONGEST_WINDOW_MS) * NS_IN_A_MS;
+    announce(OPEN, open_ns);
+    phase = TIMING;
+    if (request.inferences) tracing = TRACING_BY_EVENTS;
 }
 
-/* Our thread must be out of CUPTI before that is torn down. The wait is bounded, whatever state the program is in. */
-static void stop_windows(void) {
-    struct timespec until;
-    is_exiting = true;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += LONGEST_WAIT_AT_EXIT_S;
-    if (owner != getpid()) return; /* a forked child has no such thread */
-    if (pthread_mutex_timedlock(&in_window, &until) == 0) pthread_mutex_unlock(&in_window);
+/* A window that ran out while the program was idle ends at its limit, and not at the call that finds it so. */
+static void close_window_if_due(uint64_t at_ns) {
+    if (phase == TIMING && (inferences_in_window >= served.inferences || is_full || at_ns > until_ns)) {
+        tracing = NOT_TRACING;
+        phase = READING;
+        until_ns = least(at_ns, until_ns);
+        announce(CLOSING, until_ns);
+    }
+    if (phase != READING) return;
+    bool was_waiting = held_timers;
+    if (was_waiting) read_timers();
+    if (held_timers && at_ns < until_ns + (uint64_t)LONGEST_CLOSING_MS * NS_IN_A_MS) return;
+    announce(CLOSED, was_waiting ? at_ns : until_ns);
+    phase = NO_WINDOW;
 }
 
-int start_windows(void) {
-    pthread_t thread;
-    sigset_t all, programs;
-    owner = getpid();
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &programs); /* so that the program's signals never land on our thread */
-    int failed = pthread_create(&thread, NULL, serve_windows, open_ring());
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    if (failed) return NO_THREAD;
-    pthread_detach(thread);
-    atexit(stop_windows);
-    return 0;
+static void attend(uint64_t at_ns) {
+    if (at_ns > look_for_viewer_at_ns) {
+        look_for_viewer_at_ns = at_ns + LOOK_FOR_VIEWER_EVERY_NS;
+        leave_ring_if_unread();
+    }
+    if (served_ring != ring_number) {
+        served_ring = ring_number;
+        served.number = 0;
+        if (phase == WITH_CUPTI) return; /* its thread closes it */
+        tracing = NOT_TRACING;
+        phase = NO_WINDOW;
+    }
+    if (phase != NO_WINDOW) {
+        close_window_if_due(at_ns);
+        return;
+    }
+    WindowRequest request = requested_window();
+    if (request.number != served.number && driver.CtxGetCurrent) open_window(request, at_ns);
+}
+
+void attend_to_windows(uint64_t at_ns) {
+    if ((at_ns < attend_at_ns && phase < TIMING) || pthread_mutex_trylock(&lock)) return;
+    attend_at_ns = at_ns + ATTEND_EVERY_NS;
+    attend(at_ns);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Half of the inferences are held without an event after each launch, which shows what those events add. Engines
+   with the same first ranges share their turns, so those follow the Thue-Morse sequence, which has no period. */
+static enum Style style_in_window(uint64_t engine) {
+    return __builtin_parity(turns[engine % COUNT_OF(turns)]++) ? HELD : MARKED;
+}
+
+Timer *time_inference(Word stream, uint64_t at_ns, uint64_t engine) {
+    if (tracing == TRACING_BY_EVENTS && engine != A_GRAPH) return start_timer(stream, style_in_window(engine));
+    if (paid_until_ns < at_ns) paid_until_ns = at_ns;
+    if (paid_until_ns - at_ns > LONGEST_BURST * TIMED_EVERY_NS) return NULL;
+    paid_until_ns += TIMED_EVERY_NS;
+    return start_timer(stream, UNHELD);
+}
+
+uint32_t latest_correlation(void) {
+    if (tracing == TRACING_BY_CUPTI) return cupti_correlation;
+    return tracing ? ++correlations : 0;
 }

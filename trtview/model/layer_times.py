@@ -27,3 +27,4 @@ class LayerTimes:
     is_partial: bool = False  # rows are missing, so shares cannot be worked out from those that are here
     stated_percent: Array | None = None  # the file's own
     slow_ms: Array | None = None  # the longest, but for the slowest tenth
+    is_held: bool = False  # taken on a held stream and less the events' cost, so they are as true as kernels' times

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from trtview.model.frames import Frames
 from trtview.model.run import Run
 from trtview.model.studies import CapacitySearch, Study
 
@@ -37,6 +38,7 @@ class Profile:
 
     runs: list[Run] = field(default_factory=list)
     studies: list[Study] = field(default_factory=list)
+    frames: list[Frames] = field(default_factory=list)  # of each process that has them, the busiest first
 
     @classmethod
     def of_study(cls, study: Study) -> Profile:
@@ -68,6 +70,7 @@ class Profile:
     def add(self, other: Profile) -> None:
         self.runs += other.runs
         self.studies += other.studies
+        self.frames += other.frames
 
     def narrowed_to(self, run: Run) -> Profile:
         """Returns the profile of one run. A capacity search stays, as it is all that its run measured."""

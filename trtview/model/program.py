@@ -47,6 +47,8 @@ class ProgramFacts:
     captured_by: Optional[str] = None  # another tool, where trtview did not watch the program itself
     has_whole_graphs: bool = False  # that tool timed each CUDA graph as one, without its kernels
     is_whole_capture: bool = False  # no inference showed, so each kernel's time is its total
+    has_cupti: bool = False  # trtview loaded it into the process, which slows the launches
+    follows_streams: bool = False  # an early recording timed an inference only to the next wait of its own thread
 
     @property
     def shareable_command(self) -> List[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +36,7 @@ class Run:
     name: str
     measured_by_trtview: bool = False
     labels: dict[str, Any] = field(default_factory=dict)  # what tells it from the other runs of its profile
+    origin: datetime | None = None  # the time of day from which its samples count
     paths: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     log: list[tuple[str, str, int]] = field(default_factory=list)  # TensorRT's: severity, text and repeats

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from trtview.model.evidence import EVIDENCE_COLUMNS
 from trtview.model.stats import Array, evenly_picked
 
 
@@ -38,6 +39,7 @@ class Method(IntFlag):
     GRAPH = 2
     SPIN = 4
     KEEP_WARM = 8
+    BESIDE_CUPTI = 16  # which was loaded into the program, and slows its launches
 
 
 HOST_PHASES = ("h2d_call_ms", "enqueue_ms", "d2h_call_ms", "wait_ms")
@@ -59,6 +61,9 @@ SAMPLE = np.dtype(
         ("gap_s", "<f4"),
         *((name, "<f4") for name in TIME_COLUMNS),
         ("between_ms", "<f4"),  # in a program: the wall time outside the host's phases
+        ("size", "<u2"),  # in a program: which of the engine's input sizes, counted as they first came
+        ("input_bytes", "<f4"),
+        *EVIDENCE_COLUMNS,
     ]
 )
 
@@ -129,7 +134,18 @@ def from_columns(columns: Mapping[str, Array], dtype: np.dtype[np.void] = SAMPLE
 
 
 def is_warm(rows: Array) -> Array:
-    """Says of each row whether the end-to-end figures come from it."""
+    """Says of each row whether the end-to-end figures come from it.
+
+    Rows from before CUPTI was loaded and from after are never mixed: the figures come from whichever are more.
+    """
+    is_steady = is_clean_and_warm(rows)
+    is_beside_cupti = is_steady & (rows["method"] & Method.BESIDE_CUPTI != 0)
+    if 2 * np.count_nonzero(is_beside_cupti) > np.count_nonzero(is_steady):
+        return np.asarray(is_beside_cupti)
+    return np.asarray(is_steady & ~is_beside_cupti)
+
+
+def is_clean_and_warm(rows: Array) -> Array:
     return np.asarray((rows["pass"] == Pass.CLEAN) & (rows["state"] == State.WARM) & (rows["shape"] == 0))
 
 

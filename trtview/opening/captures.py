@@ -37,7 +37,7 @@ def with_captures(
     for run in untimed:
         if run.name in unused:
             profile.runs[0].notices.append(unused_notice(run.name))
-    profile.add(Profile([run for run in others.runs if run not in untimed], others.studies))
+    profile.add(Profile([run for run in others.runs if run not in untimed], others.studies, others.frames))
     return profile
 
 

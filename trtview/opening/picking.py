@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from trtview.analysis.compare.programs import layer_overlap
 from trtview.model.errors import UsageError
 from trtview.model.run import Run
 
@@ -47,7 +48,7 @@ def pick_counterpart(runs: list[Run], others: Sequence[Run]) -> Run:
     their_names: set[str] = set()
     for other in others:
         their_names |= _layer_names(other)
-    overlaps = [_overlap(_layer_names(engine), their_names) for engine in engines]
+    overlaps = [layer_overlap(_layer_names(engine), their_names) for engine in engines]
     best = max(overlaps, default=0)
     if best > _LEAST_OVERLAP and overlaps.count(best) == 1:
         return engines[overlaps.index(best)]
@@ -56,8 +57,3 @@ def pick_counterpart(runs: list[Run], others: Sequence[Run]) -> Run:
 
 def _layer_names(run: Run) -> set[str]:
     return {layer.name for layer in run.layers}
-
-
-def _overlap(ours: set[str], theirs: set[str]) -> float:
-    """Returns the share of all the names that both sets have."""
-    return len(ours & theirs) / max(len(ours | theirs), 1)

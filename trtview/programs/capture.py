@@ -14,7 +14,6 @@ from trtview.model.profile import Profile
 from trtview.model.program import NSIGHT
 from trtview.model.run import Run
 from trtview.model.stretch import WHOLE, Stretch
-from trtview.programs import events
 from trtview.programs.descriptions import Description
 from trtview.programs.kernels_only import kernels_only
 from trtview.programs.nsight import setting
@@ -116,10 +115,9 @@ class _Reader:
             if domain.pid == pid and not domain.name.startswith(_TENSORRTS_DOMAINS):
                 others.add(domain.id)
         default_streams = setting.default_streams(self._database, pid)
-        scope = Scope(self._tables.from_ns, self._tables.to_ns, self._duration_ns, others, default_streams)
+        tables = self._tables
+        scope = Scope(tables.from_ns, tables.to_ns, self._duration_ns, others, default_streams, tables.has_orders)
         process = Process(pid, started_ns=0, is_traced_throughout=True)
-        if self._tables.has_calls:
-            process.take([events.CuptiStarted()])
         self._traced[pid] = _Traced(Decoder(scope), process)
         return self._traced[pid]
 
@@ -133,10 +131,11 @@ class _Reader:
         for engine in process.engine_runs:
             if engine.device is not None and engine.device not in process.devices:
                 process.devices[engine.device] = setting.device(self._database, engine.device)
-                process.device = process.device or process.devices[engine.device]
         if self._publisher is None:
             command = setting.command_names(self._database, process.pid)
-            self._publisher = Publisher(Subject(command, process.pid, self._reading.descriptions), self._send)
+            origin = setting.time_of_day(self._database)
+            subject = Subject(command, process.pid, self._reading.descriptions, origin=origin)
+            self._publisher = Publisher(subject, self._send)
         self._publisher.report(process, tensorrt=None, elapsed_ns=1, are_facts_due=False, has_ended=has_ended)
 
     def _send(self, number: int, message: Message) -> None:

@@ -1,17 +1,20 @@
 """What happens in one process of a program, whichever source tells of it.
 
 Times are nanoseconds on the host's clock, except those of `GpuWork`. A correlation ties a call to the work that it
-gave the GPU. Graphs, nodes and streams go by the driver's handles.
+gave the GPU. Graphs, nodes, streams and CUDA's events go by the driver's handles, and the default stream is 0.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from trtview.model.device import DeviceFacts
+from trtview.model.evidence import ThreadCounters
+
+DEFAULT_STREAM = 0
 
 
 @dataclass(slots=True)
@@ -33,9 +36,10 @@ class RangePopped:
 class Launch:
     """A call that gave the GPU a kernel, or a copy or memset of its own."""
 
-    correlation: int
+    correlation: int  # 0 outside a window
     stream: int | None = None
     at_ns: int = 0  # 0 inside an enqueue
+    name: str = ""  # of its kernel, where the driver tells
 
 
 class GpuSpan(NamedTuple):
@@ -57,6 +61,7 @@ class GraphLaunch:
     stream: int | None = None
     on_gpu: GpuSpan | None = None  # of its engines' work, where the source knows
     device: int | None = None  # where the source tells a process's GPUs apart
+    timer: int = 0  # by which a `GpuTime` will name it
 
 
 @dataclass(slots=True)
@@ -72,6 +77,24 @@ class NodeCreated:
 
     node: int
     graph: int
+
+
+@dataclass(slots=True)
+class Captured:
+    """A launch was captured into a graph, as a node whose id is not known."""
+
+    graph: int
+    kind: str  # as that of `GpuWork`
+    name: str = ""
+    grid: tuple[int, ...] = ()
+
+
+@dataclass(slots=True)
+class GraphIncluded:
+    """A graph gained all that another holds."""
+
+    graph: int
+    other: int
 
 
 @dataclass(slots=True)
@@ -91,12 +114,12 @@ class GraphInstantiated:
     graph: int
 
 
-GraphChange = GraphCreated | NodeCreated | NodeCloned | GraphInstantiated
+GraphChange = GraphCreated | NodeCreated | Captured | GraphIncluded | NodeCloned | GraphInstantiated
 EventInEnqueue = RangePushed | RangePopped | Launch | GraphLaunch | GraphChange
 
 
 class RangeSequence:
-    """Stands for the ranges that an enqueue opens. Enqueues that open the same ones may share one such object."""
+    """Stands for an enqueue's ranges and kernels. Enqueues that have the same ones may share one such object."""
 
 
 @dataclass(slots=True)
@@ -110,8 +133,15 @@ class Enqueue:
     events: Sequence[EventInEnqueue] | None = None  # may be left out where an earlier enqueue had the same ranges
     executable: int | None = None  # a graph that the engine launched
     is_cut: bool = False  # its later events are missing
-    on_gpu: GpuSpan | None = None  # that graph's
+    on_gpu: GpuSpan | None = None
     device: int | None = None
+    stream: int | None = None  # None where its calls were not seen
+    timer: int = 0
+    owner: int = 0  # the same for all enqueues of one engine, and 0 where the source has no such sign
+    grids: int = 0  # a hash, which differs with the input's size
+    wait_ns: int = 0  # for the GPU, after its last launch
+    is_synchronous: bool = False  # it returns once the GPU is done
+    is_remembered: bool = False  # it came before the watching, and tells only of graphs
 
 
 class Direction(Enum):
@@ -119,7 +149,6 @@ class Direction(Enum):
 
     IN = auto()
     OUT = auto()
-    EITHER_WAY = auto()  # the call does not say
 
 
 @dataclass(slots=True)
@@ -130,20 +159,41 @@ class Copy:
     start_ns: int
     end_ns: int
     direction: Direction
-    correlation: int = 0
     size_bytes: int = 0
-    stream: int = 0
+    stream: int = DEFAULT_STREAM
     is_blocking: bool = False
+    is_pageable: bool = False
+    gpu_ns: int | None = None  # where the source knows
 
 
 @dataclass(slots=True)
 class Wait:
-    """A call that waits for the GPU, or a run of polls that ended in a success."""
+    """A call that waits for the GPU, or a run of queries that ended in a success. A capture may not say for what."""
 
     thread: int
     start_ns: int
     end_ns: int
+    stream: int | None = None
+    event: int | None = None
+    is_a_query: bool = False
     is_device_wide: bool = False
+    device: int | None = None
+
+
+@dataclass(slots=True)
+class EventRecorded:
+    """A CUDA event now stands for all that its stream has been given."""
+
+    event: int
+    stream: int
+
+
+@dataclass(slots=True)
+class EventFollowed:
+    """A stream will wait for a CUDA event."""
+
+    event: int
+    stream: int
 
 
 @dataclass(slots=True)
@@ -153,6 +203,7 @@ class Allocation:
     thread: int
     start_ns: int
     end_ns: int
+    is_in_enqueue: bool = False
 
 
 @dataclass(slots=True)
@@ -162,9 +213,63 @@ class Free:
     thread: int
     start_ns: int
     end_ns: int
+    is_in_enqueue: bool = False
 
 
-HostCall = Copy | Wait | Allocation | Free
+@dataclass(slots=True)
+class CodeLoad:
+    """A call that loads or compiles kernels."""
+
+    thread: int
+    start_ns: int
+    end_ns: int
+
+
+@dataclass(slots=True)
+class OwnRange:
+    """One of the program's own NVTX ranges."""
+
+    thread: int
+    start_ns: int
+    end_ns: int
+    name: str
+
+
+@dataclass(slots=True)
+class Stall:
+    """A stretch in which a thread was off the CPU, or took page faults."""
+
+    thread: int
+    start_ns: int
+    end_ns: int
+    counters: ThreadCounters  # what they grew by
+
+
+@dataclass(slots=True)
+class HostReading:
+    """The counters that are read from outside the process, which only grow."""
+
+    at_ns: int
+    throttled_ns: int  # by its CPU quota
+    runnable_ns: Mapping[int, int]  # by thread: the time spent waiting for a CPU
+    has_stolen_time: bool
+
+
+class Holding(Enum):
+    """Whether the stream was held while an inference was enqueued, so that its kernels ran back to back."""
+
+    UNHELD = auto()
+    HELD = auto()
+    MARKED = auto()  # held, with an event after each launch
+
+
+@dataclass(slots=True)
+class GpuTime:
+    """The time between the CUDA events around an inference."""
+
+    timer: int
+    ns: int
+    holding: Holding = Holding.UNHELD
 
 
 @dataclass(slots=True)
@@ -172,7 +277,7 @@ class GpuWork:
     """A kernel, copy or memset as the GPU ran it, on the tracer's clock."""
 
     kind: str  # "kernel", "copy" or "memset"
-    name: str  # its kind, unless it is a kernel
+    name: str  # its kind, unless it is a kernel with a name
     correlation: int
     start_ns: int
     end_ns: int
@@ -198,7 +303,8 @@ class WindowStage:
 
     stage: Stage
     at_ns: int
-    tracer_ns: int  # the same moment on the tracer's clock
+    is_by_events: bool = False  # on held streams, where no tracer is loaded
+    is_full: bool = False  # the program launched more of its own than events can time
 
 
 @dataclass(slots=True)
@@ -214,28 +320,29 @@ class JoinedLate:
 
 
 @dataclass(slots=True)
-class CuptiStarted:
-    """Whether calls will be seen, and whether kernels can be. Each status is 0 for yes."""
-
-    calls_status: int = 0
-    tracing_status: int = 0
+class StallsWatched:
+    """Each stall will be told of, so a thread that has none was running."""
 
 
 @dataclass(slots=True)
-class TracingFailed:
-    """A window could not be opened."""
+class CuptiState:
+    """CUPTI has been loaded, or could not trace."""
 
-    status: int
+    status: int = 0  # 0 where it works
 
 
 @dataclass(slots=True)
 class Device:
-    """The GPU that the process uses."""
+    """A GPU that the process uses."""
 
     name: str
     pci_address: str
     facts: DeviceFacts
+    number: int = 0
 
 
-ProcessNews = Loss | JoinedLate | CuptiStarted | TracingFailed | Device
-Event = Enqueue | HostCall | Launch | GraphLaunch | GraphChange | GpuWork | WindowStage | ProcessNews
+Call = Enqueue | GraphLaunch | Copy | Wait | Allocation | Free | CodeLoad
+StreamOrder = Launch | EventRecorded | EventFollowed
+Delay = Stall | HostReading | StallsWatched
+ProcessNews = Loss | JoinedLate | CuptiState | Device
+Event = Call | StreamOrder | GraphChange | GpuTime | GpuWork | WindowStage | OwnRange | Delay | ProcessNews

@@ -10,6 +10,8 @@ import ctypes
 import functools
 import os
 import weakref
+from pathlib import Path
+from typing import NamedTuple
 
 from trtview.model.errors import InputError
 
@@ -25,7 +27,7 @@ class NoSharedMemoryError(InputError):
 
     def __init__(self) -> None:
         super().__init__(
-            f"`trtview run` needs System V shared memory, which was refused: {os.strerror(ctypes.get_errno())}. "
+            f"Watching a program needs System V shared memory, which was refused: {os.strerror(ctypes.get_errno())}. "
             "`ipcs -lm` shows the limits."
         )
 
@@ -41,6 +43,24 @@ class _Facts(ctypes.Structure):
     )
 
 
+class Listed(NamedTuple):
+    """A segment, as the kernel lists it."""
+
+    id: int
+    size_bytes: int
+    creator: int  # its pid, or 0 where that is in another PID namespace
+    uid: int
+
+
+def all_segments() -> list[Listed]:
+    try:
+        titles, *rows = map(str.split, Path("/proc/sysvipc/shm").read_text().splitlines())
+    except OSError as error:
+        raise InputError(f"Attaching needs /proc/sysvipc/shm, which cannot be read: {error.strerror}.") from error
+    columns = [titles.index(title) for title in ("shmid", "size", "cpid", "uid")]
+    return [Listed(*(int(row[column]) for column in columns)) for row in rows]
+
+
 @functools.cache
 def _libc() -> ctypes.CDLL:
     libc = ctypes.CDLL(None, use_errno=True)
@@ -52,12 +72,25 @@ class Segment:
     """A segment that lasts as long as this object. It starts as zeros, and a page takes memory once it is used."""
 
     def __init__(self, size_bytes: int) -> None:
-        libc = _libc()
-        self.id: int = libc.shmget(_IPC_PRIVATE, ctypes.c_size_t(size_bytes), _ONLY_THE_USER)
+        self.id: int = _libc().shmget(_IPC_PRIVATE, ctypes.c_size_t(size_bytes), _ONLY_THE_USER)
         if self.id < 0:
             raise NoSharedMemoryError
+        try:
+            self._attach()
+        finally:
+            _libc().shmctl(self.id, _IPC_RMID, None)  # Linux lets others attach for as long as we stay attached
+
+    @classmethod
+    def attached(cls, segment_id: int) -> Segment:
+        """Returns one that another process made."""
+        segment = cls.__new__(cls)
+        segment.id = segment_id
+        segment._attach()
+        return segment
+
+    def _attach(self) -> None:
+        libc = _libc()
         self.address: int = libc.shmat(self.id, None, 0)
-        libc.shmctl(self.id, _IPC_RMID, None)  # Linux lets others attach for as long as we stay attached
         if self.address == _FAILED_ADDRESS:
             raise NoSharedMemoryError
         self.close = weakref.finalize(self, libc.shmdt, ctypes.c_void_p(self.address))

@@ -9,6 +9,7 @@ from trtview.model.capacity import LoadPoint, LoadTest
 from trtview.model.check import Check, EngineInterface, InputProblem
 from trtview.model.device import DeviceFacts
 from trtview.model.errors import DamagedInputError, GpuError, InputError, OutOfMemoryError, TrtviewError, UsageError
+from trtview.model.frames import FRAME, Stage
 from trtview.model.graph import Graph
 from trtview.model.notice import NoticeKind
 from trtview.model.program import ProgramFacts
@@ -75,6 +76,7 @@ class RunStarted(Message):
     trtview: str = ""
     started: str = ""
     labels: Dict[str, Any] = field(default_factory=dict)
+    origin: Optional[str] = None  # the time of day from which its samples count, in ISO 8601
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ class LayersTimed(Message):
     KIND = "layer_times"
     IS_DROPPABLE = True
     table: str
-    state: str  # "first", "warm", "after_idle", or "host" for the time that launching each took
+    state: str  # "first", "warm", "after_idle", "held" for warm on a held stream, or "host" for each one's launching
     ms: Array
 
 
@@ -199,6 +201,21 @@ class SampleSummary(Message):
     paced_s: float
     metrics: Dict[str, MetricTotals]
     columns: Dict[str, Array]
+
+
+@dataclass(frozen=True)
+class FramesTimed(Message):
+    """A block of a process's frames, which comes with its first engine's run."""
+
+    KIND = "frames"
+    ROW_TYPE = FRAME
+    cut_by: Optional[str]
+    stages: List[Stage]  # a later block may add some at the end
+    rows: Array
+    stage_ms: Array
+    count: int  # before any thinning
+    starts_anew: bool = False  # with another cycle
+    every: int = 1  # of how many frames one was kept
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,7 @@ def diff_json(comparison: Comparison) -> Json:
         "comparable": not comparison.obstacles,
         "warnings": comparison.warnings,
         "throughput_per_s": {"a": comparison.a_per_s, "b": comparison.b_per_s},
-        "judged": _judgement_json(comparison),
+        "judged": judgement_json(comparison),
         "total": {
             "basis": comparison.basis,
             "a_ms": comparison.a_total_ms,
@@ -203,7 +203,7 @@ def diff_json(comparison: Comparison) -> Json:
     }
 
 
-def _judgement_json(comparison: Comparison) -> Json:
+def judgement_json(comparison: Comparison) -> Json:
     judged = comparison.judgement
     data: Json = {
         "metric": judged.metric,

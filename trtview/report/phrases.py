@@ -143,6 +143,8 @@ def layer_hint(run: Run) -> str | None:
         return NO_LAYERS
     if not run.bases:
         return f"No layer times. {how_to_time_layers(run)}"
+    if run.times.is_held:
+        return f"Layers were timed on a held stream, and no kernels were traced. {run.trace_problem or ''}".rstrip()
     if run.trace_problem and not run.trace:
         return f"Profiler times only, which inflate small layers. {run.trace_problem}"
     if run.was_timed_under_profiler and not run.stalled_layers("profiler").any():
@@ -159,12 +161,15 @@ def latency_caveat(run: Run) -> str | None:
         if run.has_several_streams:
             return "The streams share the GPU, so each inference's times hold some of the others' work."
         return None
-    if facts.level == "ranges":
+    is_awaited = (facts.awaited_share or 0) > _MOST_INFERENCES
+    if facts.level == "ranges" and not is_awaited:
         return "Only the enqueue is seen, and it can return long before the GPU is done."
-    if (facts.awaited_share or 0) <= _MOST_INFERENCES:
-        return "The program goes on without waiting for this engine, so only its enqueue is timed."
+    if not is_awaited:
+        return "The program is not seen to wait for this engine, so it has no wall time."
     if (facts.chained_share or 0) > _MOST_INFERENCES:
-        return "The program waits once for this engine and the one before, so wall time holds some of that one's work."
+        return "The program waits once for this engine and another, so wall time holds some of that one's work."
+    if facts.keeps_several_in_flight and facts.follows_streams:
+        return "The program keeps several inferences in flight, so wall time holds the wait behind earlier ones."
     if facts.keeps_several_in_flight:
         return "The program keeps several inferences in flight, so wall time is the time between results."
     return None
@@ -207,6 +212,8 @@ def _kernel_accounting_text(analysis: RunAnalysis, kernels_ms: float) -> str:
 
 def _profiler_accounting_text(analysis: RunAnalysis, sum_ms: float) -> str:
     text = f"layers sum to {duration_text(sum_ms)}"
+    if analysis.run.times.is_held:
+        text += " back to back"
     if analysis.stalls:
         text += " without their stalls"
     compute_ms = analysis.run.median_ms("compute_ms")

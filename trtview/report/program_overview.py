@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from trtview.model.profile import Program
 from trtview.model.run import Run
 from trtview.model.samples import headline_metric
-from trtview.report.document import Block, Cell, Label, Paragraph, Table, Title
+from trtview.report.document import Block, Cell, Heading, Label, Paragraph, Table, Title
 from trtview.report.layer_tree.short_names import compact
 from trtview.report.phrases import LATENCY_ROWS
 from trtview.wording.quantities import counted, duration_text, number_text
@@ -61,7 +61,7 @@ def _first_telling_name(run: Run) -> str:
     return run.layers[0].name if run.layers else ""
 
 
-def overview(program: Program, runs: Sequence[Run]) -> list[Block]:
+def overview(program: Program, runs: Sequence[Run], of_frames: Sequence[Block]) -> list[Block]:
     rows: list[list[Cell]] = [[*figures_of(run), Label(contents_text(run))] for run in runs]
     note = ""
     if len(program.engines) > 1:
@@ -69,6 +69,8 @@ def overview(program: Program, runs: Sequence[Run]) -> list[Block]:
         note = f"{counted(len(program.engines), 'engine')} in {processes}"
     return [
         Title(shlex.join(program.command), note, text_on_the_web=shlex.join(program.shareable_command)),
+        *of_frames,
+        *([Heading("Engines")] if of_frames else []),
         Table([*TITLES, "holds"], rows, left_columns=(0, 5)),
         Paragraph("Rates and shares of the GPU leave out pauses of over a second.", "dim"),
     ]

@@ -6,11 +6,13 @@ from functools import partial
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import tree_bases
+from trtview.analysis.timing.frame_times import FrameTimes
 from trtview.discovery import declared_in
 from trtview.model.errors import UsageError
 from trtview.model.profile import Profile
 from trtview.model.run import Run
 from trtview.model.studies import CapacitySearch, Study
+from trtview.report import frames
 from trtview.report.document import SCHEMA, Block, Document, Json, OnlyOnTheWeb, Records, Section
 from trtview.report.layer_records import chosen_records, csv_keys
 from trtview.report.layer_tree.sorted_rows import TreeOptions
@@ -40,13 +42,17 @@ class RunReport(Document):
         self.searches = profile.studies_of(CapacitySearch)
         self.plain_runs = profile.plain_runs
         self._program = profile.program
+        self._frames = [FrameTimes(found, profile.runs) for found in profile.frames]
         self._options = options
         self._data: Json | None = None
 
     def pages(self) -> list[list[Block]]:
         pages = []
         if self._program:
-            pages.append(overview(self._program, self.runs))
+            of_frames = []
+            for times in self._frames:
+                of_frames += frames.blocks(times, names_its_process=len(self._frames) > 1)
+            pages.append(overview(self._program, self.runs, of_frames))
         for study in self.studies:
             blocks = kind_of(study).study(study).page()
             pages.append([*blocks, OnlyOnTheWeb(partial(self._shown_run, study))])
@@ -70,6 +76,8 @@ class RunReport(Document):
             data: Json = {"schema": SCHEMA, "runs": [run_json(run) for run in self.runs], **dict.fromkeys(KEYS)}
             for study in reversed(self.studies):  # so that the first of each kind is kept
                 data[study.KEY] = kind_of(study).data(study)
+            data["frames"] = frames.data(self._frames[0]) if self._frames else None
+            data["other_frames"] = list(map(frames.data, self._frames[1:]))
             self._data = data
         return self._data
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
-from trtview.analysis.timing.spikes import row_phases
+from trtview.analysis.timing.spike_explainer import row_phases
 from trtview.analysis.timing.wake_cause import cause_of_wake_up
 from trtview.model.samples import Pass, State, headline_metric
 from trtview.model.stats import Array
@@ -130,5 +130,5 @@ class Timeline:
         if position in self.marks[WAKE_UP]:
             return cause_of_wake_up(self.run, row, phase)
         where = f"the time is in {phase_name(phase, int(self.run.samples['method'][row]))}"
-        cause = next((spike.cause for spike in self.analysis.spikes.listed if spike.row == row), None)
+        cause = next((spike.why.text for spike in self.analysis.spikes.listed if spike.row == row), None)
         return f"{where}; {cause}" if cause else where

@@ -107,6 +107,16 @@ _API = _reader("API")
 _MARKER = _reader("Marker")
 
 
+def is_our_library(path: str) -> bool:
+    """Says whether an injection variable names trtview's library, as after `trtview env`."""
+    return re.search(r"(/libtrtview|/trtview/inject/_library[^/]*)\.so$", path) is not None
+
+
+def other_tool_in(variable: str) -> str | None:
+    path = os.environ.get(variable, "")
+    return None if is_our_library(path) else path or None
+
+
 def find_library(driver_cuda: int | None = None) -> str | None:
     """Returns the newest libcupti that the driver can run. TRTVIEW_CUPTI names one outright."""
     if named := os.environ.get("TRTVIEW_CUPTI"):

@@ -16,6 +16,7 @@ from trtview.protocol import roles
 from trtview.protocol.codec import PROTOCOL_VERSION, Message
 from trtview.protocol.messages import Done, Failed, Hello
 from trtview.protocol.requests import Start
+from trtview.trace.cupti import other_tool_in
 from trtview.worker.capacity.engine_server import find_capacity
 from trtview.worker.channel import Channel, Stopped
 from trtview.worker.experiments.cold_starts import start_cold
@@ -94,7 +95,7 @@ def _explained(error: Exception) -> TrtviewError:
 
 def _exit_without_teardown() -> NoReturn:
     """Ends the process at once, as tearing TensorRT and CUDA down in the interpreter's order can crash."""
-    has_outside_profiler = os.environ.get("NVTX_INJECTION64_PATH") and not os.environ.get("TRTVIEW_OWN_CUPTI")
+    has_outside_profiler = other_tool_in("NVTX_INJECTION64_PATH") and not os.environ.get("TRTVIEW_OWN_CUPTI")
     if has_outside_profiler:
         ctypes.CDLL(None).exit(0)  # it flushes in the C exit handlers
     os._exit(0)

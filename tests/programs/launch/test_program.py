@@ -9,6 +9,7 @@ import pytest
 from tests.helpers import wait_for
 from trtview.programs.launch import program as program_module
 from trtview.programs.launch.keeper import KEPT_OUTPUT_BYTES
+from trtview.programs.launch.library_variables import Hooks
 from trtview.programs.launch.program import Program
 from trtview.programs.rings.channel import Channel
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 def start(script, variables=None, redirected=()):
-    started = Program(["sh", "-c", script], is_ranges_only=True, keeps_streams=False, redirected=redirected)
+    started = Program(["sh", "-c", script], Hooks.RANGES, keeps_streams=False, redirected=redirected)
     started.start(variables or {})
     return started
 

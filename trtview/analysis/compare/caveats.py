@@ -25,6 +25,8 @@ def notes_on_times(a: Run, b: Run, basis: str | None) -> list[str]:
     notes = []
     if basis == "profiler" and (a.trace or b.trace):
         notes.append("Only one side has kernel times, so layers are compared by profiler time.")
+    if basis == "profiler" and a.times.is_held != b.times.is_held:
+        notes.append("Only one side's layers were timed on a held stream, so the other's small layers read higher.")
     for name, run in sides.items():
         if run.times.inferences == 1:
             notes.append(f"{name} was profiled in one inference only, so its layer times are rough.")

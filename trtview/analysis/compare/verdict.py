@@ -157,7 +157,7 @@ def default_metric(sides: Sequence[Sequence[Run]]) -> Metric | None:
     choices = [Metric(), Metric(statistic="mean")]
     if not all(run.seen.gpu_time for run in runs):
         if all(run.seen.waits for run in runs):
-            choices.append(Metric("wall_ms"))
+            choices.insert(0, Metric("wall_ms"))
         # An enqueue says nothing of the GPU's work, so kernel times come before it.
         if not all("kernel" in side[0].bases for side in sides):
             choices.append(Metric("enqueue_ms"))

@@ -21,6 +21,8 @@ def are_layer_times_sound(analysis: RunAnalysis) -> bool:
     """
     if analysis.basis != "profiler":
         return analysis.basis == "kernel"
+    if analysis.run.times.is_held:
+        return True
     return not seems_launch_bound(analysis.run) and not _are_layer_times_swollen(analysis)
 
 

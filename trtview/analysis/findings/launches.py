@@ -18,6 +18,8 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
     compute_ms = run.median_ms("compute_ms")
     if not enqueue_ms or not compute_ms:
         return None
+    if run.program and (run.trace or run.program.captured_by):  # a program's rule says more
+        return None
     cure = launch_cure(analysis)
     if cure is LaunchCure.NONE:
         return None

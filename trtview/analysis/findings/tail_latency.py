@@ -27,6 +27,8 @@ def unstable(analysis: RunAnalysis) -> Finding | None:
     if not stats or not stats.median or not stats.p99:
         return None
     spikes = analysis.spikes
+    if spikes.period_s and run.measured_by_trtview and spikes.are_mostly_explained:
+        return None
     if spikes.period_s:
         return _periodic_spikes(analysis, spikes.period_s)
     if run.has_several_streams:  # they wait for one another

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trtview.analysis.timing.phases import phase_name
-from trtview.analysis.timing.spikes import FALLEN_SHARE, UNEXPLAINED
+from trtview.analysis.timing.spike_causes import FALLEN_SHARE, UNEXPLAINED
 from trtview.model.run import Run
 from trtview.model.samples import GPU_PHASES, Method
 from trtview.model.stats import Array, median
@@ -38,7 +38,7 @@ class Explanation(NamedTuple):
     @property
     def text(self) -> str:
         if self.cause is WakeCause.UNEXPLAINED:
-            return f"{UNEXPLAINED}: {self.evidence}"
+            return f"{UNEXPLAINED.text}: {self.evidence}"
         return self.evidence
 
 

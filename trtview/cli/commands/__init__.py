@@ -7,7 +7,20 @@ from typing import Protocol, cast
 
 from trtview.cli.parser import Parser
 
-COMMANDS = ("report", "record", "diff", "check", "run", "tune", "capacity", "demo", "doctor", "completion")
+COMMANDS = (
+    "report",
+    "record",
+    "diff",
+    "check",
+    "run",
+    "env",
+    "attach",
+    "tune",
+    "capacity",
+    "demo",
+    "doctor",
+    "completion",
+)
 DEFAULT_COMMAND = "view"  # it has no name on the command line
 
 

@@ -6,10 +6,11 @@ import argparse
 
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.gate import check_gate
+from trtview.analysis.compare.programs import ProgramComparison
 from trtview.analysis.compare.spread import Spread
 from trtview.analysis.compare.verdict import parse_metric
 from trtview.cli import console, options
-from trtview.cli.diff_sides import open_or_measure
+from trtview.cli.diff_sides import TwoPrograms, open_or_measure
 from trtview.cli.engine_options import add_engine_options
 from trtview.cli.interface import app_for, is_interactive
 from trtview.cli.option_values import count, number, percent, seconds
@@ -17,6 +18,7 @@ from trtview.cli.outputs import formats, write_document
 from trtview.cli.parser import Parser
 from trtview.cli.result_options import add_tolerance
 from trtview.report.diff_report import DiffReport
+from trtview.report.program_diff_report import ProgramDiffReport
 from trtview.report.spread_report import SpreadReport
 
 _DESCRIPTION = """\
@@ -76,13 +78,16 @@ def _add_report_options(parser: Parser) -> None:
 
 def run(arguments: list[str]) -> int:
     chosen = _parse(arguments)
-    sides, outputs = open_or_measure(chosen)
-    if len(sides) > 2 or chosen.rebuilds:
-        return _show_spread(Spread(sides, chosen.metric, chosen.min_effect), chosen)
+    opened = open_or_measure(chosen)
     min_effect = chosen.min_effect
     if chosen.fail_above is not None:
         # A gate finer than the minimum effect lowers it, so that the verdict and the gate cannot disagree.
         min_effect = min(min_effect, chosen.fail_above)
+    if isinstance(opened, TwoPrograms):
+        return _show_programs(ProgramComparison(*opened, chosen.metric, min_effect), chosen)
+    sides, outputs = opened
+    if len(sides) > 2 or chosen.rebuilds:
+        return _show_spread(Spread(sides, chosen.metric, min_effect), chosen)
     comparison = Comparison(sides[0], sides[1], chosen.metric, min_effect, outputs)
     return _show_comparison(comparison, chosen)
 
@@ -115,6 +120,17 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
         return app_for(chosen, lambda: DiffScreen(comparison)).show()
     write_document(DiffReport(comparison, chosen.top, None), chosen)
     return 0
+
+
+def _show_programs(programs: ProgramComparison, chosen: argparse.Namespace) -> int:
+    gate = None
+    if chosen.fail_above is not None:
+        gate = programs.gate(chosen.fail_above, chosen.different_outputs)
+    write_document(ProgramDiffReport(programs, chosen.top, gate), chosen)
+    if gate is None:
+        return 0
+    console.say(gate.message)
+    return gate.exit_status
 
 
 def _show_spread(spread: Spread, chosen: argparse.Namespace) -> int:

@@ -12,7 +12,7 @@ from trtview.cli.outputs import emit
 from trtview.cli.parser import Parser
 from trtview.collect.ask_installation import ask_installation
 from trtview.collect.recorder import autosave_folder
-from trtview.inject.library import library_path
+from trtview.inject.library import libraries
 from trtview.model.errors import GpuError, InputError
 from trtview.protocol.messages import Installation
 from trtview.report.lines import Line, plain_text, wrap
@@ -111,7 +111,7 @@ def _as_lines(diagnosis: Diagnosis) -> list[Line]:
 
 def _library_check() -> Check:
     try:
-        return Check("trtview run", library_path())
+        return Check("trtview run", str(libraries().library))
     except InputError as error:
         return Check("trtview run", None, str(error))
 

@@ -24,6 +24,8 @@ other commands, each with its own --help:
   trtview diff A B         say why one build is slower than another
   trtview check MODEL.onnx find the node that makes the outputs wrong, and mend it
   trtview run -- COMMAND   profile the engines inside your own program
+  trtview attach [PID]     watch a program that is running, and leave it as it was
+  trtview env              print the variables that let attach into a program
   trtview tune MODEL.onnx  try the advice, check the outputs, and save the faster engine
   trtview capacity ENGINE  find the most load that meets a latency budget
   trtview demo             look around, with or without a GPU

@@ -59,6 +59,20 @@ class KernelTotals:
         self._latest = _Inference(start_ms[-1], duration_ms[-1])
         self._result = None
 
+    def keep_latest(self, blocks: int) -> None:
+        """Starts the totals again from so many of the latest blocks."""
+        if len(self._window.blocks) <= blocks and self._inferences == sum(map(len, self._window.blocks)):
+            return
+        kept = list(self._window.blocks)[-blocks:]
+        self._window = Window()
+        for block in kept:
+            self._window.add(block)
+        times_ms = np.concatenate(kept)
+        *launches_ms, self._kernels_ms, self._everything_ms = times_ms.sum(axis=0, dtype=np.float64).tolist()
+        self._total_ms = np.array(launches_ms)
+        self._inferences = len(times_ms)
+        self._result = None
+
     def result(self) -> KernelTrace | None:
         """Returns the trace so far, or None before the first times."""
         if self._result is None and self._latest is not None:

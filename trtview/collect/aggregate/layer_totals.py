@@ -22,6 +22,7 @@ class LayerTotals:
     def __init__(self) -> None:
         self.rows: dict[tuple[str, int], int] = {}  # each layer's row, by its name and which of that name it is
         self._rows_by_table: dict[str, Array] = {}
+        self._is_held = False
         self._first_ms: Array | None = None
         self._after_idle_ms: deque[Array] = deque(maxlen=_RECENT_INFERENCES)
         self.reset()
@@ -55,7 +56,10 @@ class LayerTotals:
             self._after_idle_ms.extend(block)
         elif state == "host":
             self._host_ms.extend(block)
-        elif state == "warm" and len(block):
+        elif state in ("warm", "held") and len(block):
+            if self._is_held != (state == "held"):  # the two kinds are never mixed
+                self.reset()
+                self._is_held = state == "held"
             self._total_ms = self._widened(self._total_ms) + block.sum(axis=0, dtype=np.float64)
             self._inferences += len(block)
             self._trend_ms.append(block.mean(axis=0))
@@ -79,6 +83,7 @@ class LayerTotals:
         sorted_ms = np.sort(np.concatenate(blocks), axis=0)
         total_ms = self._widened(self._total_ms)
         return LayerTimes(
+            is_held=self._is_held,
             total_ms=total_ms,
             inferences=self._inferences,
             mean_ms=total_ms / self._inferences,

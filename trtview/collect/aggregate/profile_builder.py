@@ -47,7 +47,9 @@ class ProfileBuilder:
         """Returns the profile as it stands. Later messages do not change it."""
         runs = {number: self.runs[number].snapshot() for number in sorted(self.runs)}
         engines_first = sorted(runs.values(), key=lambda run: run.is_outside_tensorrt)
-        return Profile(engines_first, list(self._studies_of(runs)))
+        frames = [found for number, run in runs.items() if (found := self.runs[number].frames.snapshot(run))]
+        frames.sort(key=lambda found: -found.count)
+        return Profile(engines_first, list(self._studies_of(runs)), frames)
 
     def _studies_of(self, runs: dict[int, Run]) -> Iterator[Study]:
         for number, run in runs.items():
@@ -94,7 +96,7 @@ def measured_part(whole: Profile, path: str) -> Profile:
         raise InputError(f"the recording holds no measurements. {warnings}".rstrip(". "))
     for run in measured:
         run.paths = [path]
-    return Profile(measured, [study for study in whole.studies if study.run in measured])
+    return Profile(measured, [study for study in whole.studies if study.run in measured], whole.frames)
 
 
 def _has_measurements(run: Run) -> bool:

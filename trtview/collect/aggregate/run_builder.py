@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from functools import singledispatchmethod
 from typing import cast
 
+import numpy as np
+
+from trtview.collect.aggregate.frames_builder import FramesBuilder
 from trtview.collect.aggregate.kernel_totals import KernelTotals
 from trtview.collect.aggregate.layer_totals import LayerTotals
 from trtview.collect.aggregate.sample_store import SampleStore
@@ -24,6 +27,8 @@ from trtview.model.notice import Notice, NoticeKind
 from trtview.model.program import ProgramFacts
 from trtview.model.run import Run
 from trtview.model.samples import TELEMETRY, GrowingRows
+from trtview.model.stats import Array
+from trtview.model.time_of_day import read_origin
 from trtview.protocol import messages
 from trtview.protocol.codec import Message
 from trtview.trace.range_names import whole_names
@@ -31,6 +36,7 @@ from trtview.trace.range_names import whole_names
 _MOST_LOG_LINES = 2000
 _MOST_TELEMETRY_ROWS = 100_000
 _LONGEST_QUOTED_ERROR = 400
+_RECENT_WINDOWS = 60  # they come at most once a second
 _NOTICE_KINDS = {kind.value: kind for kind in NoticeKind}
 
 
@@ -51,6 +57,8 @@ class RunBuilder:
         self._log_repeats: dict[tuple[str, str], int] = {}  # by severity and text
         self._dropped_iterations = 0
         self._unusable_blocks = 0
+        self._has_forgotten = False
+        self.frames = FramesBuilder()
         self.has_ended = False
 
     def apply(self, message: Message) -> None:
@@ -71,14 +79,24 @@ class RunBuilder:
         self._samples.reset()
         self._layers.reset()
         self._kernels.reset()
+        self.frames.reset()
+
+    def forget_before(self, at_s: float) -> None:
+        """Leaves a program's run with its recent past alone."""
+        self._has_forgotten |= self._samples.forget_before(at_s)
+        self._kernels.keep_latest(_RECENT_WINDOWS)
+        self.frames.forget_before(at_s)
 
     def snapshot(self) -> Run:
         """Returns the run as it stands. Later messages do not change it."""
         summary = self._samples.summary()
         program = self._run.program
+        if program and self._has_forgotten:
+            program = _over_those_rows(program, self._samples.rows)
         throughput_qps = program.rate_hz if program else self._samples.throughput_qps
         return dataclasses.replace(
             self._run,
+            program=program,
             notices=[*self._run.notices, *self._running_notices()],
             times=self._layers.result(),
             trace=self._kernels.result(),
@@ -112,6 +130,7 @@ class RunBuilder:
     def _take_name(self, message: messages.RunStarted) -> None:
         self._run.name = message.name
         self._run.labels = message.labels
+        self._run.origin = read_origin(message.origin)
 
     @_take.register
     def _take_environment(self, message: messages.EngineLoaded) -> None:
@@ -203,6 +222,10 @@ class RunBuilder:
         self._samples.add_summary(message)
 
     @_take.register
+    def _take_frames(self, message: messages.FramesTimed) -> None:
+        self.frames.add(message)
+
+    @_take.register
     def _take_telemetry(self, message: messages.Telemetry) -> None:
         if len(self._telemetry.view()) > _MOST_TELEMETRY_ROWS:
             self._thin_telemetry()
@@ -257,6 +280,16 @@ class RunBuilder:
     @_take.register
     def _take_end(self, _message: messages.Done) -> None:
         self.has_ended = True
+
+
+def _over_those_rows(program: ProgramFacts, rows: Array) -> ProgramFacts:
+    """Returns the facts with the count, the rate and the share of the GPU that those inferences alone give."""
+    span_s = float(np.ptp(rows["at_s"])) if len(rows) else 0.0
+    rate_hz = (len(rows) - 1) / span_s if span_s else None
+    gpu_share = None
+    if program.gpu_share and program.rate_hz and rate_hz:
+        gpu_share = min(program.gpu_share * rate_hz / program.rate_hz, 1.0)
+    return dataclasses.replace(program, inferences=len(rows), rate_hz=rate_hz, gpu_share=gpu_share)
 
 
 def _method_of(program: ProgramFacts) -> MethodFacts:

@@ -9,6 +9,7 @@ from trtview.model.stats import Array, Histogram, Stats
 from trtview.protocol.messages import SampleSummary
 
 _MAX_THINNED_ROWS = 200_000
+_MOST_RECENT_ROWS = 300_000
 _ALWAYS_KEPT_QUANTILE = 0.95
 
 
@@ -48,6 +49,16 @@ class SampleStore:
             histogram.add(warm[metric])
         if self._thinned_rows > _MAX_THINNED_ROWS:
             self._thin_again()
+
+    def forget_before(self, at_s: float) -> bool:
+        """Keeps only the later rows, and not too many of those. Returns whether any went. There must be no summary."""
+        is_kept = self.rows["at_s"] >= at_s
+        is_kept[:-_MOST_RECENT_ROWS] = False
+        if is_kept.all():
+            return False
+        self._rows = GrowingRows(SAMPLE, self.rows[is_kept])
+        self.warm_count = int(np.count_nonzero(is_warm(self.rows)))
+        return True
 
     def add_summary(self, block: SampleSummary) -> None:
         if not self._histograms:

@@ -21,6 +21,10 @@ def upgrade(message: Message) -> Message:
         return dataclasses.replace(message, notice=NoticeKind.CUT_SHORT.value)
     if isinstance(message, messages.EngineLoaded) and message.device is None:
         return dataclasses.replace(message, device=_device_in(message.details))
+    if isinstance(message, messages.ProgramSeen) and not message.facts.follows_streams:
+        # Calls were then seen only through CUPTI.
+        facts = dataclasses.replace(message.facts, has_cupti=message.facts.level != "ranges")
+        return dataclasses.replace(message, facts=facts)
     if isinstance(message, messages.Log):
         return messages.Log([_excused(line) for line in message.lines])
     return message

@@ -1,9 +1,10 @@
-"""Tells the engines of a process apart by their layers."""
+"""Tells the engines of a process apart by their layers and their kernels."""
 
 from __future__ import annotations
 
 from collections import deque
 from statistics import median
+from typing import NamedTuple
 
 from trtview.programs.events import RangeSequence
 from trtview.programs.inferences.enqueue_contents import Layers
@@ -13,9 +14,20 @@ MOST_ENGINES = 256
 _MOST_SEQUENCES = 20_000
 _MOST_LAYERS = 100_000
 _MOST_STREAMS = 1024
+_MOST_REMEMBERED = 4096  # of an engine's sizes, owners, kernels and lists of them
 _RECENT_GAPS = 15
 _SHORTEST_IDLE_SPELL_NS = 50_000_000
 _IDLE_SPELL_OVER_USUAL_GAP = 5
+
+
+class Fingerprint(NamedTuple):
+    """What one enqueue shows of its engine."""
+
+    layers: Layers
+    kernel_names: tuple[str, ...]
+    owner: int
+    device: int | None
+    stream: int | None = None
 
 
 class Engine:
@@ -27,6 +39,12 @@ class Engine:
         self.device: int | None = None  # its GPU, where the source tells them apart
         self.begun = 0  # inferences
         self.launch_streams: set[int] = set()
+        self.latest_input_bytes = 0
+        self.latest_gpu_ns = 0
+        self._sizes: dict[tuple[int, int], int] = {}  # each one's number, by the input's bytes and the grids
+        self._owners: set[int] = set()
+        self._kernel_lists: set[int] = set()  # their hashes
+        self._kernels: set[str] = set()
         self._has_inner_layers = False
         self._has_finished_one = False
         self._gaps_ns = deque([0], maxlen=_RECENT_GAPS)
@@ -41,6 +59,34 @@ class Engine:
         ours = self.layers.keys()
         return theirs <= ours or theirs >= ours
 
+    def could_be_the_build_of(self, seen: Fingerprint) -> bool:
+        """Returns False where it has other kernels and another owner. One engine's kernels can vary with the shape."""
+        if not seen.owner or not seen.kernel_names or not self._kernel_lists:
+            return True
+        return seen.owner in self._owners or self.has_launched(seen)
+
+    def has_launched(self, seen: Fingerprint) -> bool:
+        return any(seen.kernel_names) and hash(seen.kernel_names) in self._kernel_lists
+
+    def note_build(self, seen: Fingerprint) -> None:
+        self.note_device(seen.device)
+        if seen.kernel_names and len(self._kernel_lists) + len(self._owners) < _MOST_REMEMBERED:
+            self._kernel_lists.add(hash(seen.kernel_names))
+            self._owners.add(seen.owner)
+
+    def note_kernels(self, names: tuple[str, ...]) -> bool:
+        """Returns whether any of them runs for the first time, in an engine that has run before."""
+        has_new = bool(self._kernels) and not self._kernels.issuperset(names)
+        if len(self._kernels) < _MOST_REMEMBERED:
+            self._kernels.update(names)
+        return has_new
+
+    def number_of_size(self, input_bytes: int, grids: int) -> int:
+        """Counts from 0, as they first come. Past the limit, all further ones share a number."""
+        if len(self._sizes) < _MOST_REMEMBERED:
+            return self._sizes.setdefault((input_bytes, grids), len(self._sizes))
+        return self._sizes.get((input_bytes, grids), _MOST_REMEMBERED)
+
     def is_known_in_more_detail(self, layers: Layers) -> bool:
         return self._has_inner_layers and not layers.has_inner_layers
 
@@ -53,10 +99,6 @@ class Engine:
             self.layers[layer] = layers.region_numbers.get(layer)
         return True
 
-    def note_launch_on(self, stream: int | None) -> None:
-        if stream is not None and len(self.launch_streams) < _MOST_STREAMS:
-            self.launch_streams.add(stream)
-
     def could_run_on(self, device: int | None) -> bool:
         return device is None or self.device in (None, device)
 
@@ -64,11 +106,15 @@ class Engine:
         if self.device is None:
             self.device = device
 
-    def note_begun(self) -> None:
+    def note_begun(self, stream: int | None, input_bytes: int) -> None:
         self.begun += 1
+        self.latest_input_bytes = input_bytes
+        if stream is not None and len(self.launch_streams) < _MOST_STREAMS:
+            self.launch_streams.add(stream)
 
-    def note_finished(self, gap_ns: int) -> None:
+    def note_finished(self, gap_ns: int, gpu_ns: int | None) -> None:
         """Remembers the gap before an inference, unless that was its first."""
+        self.latest_gpu_ns = gpu_ns or self.latest_gpu_ns
         if self._has_finished_one:
             self._gaps_ns.append(gap_ns)
         self._has_finished_one = True
@@ -85,26 +131,47 @@ class Engines:
         self.in_order: list[Engine] = []
         self.are_too_many = False
         self._by_ranges: dict[RangeSequence, Engine] = {}
+        self._newest_owner = 0
 
-    def identify(self, ranges: RangeSequence, layers: Layers | None, device: int | None = None) -> Engine | None:
-        """Returns the engine that opens those ranges. With their layers at hand, it can be a new one."""
+    def note_owner(self, owner: int) -> None:
+        self._newest_owner = max(self._newest_owner, owner)
+
+    def knows(self, ranges: RangeSequence) -> bool:
+        return ranges in self._by_ranges
+
+    def identify(self, ranges: RangeSequence, seen: Fingerprint | None) -> Engine | None:
+        """Returns the engine that opens those ranges. With a fingerprint at hand, it can be a new one."""
         engine = self._by_ranges.get(ranges)
-        if engine or layers is None:
+        if engine or seen is None:
             return engine
         if len(self._by_ranges) > _MOST_SEQUENCES:
             self._by_ranges.clear()
-        engine = self._with_layers(layers, device)
+        engine = self._known_by(seen) or self._add(seen)
         if engine:
-            engine.note_device(device)
+            engine.note_build(seen)
             self._by_ranges[ranges] = engine
         return engine
 
-    def _with_layers(self, layers: Layers, device: int | None) -> Engine | None:
-        for engine in reversed(self.in_order):
-            if engine.could_run_on(device) and engine.could_have(layers):
+    def _known_by(self, seen: Fingerprint) -> Engine | None:
+        alike = [
+            engine
+            for engine in reversed(self.in_order)
+            if engine.could_run_on(seen.device) and engine.could_have(seen.layers)
+        ]
+        for engine in alike:
+            if engine.could_be_the_build_of(seen):
                 return engine
+        if self._is_only_reshaped(seen):
+            return next((engine for engine in alike if seen.stream in engine.launch_streams), None)
+        return None
+
+    def _is_only_reshaped(self, seen: Fingerprint) -> bool:
+        """Owners count the names that TensorRT registers: a few for a new shape, and all its layers' for an engine."""
+        return 0 < seen.owner - self._newest_owner < len(seen.layers.host_ns)
+
+    def _add(self, seen: Fingerprint) -> Engine | None:
         if len(self.in_order) >= MOST_ENGINES:
             self.are_too_many = True
             return None
-        self.in_order.append(Engine(layers.top))
+        self.in_order.append(Engine(seen.layers.top))
         return self.in_order[-1]

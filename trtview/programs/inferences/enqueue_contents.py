@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from trtview.programs.events import (
+    Captured,
     EventInEnqueue,
     GraphChange,
     GraphLaunch,
@@ -55,8 +56,18 @@ class EnqueueContents(NamedTuple):
 
     @property
     def is_only_a_capture(self) -> bool:
-        has_captured = any(isinstance(placed.change, NodeCreated) for placed in self.graph_changes)
+        has_captured = any(isinstance(placed.change, (NodeCreated, Captured)) for placed in self.graph_changes)
         return has_captured and not self.graph_launches
+
+    @property
+    def is_in_a_window(self) -> bool:
+        return any(placed.launch.correlation for placed in self.launches)
+
+    @property
+    def kernel_names(self) -> tuple[str, ...]:
+        """Those that it launched or captured. A name is empty where the driver does not tell it."""
+        captured = [placed.change.name for placed in self.graph_changes if isinstance(placed.change, Captured)]
+        return (*(placed.launch.name for placed in self.launches), *captured)
 
 
 @dataclass(slots=True)

@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trtview.programs.events import Direction, GpuWork, Stage, WindowStage
+from trtview.programs.events import GpuWork, GraphLaunch, Launch, Stage, WindowStage
 from trtview.programs.inferences.engines import Engine
 from trtview.programs.inferences.enqueue_contents import PlacedLaunch
+from trtview.programs.inferences.flight import Flight
 from trtview.programs.inferences.graphs import Graphs
-from trtview.programs.inferences.host_calls import InferenceCalls
-from trtview.programs.inferences.results import OutsideWork, PlacedWork, TracedInference, Transfers
+from trtview.programs.inferences.held_times import HeldTimes
+from trtview.programs.inferences.results import OutsideWork, PlacedWork, TracedInference
 from trtview.trace.ranges import NOWHERE
 
 _MOST_WORK = 500_000
@@ -23,14 +24,14 @@ class EngineLaunches(NamedTuple):
     """What one engine launched in one inference."""
 
     engine: Engine
-    calls: InferenceCalls
+    flight: Flight
     launches: Sequence[PlacedLaunch]
-    graph_correlations: Sequence[int]
-    shares_its_graph: bool  # the program launched the graph, which can hold other work too
+    graph_launches: Sequence[GraphLaunch]
 
     @property
     def correlations(self) -> list[int]:
-        return [*(placed.launch.correlation for placed in self.launches), *self.graph_correlations]
+        launches: list[Launch | GraphLaunch] = [*(placed.launch for placed in self.launches), *self.graph_launches]
+        return [launch.correlation for launch in launches if launch.correlation]
 
 
 class _OutsideLaunch(NamedTuple):
@@ -43,11 +44,13 @@ class _OutsideLaunch(NamedTuple):
 class KernelWindow:
     """Gathers the launches and the work of one window."""
 
-    def __init__(self, opening_ns: int) -> None:
+    def __init__(self, opening_ns: int, held_times: HeldTimes | None) -> None:
+        """It has `held_times` where events time the work, and no tracer."""
         self.opening_ns = opening_ns
         self.is_whole = True
+        self.has_untimed_graph = False
+        self._held_times = held_times
         self._open_ns: int | None = None  # set while launches are watched
-        self._clock_offset_ns = 0  # the tracer's clock less the host's
         self._inferences: list[EngineLaunches] = []
         self._outside: list[_OutsideLaunch] = []
         self._work = defaultdict[int, list[GpuWork]](list)  # by correlation
@@ -57,12 +60,15 @@ class KernelWindow:
     def is_empty(self) -> bool:
         return not self._inferences
 
+    @property
+    def slows_more_than_engines(self) -> bool:
+        return self._held_times is None or bool(self._outside)
+
     def is_open_at(self, at_ns: int) -> bool:
         return self.is_whole and self._open_ns is not None and at_ns >= self._open_ns
 
     def reach(self, event: WindowStage) -> None:
         self._open_ns = event.at_ns if event.stage is Stage.OPEN else None
-        self._clock_offset_ns = event.tracer_ns - event.at_ns
 
     def note_loss(self) -> None:
         self.is_whole = False
@@ -71,8 +77,15 @@ class KernelWindow:
         self._inferences.append(launched)
 
     def add_outside_launch(self, at_ns: int, correlation: int) -> None:
-        if len(self._outside) < _MOST_OUTSIDE_LAUNCHES:
+        if correlation and len(self._outside) < _MOST_OUTSIDE_LAUNCHES:
             self._outside.append(_OutsideLaunch(at_ns, correlation))
+
+    def add_outside_graph(self, launch: GraphLaunch, holds_engines: bool) -> None:
+        """Takes a graph that the program launched, which can hold work of its own beside an engine's."""
+        if self._held_times is None:
+            self.add_outside_launch(launch.start_ns, launch.correlation)
+        elif not holds_engines:
+            self.has_untimed_graph = True
 
     def add_work(self, work: GpuWork) -> None:
         self._work_count += 1
@@ -91,20 +104,21 @@ class KernelWindow:
 
     def traced_inferences(self, graphs: Graphs, stuck: set[int]) -> list[TracedInference]:
         """Returns the inferences whose work is all timed, and none of whose launches has a `stuck` correlation."""
+        if self._held_times:
+            for launched in self._inferences:
+                self._held_times.learn_from(launched.flight)
         traced = []
         for launched in self._inferences:
             if not stuck.isdisjoint(launched.correlations):
                 continue
             placed = [*self._launched_work(launched), *self._graph_work(launched, graphs)]
             if placed and all(_is_timed(item.work) for item in placed):
-                transfers = self._transfers(launched.calls)
-                outlasts = self._outlasts_its_wait(launched.calls, placed)
-                traced.append(TracedInference(launched.engine, placed, transfers, outlasts))
-        return traced
+                traced.append(TracedInference(launched.engine, self._without_events(launched, placed)))
+        return [inference for inference in traced if inference.work]
 
     def work_outside(self, reference: Engine, graphs: Graphs) -> OutsideWork:
         """Returns what no engine launched between the first and the last inference of `reference`."""
-        starts_ns = [launched.calls.start_ns for launched in self._inferences if launched.engine is reference]
+        starts_ns = [launched.flight.launch.start_ns for launched in self._inferences if launched.engine is reference]
         if len(starts_ns) < 2:
             return OutsideWork(reference, periods=0, work=[])
         first_ns = min(starts_ns)
@@ -114,17 +128,18 @@ class KernelWindow:
             if first_ns <= launch.at_ns < last_ns:
                 work += self._work.get(launch.correlation, [])
         own_work = [item for item in work if _is_timed(item) and not graphs.origin_of(item.node)]
+        if self._held_times:
+            own_work = list(map(self._held_times.corrected_alone, own_work))
         return OutsideWork(reference, periods=len(starts_ns) - 1, work=own_work)
 
     def _uses_of_correlations(self) -> Counter[int]:
-        """Counts the inferences that launched with each correlation, and the copies that have it."""
-        launched_by = defaultdict[InferenceCalls, set[int]](set)
+        """Counts the inferences that launched with each correlation."""
+        launched_by = defaultdict[Flight, set[int]](set)
         for launched in self._inferences:
-            launched_by[launched.calls].update(launched.correlations)
+            launched_by[launched.flight].update(launched.correlations)
         uses = Counter[int]()
-        for calls, correlations in launched_by.items():
+        for correlations in launched_by.values():
             uses.update(correlations)
-            uses.update(copy.correlation for copy in calls.copies)
         return uses
 
     def _launched_work(self, launched: EngineLaunches) -> list[PlacedWork]:
@@ -135,38 +150,26 @@ class KernelWindow:
         return placed
 
     def _graph_work(self, launched: EngineLaunches, graphs: Graphs) -> list[PlacedWork]:
+        is_the_engines_own = not isinstance(launched.flight.launch, GraphLaunch)
         placed = []
-        for correlation in launched.graph_correlations:
-            for work in sorted(self._work.get(correlation, []), key=lambda work: work.node):
+        for launch in launched.graph_launches:
+            ran = sorted(self._work.get(launch.correlation, []), key=lambda work: work.node)
+            graphs.learn_nodes(launch.executable, ran)
+            for work in ran:
                 origin = graphs.origin_of(work.node)
                 if origin and origin.engine is launched.engine:
                     placed.append(PlacedWork(work, origin.place))
-                elif not origin and not launched.shares_its_graph:
+                elif not origin and is_the_engines_own:
                     placed.append(PlacedWork(work, NOWHERE))
         return placed
 
-    def _transfers(self, calls: InferenceCalls) -> Transfers | None:
-        copies = []
-        for copy in calls.copies:
-            copies += [(copy, work) for work in self._work.get(copy.correlation, [])]
-        if len(copies) < len(calls.copies):
-            return None
-        pageable = [(copy, work) for copy, work in copies if work.is_pageable]
-        pageable_ns = 0
-        for copy, work in pageable:
-            # The call that copies out also waits for the kernels, so there the GPU's own time counts.
-            timed = work if copy.direction is Direction.OUT else copy
-            pageable_ns += min(max(timed.end_ns - timed.start_ns, 0), _LONGEST_WORK_NS)
-        return Transfers(
-            copied_bytes=sum(copy.size_bytes for copy, _ in copies),
-            pageable_bytes=sum(copy.size_bytes for copy, _ in pageable),
-            pageable_ns=pageable_ns,
-            has_pageable_output=any(copy.direction is Direction.OUT for copy, _ in pageable),
-        )
-
-    def _outlasts_its_wait(self, calls: InferenceCalls, placed: list[PlacedWork]) -> bool:
-        gpu_end_ns = max(item.work.end_ns for item in placed) - self._clock_offset_ns
-        return calls.is_outlasted_by(gpu_end_ns)
+    def _without_events(self, launched: EngineLaunches, placed: list[PlacedWork]) -> list[PlacedWork]:
+        if self._held_times is None:
+            return placed
+        if launched.graph_launches:  # events cannot get between a graph's kernels
+            return []
+        corrected = self._held_times.corrected(launched.flight, [item.work for item in placed])
+        return [PlacedWork(work, item.place) for work, item in zip(corrected, placed)]
 
 
 def _is_timed(work: GpuWork) -> bool:

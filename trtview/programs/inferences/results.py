@@ -3,37 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from trtview.programs.events import Copy, GpuWork, ProcessNews
+from trtview.model.evidence import Evidence
+from trtview.programs.events import GpuWork, OwnRange, ProcessNews
 from trtview.programs.inferences.engines import Engine
-from trtview.programs.inferences.pace import Arrival
+from trtview.programs.inferences.flight import Flight
 from trtview.trace.ranges import LayerKey, Place
 
 
-@dataclass(slots=True)
-class Inference:
-    """One inference, as the host saw it."""
+class Inference(NamedTuple):
+    """One inference that is finished."""
 
-    engines: Sequence[Engine]  # several where one CUDA graph holds them
-    thread: int
-    start_ns: int
-    end_ns: int
-    arrival: Arrival
-    copy_in_ns: int
-    enqueue_ns: int
-    copy_out_ns: int
-    wait_ns: int
-    allocation_ns: int
-    copies: Sequence[Copy]
-    is_graph: bool
-    is_awaited: bool  # its thread waited for it, and for no earlier one of its engine
-    waits_for_another_engine: bool
-    waits_for_the_device: bool
-    is_in_window: bool  # so tracing disturbed it
-    gpu_ns: int | None = None  # where the source times it without tracing its kernels
-    outlasts_its_wait: bool = False  # by that time, so the wait was for an earlier inference
+    calls: Flight
+    size: int  # which of its engine's input sizes
+    evidence: Evidence
+    is_in_window: bool  # so timing its kernels disturbed it
+    is_beside_cupti: bool
 
 
 class LayersLearned(NamedTuple):
@@ -59,22 +45,11 @@ class PlacedWork(NamedTuple):
     place: Place
 
 
-class Transfers(NamedTuple):
-    """The copies of one traced inference."""
-
-    copied_bytes: int
-    pageable_bytes: int
-    pageable_ns: int
-    has_pageable_output: bool
-
-
 class TracedInference(NamedTuple):
     """What the GPU did for one engine in one inference."""
 
     engine: Engine
     work: list[PlacedWork]
-    transfers: Transfers | None  # None where some copies were made outside the window
-    outlasts_its_wait: bool  # so the wait was for an earlier inference
 
 
 class OutsideWork(NamedTuple):
@@ -93,6 +68,7 @@ class Window(NamedTuple):
     was_empty: bool  # no inference began in it
     traced: Sequence[TracedInference] = ()
     outside: OutsideWork | None = None
+    needs_cupti: bool = False  # events could not time all that the program launched
 
 
-Result = Inference | LayersLearned | LayersTimedOnHost | Window | ProcessNews
+Result = Inference | LayersLearned | LayersTimedOnHost | Window | OwnRange | ProcessNews

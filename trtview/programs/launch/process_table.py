@@ -38,12 +38,45 @@ def is_stopped(pid: int) -> bool:
     return entry is not None and entry.state == "T"
 
 
+def is_running(pid: int) -> bool:
+    entry = _entry(pid)
+    return entry is not None and entry.state not in "ZX"
+
+
+def parent_of(pid: int) -> int | None:
+    entry = _entry(pid)
+    return entry.parent if entry else None
+
+
+def user_of(pid: int) -> int | None:
+    """Returns its effective user."""
+    line = re.search(r"^Uid:\s+\d+\s+(\d+)", _text_of(pid, "status"), re.M)
+    return int(line[1]) if line else None
+
+
+def command_of(pid: int) -> list[str]:
+    return [argument for argument in _text_of(pid, "cmdline").split("\0") if argument]
+
+
+def environment_of(pid: int) -> dict[str, str]:
+    """Returns the variables that it started with."""
+    return dict(line.partition("=")[::2] for line in _text_of(pid, "environ").split("\0"))
+
+
+def has_cuda_driver(pid: int) -> bool:
+    return "/libcuda.so" in _text_of(pid, "maps")
+
+
+def _text_of(pid: int, name: str) -> str:
+    try:
+        return Path(f"/proc/{pid}/{name}").read_text(errors="replace")
+    except OSError:
+        return ""
+
+
 def tensorrt_version(pid: int) -> str | None:
     """Returns the version of the TensorRT that a process has loaded, as far as its library's name tells."""
-    try:
-        library = _TENSORRT_LIBRARY.search(Path(f"/proc/{pid}/maps").read_text(errors="replace"))
-    except OSError:
-        return None
+    library = _TENSORRT_LIBRARY.search(_text_of(pid, "maps"))
     if library is None:
         return None
     if library["name"] == "tensorrt_rtx":

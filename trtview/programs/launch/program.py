@@ -18,7 +18,7 @@ from trtview.model.errors import InputError, TrtviewError
 from trtview.programs.launch import keeper, process_table
 from trtview.programs.launch.ending import STOP_SIGNALS, Ending
 from trtview.programs.launch.keeper import News, NewsKind, Orders
-from trtview.programs.launch.library_variables import library_variables
+from trtview.programs.launch.library_variables import Hooks, library_variables
 from trtview.programs.launch.own_terminal import OwnTerminal
 
 _NOT_EXECUTABLE = 126
@@ -43,12 +43,12 @@ class Program:
     """The user's program and all its descendants."""
 
     def __init__(
-        self, command: Sequence[str], is_ranges_only: bool, keeps_streams: bool, redirected: Sequence[int] = ()
+        self, command: Sequence[str], hooks: Hooks, keeps_streams: bool, redirected: Sequence[int] = ()
     ) -> None:
         """Unless it keeps our streams and terminal, it gets a terminal of its own for all but the `redirected`."""
         self.command = list(command)
         self.name = os.path.basename(command[0])
-        self._environment = {**os.environ, **library_variables(is_ranges_only)}
+        self._environment = {**os.environ, **library_variables(hooks)}
         self.terminal: OwnTerminal | None = None
         if not keeps_streams:
             self.terminal = OwnTerminal(self.name, [stream for stream in range(3) if stream not in redirected])

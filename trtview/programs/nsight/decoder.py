@@ -10,10 +10,12 @@ from trtview.programs.events import GpuSpan, GpuWork, RangeSequence
 from trtview.programs.nsight.graph_links import GraphLinks
 from trtview.programs.nsight.open_enqueue import OpenEnqueue
 from trtview.programs.nsight.output import Output
+from trtview.programs.nsight.own_ranges import OwnRanges
 from trtview.programs.nsight.rows import NEVER_NS, WHOLE_GRAPH, Call, GraphMade, NodeMade, Range, Role, Row
 from trtview.programs.nsight.shortfalls import Shortfalls
 
-_ENQUEUES = ("ExecutionContext::enqueue", "ExecutionContext::execute")
+_SYNCHRONOUS = "ExecutionContext::execute"
+_ENQUEUES = ("ExecutionContext::enqueue", _SYNCHRONOUS)
 _LONGEST_POLL_PAUSE_NS = 20_000_000
 _MOST_SEQUENCES = 1000
 
@@ -26,6 +28,7 @@ class Scope(NamedTuple):
     duration_ns: int  # of the whole capture
     other_domains: Collection[int]  # of NVTX, that are known not to be TensorRT's
     default_streams: Collection[int]
+    has_orders: bool  # it says which stream or event each wait was for
 
 
 class _Polling(NamedTuple):
@@ -54,6 +57,7 @@ class Decoder:
         self._devices: dict[int, int] = {}  # where its latest enqueue ran
         self._sequences: dict[_SequenceKey, RangeSequence] = {}
         self._graphs = GraphLinks()
+        self._own_ranges = OwnRanges()
         self._latest_ns = scope.from_ns
 
     def take(self, row: Row) -> None:
@@ -64,6 +68,7 @@ class Decoder:
             if enqueue.span.end_ns <= row.start_ns:
                 self._close_until(row.start_ns)
                 break
+        self._pass_on_own_ranges(row.start_ns)
         match row:
             case Call():
                 self._take_call(row)
@@ -80,7 +85,12 @@ class Decoder:
             if self._was_cut_off(enqueue):
                 del self._open[enqueue.span.thread]
         self._close_until(self._scope.to_ns)
+        self._pass_on_own_ranges(min(self._scope.to_ns, self._latest_ns + self._scope.duration_ns, NEVER_NS))
         self.output.close_window()
+
+    def _pass_on_own_ranges(self, at_ns: int) -> None:
+        for own in self._own_ranges.ended_by(at_ns):
+            self.output.add(own)
 
     # Enqueues
 
@@ -90,6 +100,8 @@ class Decoder:
             self._open[opened.thread] = OpenEnqueue(opened)
         elif enqueue and (opened.domain == enqueue.span.domain or opened.domain not in self._scope.other_domains):
             enqueue.push(opened)
+        elif not enqueue and opened.domain in self._scope.other_domains and opened.start_ns >= self._scope.from_ns:
+            self._own_ranges.add(opened)
 
     def _was_cut_off(self, last: OpenEnqueue) -> bool:
         """Says whether a thread's last enqueue lacks an engine's later ranges, as the capture's end closed it."""
@@ -120,7 +132,11 @@ class Decoder:
             enqueue.work.clear()
         closed = events.Enqueue(span.thread, span.start_ns, span.end_ns, ranges, inner, enqueue.executable)
         closed.is_cut = enqueue.is_cut
-        closed.on_gpu = enqueue.graph_on_gpu
+        closed.on_gpu = enqueue.graph_on_gpu or _span_of(enqueue.work)
+        closed.stream = enqueue.stream
+        closed.grids = hash(tuple(work.grid for work in enqueue.work if not work.node))
+        closed.wait_ns = enqueue.wait_ns
+        closed.is_synchronous = span.text.startswith(_SYNCHRONOUS)
         closed.device = device
         self.output.add_inference(closed, enqueue.work)
 
@@ -162,28 +178,54 @@ class Decoder:
             self._devices[call.thread] = call.device
             enqueue.add(events.Launch(call.correlation, self._stream_of(call)), call.start_ns)
             enqueue.work += call.work
+            enqueue.note_work_on(self._stream_of(call))
         elif "Launch" in call.name:  # a copy or a memset of nothing has no work
             enqueue.lacks_work = True
+        elif call.role is Role.RECORD and call.stream is not None and enqueue.stream is None:
+            enqueue.note_work_on(self._known_as(call.stream))  # it forks from the stream that it was given
+        elif call.role is Role.WAIT and enqueue.span.text.startswith(_SYNCHRONOUS):
+            enqueue.wait_ns += call.end_ns - call.start_ns
 
     def _take_programs_call(self, call: Call) -> None:
         span = (call.thread, call.start_ns, call.end_ns)
         match call.role:
             case Role.COPY if call.direction:
-                copy = events.Copy(*span, call.direction, call.correlation, call.size_bytes, self._stream_of(call))
-                copy.is_blocking = "Async" not in call.name
-                self.output.add(copy, call.work)
+                self.output.add(self._copy_of(call, call.direction))
             case Role.COPY | Role.LAUNCH:
                 self.output.outside.add(call)
-            case Role.WAIT | Role.DEVICE_WAIT:
-                self.output.add(events.Wait(*span, is_device_wide=call.role is Role.DEVICE_WAIT))
+            case Role.WAIT:
+                self.output.add(self._wait_of(call, call.start_ns))
+            case Role.DEVICE_WAIT:
+                self.output.add(events.Wait(*span, is_device_wide=True))
             case Role.POLL:
                 self._take_poll(call)
+            case Role.RECORD if call.event is not None and call.stream is not None:
+                self.output.add(events.EventRecorded(call.event, self._known_as(call.stream)))
+            case Role.FOLLOW if call.event is not None and call.stream is not None:
+                self.output.add(events.EventFollowed(call.event, self._known_as(call.stream)))
             case Role.ALLOCATE:
                 self.output.add(events.Allocation(*span))
             case Role.FREE:
                 self.output.add(events.Free(*span))
             case Role.START_UP:
                 self.output.note_start_up()
+                self.output.add(events.CodeLoad(*span))
+
+    def _copy_of(self, call: Call, direction: events.Direction) -> events.Copy:
+        work = call.work[0]
+        copy = events.Copy(call.thread, call.start_ns, call.end_ns, direction, call.size_bytes)
+        if self._scope.has_orders:  # or else it goes by its thread, as a copy on the default stream does
+            copy.stream = self._stream_of(call)
+        copy.is_blocking = "Async" not in call.name
+        copy.is_pageable = work.is_pageable
+        copy.gpu_ns = max(work.end_ns - work.start_ns, 0)
+        return copy
+
+    def _wait_of(self, call: Call, start_ns: int) -> events.Wait:
+        wait = events.Wait(call.thread, start_ns, call.end_ns, event=call.event, is_a_query=call.role is Role.POLL)
+        if call.event is None and call.stream is not None:
+            wait.stream = self._known_as(call.stream)
+        return wait
 
     def _take_poll(self, call: Call) -> None:
         """Makes one wait of a run of queries that ends in a success."""
@@ -193,11 +235,13 @@ class Decoder:
         if call.has_failed:
             self._polling[call.thread] = _Polling(polling.since_ns if polling else call.start_ns, call.end_ns)
         elif polling:
-            self.output.add(events.Wait(call.thread, polling.since_ns, call.end_ns))
+            self.output.add(self._wait_of(call, polling.since_ns))
 
     def _stream_of(self, call: Call) -> int:
-        stream = call.work[0].stream
-        return 0 if stream in self._scope.default_streams else stream
+        return self._known_as(call.work[0].stream)
+
+    def _known_as(self, stream: int) -> int:
+        return events.DEFAULT_STREAM if stream in self._scope.default_streams else stream
 
     # Graphs
 
@@ -240,6 +284,7 @@ class Decoder:
             return
         self._devices[call.thread] = call.device
         enqueue.add(launch, call.start_ns)
+        enqueue.note_work_on(self._stream_of(call))
         enqueue.executable = link.executable
         enqueue.graph_on_gpu = launch.on_gpu
         enqueue.work += nodes

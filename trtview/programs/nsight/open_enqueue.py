@@ -18,6 +18,8 @@ class OpenEnqueue:
         self.work: list[GpuWork] = []
         self.executable: int | None = None  # a graph that it launched
         self.graph_on_gpu: GpuSpan | None = None
+        self.stream: int | None = None  # the first that it used
+        self.wait_ns = 0  # after its last launch
         self.changes_a_graph = False
         self.is_captured = False
         self.lacks_work = False  # it launched a kernel that is not in the capture
@@ -26,6 +28,11 @@ class OpenEnqueue:
     @property
     def is_cut(self) -> bool:
         return len(self.events) >= _MOST_EVENTS
+
+    def note_work_on(self, stream: int) -> None:
+        self.wait_ns = 0
+        if self.stream is None:
+            self.stream = stream
 
     def push(self, inner: Range) -> None:
         if not self.is_cut:

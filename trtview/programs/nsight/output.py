@@ -47,7 +47,7 @@ class Output:
         self.add(launch, work)
 
     def close_window(self) -> None:
-        self._events.append(WindowStage(Stage.CLOSED, at_ns=0, tracer_ns=0))
+        self._events.append(WindowStage(Stage.CLOSED, at_ns=0))
         self.is_due = True
 
     def take(self) -> list[Event]:
@@ -62,6 +62,6 @@ class Output:
 
     def _open_window(self) -> None:
         # It is open from the capture's start, as another thread's enqueue may have begun before the last one closed.
-        self._events += [WindowStage(stage, at_ns=0, tracer_ns=0) for stage in (Stage.OPENING, Stage.OPEN)]
+        self._events += [WindowStage(stage, at_ns=0) for stage in (Stage.OPENING, Stage.OPEN)]
         self._events_in_window = 0
         self._inferences_in_window = 0

@@ -21,6 +21,8 @@ class Role(Enum):
     WAIT = r"cu(da)?(Stream|Event)Synchronize"
     DEVICE_WAIT = r"(cuCtx|cudaDevice|cudaThread)Synchronize"
     POLL = r"cu(da)?(Stream|Event)Query"
+    RECORD = r"cu(da)?EventRecord"
+    FOLLOW = r"cu(da)?StreamWaitEvent"
     ALLOCATE = r"(cuMemAlloc|cudaMalloc)(?!Async|FromPool)|(cuMem|cuda)Host(Alloc|Register)"
     FREE = r"(cuMem|cuda)(Free(?!Async)|HostUnregister)"
     BEGIN_CAPTURE = r"cu(da)?StreamBeginCapture"
@@ -57,6 +59,8 @@ class Call(NamedTuple):
     device: int = 0  # like the next two, of its first piece of work
     direction: Direction | None = None  # None unless it copied between the host and the GPU
     size_bytes: int = 0
+    stream: int | None = None  # that it waited for or ordered, where the capture says
+    event: int | None = None
 
 
 class NodeMade(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from datetime import datetime, timezone
 
 from trtview.model.command_names import has_a_scripts_ending, names_in
 from trtview.model.device import DeviceFacts
@@ -64,11 +65,20 @@ def default_streams(database: Database, pid: int) -> set[int]:
 
 def origin_ns(database: Database, first_ns: int) -> int:
     """Returns the time at which the capture began. It is 0 unless the export was asked for times since 1970."""
+    epoch_ns = _epoch_ns(database)
+    return epoch_ns if 0 < epoch_ns / 2 < first_ns else 0
+
+
+def time_of_day(database: Database) -> str | None:
+    """Returns when the capture began, in UTC."""
+    epoch_ns = _epoch_ns(database)
+    return datetime.fromtimestamp(epoch_ns / 1e9, timezone.utc).isoformat() if epoch_ns > 0 else None
+
+
+def _epoch_ns(database: Database) -> int:
     table = "TARGET_INFO_SESSION_START_TIME"
     row = database.has(table) and database.first(f"SELECT {database.number(table, 'utcEpochNs')} FROM {table}")
-    if row and 0 < row[0] / 2 < first_ns:
-        return int(row[0])
-    return 0
+    return int(row[0]) if row else 0
 
 
 def duration_ns(database: Database) -> int | None:

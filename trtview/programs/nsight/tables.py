@@ -31,6 +31,11 @@ KERNELS = "CUPTI_ACTIVITY_KIND_KERNEL"
 WHOLE_GRAPHS = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
 _COPIES = "CUPTI_ACTIVITY_KIND_MEMCPY"
 _WORK_TABLES = {"kernel": KERNELS, "copy": _COPIES, "memset": "CUPTI_ACTIVITY_KIND_MEMSET", WHOLE_GRAPH: WHOLE_GRAPHS}
+_EVENT_RECORDS = "CUPTI_ACTIVITY_KIND_CUDA_EVENT"
+_WAITS = "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION"
+_ORDER_COLUMNS = ("globalPid", "correlationId", "streamId", "eventId")
+_ORDER = "order"  # the kind of a row of those two in the table of work, with its event as its node
+_NO_ID = 0xFFFFFFFF
 _GRAPHS = "CUDA_GRAPH_EVENTS"
 _NODES = ("CUDA_GRAPH_NODE_EVENTS", _GRAPHS)  # early schemas had the nodes under the name that graphs have now
 _PUSHED_AND_POPPED = 59
@@ -56,6 +61,8 @@ class Tables:
         self._database = database
         self.has_calls = database.has_rows(CALLS, "start", "end", "globalTid", "correlationId", "nameId")
         self.has_ranges = database.has_rows(RANGES, "start", "end", "globalTid", "eventType")
+        # Nsight can be told to leave out the events, and then no stream can be followed.
+        self.has_orders = all(database.has_rows(table, *_ORDER_COLUMNS) for table in (_WAITS, _EVENT_RECORDS))
         self._origin_ns = setting.origin_ns(database, self._first_ns())
         self.from_ns = _in_ns(stretch.from_s or 0)
         self.to_ns = NEVER_NS if stretch.to_s is None else _in_ns(stretch.to_s)
@@ -159,6 +166,9 @@ class Tables:
             if role is None:
                 continue
             rows = [_WorkRow._make(row[_CALL_COLUMNS:]) for row in joined if row[_CALL_COLUMNS] is not None]
+            orders = [row for row in rows if row.kind == _ORDER]
+            if orders:
+                rows = [row for row in rows if row.kind != _ORDER]
             work = [self._work(row) for row in rows]
             call = Call(
                 start_ns, end_ns, thread_id, role, self._database.text(name_id), correlation_id, status != 0, work
@@ -166,6 +176,8 @@ class Tables:
             if rows:
                 direction = _DIRECTIONS.get(rows[0].copy_kind)
                 call = call._replace(device=rows[0].device, direction=direction, size_bytes=max(rows[0].size_bytes, 0))
+            elif orders:
+                call = call._replace(stream=_id_or_none(orders[0].stream), event=_id_or_none(orders[0].node))
             yield call
 
     def _work(self, row: _WorkRow) -> GpuWork:
@@ -201,6 +213,11 @@ class Tables:
                     {self._numbers(table, "deviceId", "streamId", "graphId" if kind == WHOLE_GRAPH else "graphNodeId")},
                     {self._numbers(table, *_SIZES, "copyKind", "bytes")}, {is_pageable}
                 FROM {table} WHERE {self.time(table, "start")} >= {self.from_ns}""")
+        for table in (_WAITS, _EVENT_RECORDS) if self.has_orders else ():
+            self._database.rows(f"""
+                INSERT INTO work (pid, correlation, stream, node, kind) SELECT
+                    {setting.pid_in_sql(self._database.number(table, "globalPid"))},
+                    {self._numbers(table, *_ORDER_COLUMNS[1:])}, '{_ORDER}' FROM {table}""")
         self._database.rows("CREATE INDEX temp.work_of_a_call ON work (pid, correlation)")
 
     def _nodes(self) -> Iterator[NodeMade]:
@@ -244,6 +261,10 @@ class _WorkRow(NamedTuple):
     copy_kind: int
     size_bytes: int
     is_pageable: int
+
+
+def _id_or_none(number: int) -> int | None:
+    return None if number == _NO_ID else number
 
 
 def _in_ns(seconds: float) -> int:

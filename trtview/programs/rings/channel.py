@@ -14,13 +14,15 @@ _SMALL_RING_RECORDS = RING_RECORDS // 4
 
 
 class Channel:
-    """A directory of free rings, which the program finds through `variables` in its environment."""
+    """A directory of free rings, which the program finds through `variables` or its mailbox."""
 
     def __init__(self) -> None:
         self._segment = Segment(ctypes.sizeof(Directory))
         self._directory = Directory.from_address(self._segment.address)
-        self._directory.token = secrets.randbits(64)
-        self.variables = {"TRTVIEW_CHANNEL": f"{self._segment.id}:{self._directory.token}"}
+        self.id = self._segment.id
+        self.token = secrets.randbits(64)
+        self._directory.token = self.token
+        self.variables = {"TRTVIEW_CHANNEL": f"{self.id}:{self.token}"}
         self._offered: dict[int, Ring] = {}  # by their places in the directory
         self._places_of_claimed: dict[Ring, int] = {}
         for place in range(MOST_RINGS):
@@ -38,6 +40,7 @@ class Channel:
             if ring.is_claimed:
                 del self._offered[place]
                 self._places_of_claimed[ring] = place
+                ring.allocate_pages()
                 claimed.append(ring)
         return claimed
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from trtview.inject.records import RECORD, RING_HEADER_BYTES, RING_MAGIC, RingHeader
+from trtview.inject.records import BY_CUPTI, BY_EVENTS, RECORD, RING_HEADER_BYTES, RING_MAGIC, RingHeader
 from trtview.programs.segment import Segment
 
 
@@ -41,6 +41,11 @@ class Ring:
                 return self._segment.last_pid
         return int(self._header.pid)
 
+    def allocate_pages(self) -> None:
+        """Touches every page, so that no inference waits while the kernel finds one."""
+        room = self.capacity * RECORD.size
+        self._segment.read_around(start=RING_HEADER_BYTES, room=room, position=0, size_bytes=room)
+
     def take(self) -> bytes:
         """Returns the records that have come since the last call."""
         self.lost = self._header.lost
@@ -57,10 +62,11 @@ class Ring:
         self._header.read = self._read
         return data
 
-    def request_window(self, inferences: int, longest_ms: int) -> None:
+    def request_window(self, inferences: int, longest_ms: int, is_by_cupti: bool) -> None:
         self._windows += 1
         self._header.window_inferences = inferences
         self._header.window_ms = longest_ms
+        self._header.window_tracer = BY_CUPTI if is_by_cupti else BY_EVENTS
         self._header.window_number = self._windows
 
     def close(self) -> None:

@@ -5,20 +5,27 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 
-from trtview.inject.records import NO_CUPTI, NO_THREAD
+from trtview.inject.records import NO_CUPTI, NO_THREAD, TOO_LATE_FOR_GRAPHS
 from trtview.model.program import ProgramFacts
 from trtview.programs.inferences.engines import MOST_ENGINES
 from trtview.programs.runs.engine_run import EngineRun
 from trtview.programs.runs.process import Process
 from trtview.programs.runs.program_run import ProgramRun
+from trtview.programs.runs.window_schedule import Tracing
 from trtview.trace.cupti import KNOWN_PROBLEMS
 
 _INFERENCES_OF_A_REGULAR_ENGINE = 20
 _ONLY_RANGES = "Only enqueues are seen: no copies, waits, kernels or launches of CUDA graphs."
+_NO_STAND_IN = (
+    "The program reached the CUDA driver without trtview's stand-in, as when a launcher replaces LD_LIBRARY_PATH or "
+    "puts the driver's folder first."
+)
+_GRAPH_NEEDS_CUPTI = "A CUDA graph's kernels need CUPTI."
 _PROBLEMS = {
     **KNOWN_PROBLEMS,
     NO_CUPTI: "CUPTI was not found. Install it (`trtview doctor` says how), or name it in TRTVIEW_CUPTI.",
-    NO_THREAD: "The program allows no further thread, and tracing needs one.",
+    NO_THREAD: "The program allows no further thread, and CUPTI needs one.",
+    TOO_LATE_FOR_GRAPHS: "That of CUDA 11 must load as the program starts, which `trtview run --cupti` does.",
 }
 
 
@@ -38,6 +45,8 @@ def facts_of(process: Process, command: list[str], elapsed_ns: int) -> dict[Prog
         outside_share=outside_share,
         window_share=process.schedule.spent_ns / elapsed_ns,
         is_command_vetted=True,
+        has_cupti=process.cupti_status == 0,
+        follows_streams=True,
     )
     busiest = max(engine_runs, key=lambda run: (run.gpu_share or 0, run.engine.begun), default=None)
     return {
@@ -46,9 +55,9 @@ def facts_of(process: Process, command: list[str], elapsed_ns: int) -> dict[Prog
 
 
 def _level(process: Process) -> str:
-    if any(run.gpu_share for run in process.runs):
+    if any(run.busy_ms for run in process.runs):
         return "kernels"
-    return "calls" if process.sees_calls else "ranges"
+    return "calls" if process.sight.sees_calls else "ranges"
 
 
 def _total_gpu_share(runs: list[ProgramRun]) -> float:
@@ -60,15 +69,17 @@ def _total_gpu_share(runs: list[ProgramRun]) -> float:
     return sum(run.gpu_share or 0.0 for run in runs)
 
 
-def why_no_kernels(process: Process, flag: str | None, has_ended: bool) -> str:
+def why_no_kernels(process: Process, run: ProgramRun, flag: str | None, tracing: Tracing, has_ended: bool) -> str:
     """Returns what to say of a run that has no kernels. `flag` is the option that turned them off."""
-    status = process.tracing_status
     if flag:
         return f"Kernels are not traced, as {flag} was given."
-    if status:
-        return _PROBLEMS.get(status, f"CUPTI failed with status {status}.")
-    if process.calls_status is None:
-        return "The program has not started CUDA."
+    if not process.sight.sees_calls:
+        return _NO_STAND_IN if process.has_driver else "The program has not started CUDA."
+    is_graph = isinstance(run, EngineRun) and run.runs_as_a_graph
+    if is_graph and (status := process.cupti_status):
+        return f"{_GRAPH_NEEDS_CUPTI} {_PROBLEMS.get(status, f'It failed with status {status}.')}"
+    if is_graph and tracing is Tracing.EVENTS:
+        return f"{_GRAPH_NEEDS_CUPTI} --cupti loads it, and it then slows the process's launches until that ends."
     if process.builder.windows.stuck_correlations:
         return "CUPTI no longer tells one launch from another in this engine's thread. Start the program again."
     if has_ended:
@@ -76,10 +87,10 @@ def why_no_kernels(process: Process, flag: str | None, has_ended: bool) -> str:
     return "Kernels will come with the first window that holds a whole inference."
 
 
-def warnings_of(process: Process, run: ProgramRun, facts: ProgramFacts) -> Iterator[str]:
+def warnings_of(process: Process, run: ProgramRun, facts: ProgramFacts, is_ranges_only: bool) -> Iterator[str]:
     builder = process.builder
-    if process.calls_status:
-        yield f"{why_no_kernels(process, flag=None, has_ended=True)} {_ONLY_RANGES}"
+    if process.has_driver and not process.sight.sees_calls and not is_ranges_only:
+        yield f"{_NO_STAND_IN} {_ONLY_RANGES}"
     if builder.engines.are_too_many:
         yield f"The process has more than {MOST_ENGINES} engines, and the rest are left out."
     if builder.has_cut_enqueue:

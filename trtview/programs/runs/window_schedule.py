@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum, auto
 from statistics import median
 from typing import NamedTuple
 
@@ -25,11 +26,21 @@ _SHORTEST_REST_NS = 1_000_000_000
 _MOST_EARLY_TRIES = 3
 
 
+class Tracing(Enum):
+    """How kernels may be timed."""
+
+    NONE = auto()
+    EVENTS = auto()  # on a held stream, which leaves nothing behind in the process
+    AS_NEEDED = auto()  # by events, until something needs CUPTI
+    CUPTI = auto()
+
+
 class WindowRequest(NamedTuple):
     """A window closes at whichever of these it reaches first."""
 
     inferences: int
     longest_ms: int
+    is_by_cupti: bool = False
 
 
 class WindowSchedule:
@@ -40,6 +51,7 @@ class WindowSchedule:
         self._started_ns = started_ns
         self._latest = Window(started_ns, started_ns, was_empty=False)
         self._is_asked = False
+        self._has_asked_for_an_empty_one = False
         self._begun_before: dict[EngineRun, int] = {}
         self._early_tries = Counter[EngineRun]()
 
@@ -51,7 +63,16 @@ class WindowSchedule:
     def forget_request(self) -> None:
         self._is_asked = False
 
-    def next_window(self, runs: Sequence[EngineRun], pause_between_bursts_ns: int, now_ns: int) -> WindowRequest | None:
+    def empty_window(self) -> WindowRequest | None:
+        """Returns, once, a request that only has the process describe its GPUs."""
+        if self._has_asked_for_an_empty_one:
+            return None
+        self._has_asked_for_an_empty_one = True
+        return WindowRequest(inferences=0, longest_ms=0)
+
+    def next_window(
+        self, runs: Sequence[EngineRun], pause_between_bursts_ns: int, now_ns: int, is_by_cupti: bool
+    ) -> WindowRequest | None:
         """Returns a request where one is due. An engine with no kernels yet is not kept waiting."""
         if self._is_asked:
             return None
@@ -69,7 +90,7 @@ class WindowSchedule:
         self._early_tries.update(untraced)
         expected = math.ceil(sum(wanted_ns / period_ns for period_ns in periods_ns.values()))
         inferences = min(max(expected, _FEWEST_INFERENCES), _MOST_INFERENCES)
-        return WindowRequest(inferences, longest_ms=int(limit_ns / 1e6))
+        return WindowRequest(inferences, int(limit_ns / 1e6), is_by_cupti)
 
     def _is_running(self, run: EngineRun, now_ns: int) -> bool:
         """Returns whether an engine has a known pace, has run on since the last window, and has not stopped."""

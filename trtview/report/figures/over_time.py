@@ -55,13 +55,17 @@ def _rounded(values: Array, decimals: int) -> list[float]:
 
 def timeline_figure(analysis: RunAnalysis) -> list[Block]:
     timeline = Timeline(analysis)
+    return figure_of_timeline(timeline, "Timeline", f"{LATENCY_ROWS[timeline.metric]} ms", spikes_text(analysis))
+
+
+def figure_of_timeline(timeline: Timeline, heading: str, axis_title: str, note: str) -> list[Block]:
     if len(timeline) < 2:
         return []
     glyphs = _glyphs_by_position(timeline)
     later_runs = np.delete(np.arange(len(timeline)), timeline.marks[FIRST_RUN])
     drawn = later_runs[peaks_and_troughs(timeline.ms[later_runs], _MOST_POINTS)]
     data = {
-        "title": f"{LATENCY_ROWS[timeline.metric]} ms",
+        "title": axis_title,
         "startS": float(timeline.at_s[0]),  # so that the axis agrees with the list of spikes
         "atS": _rounded(timeline.at_s[drawn] - timeline.at_s[0], 6),
         "ms": _rounded(timeline.ms[drawn], 5),
@@ -69,10 +73,9 @@ def timeline_figure(analysis: RunAnalysis) -> list[Block]:
         "legend": [key for glyph, key in _KEYS.items() if glyph in glyphs.values()],
         "levels": _levels(timeline),
     }
-    note = spikes_text(analysis)
     if len(timeline) > _MOST_POINTS:
         note += f"; of {len(timeline):,} runs, the highest and lowest of each stretch"
-    return [Heading("Timeline", note), Figure("timeline", data)]
+    return [Heading(heading, note), Figure("timeline", data)]
 
 
 def _glyphs_by_position(timeline: Timeline) -> dict[int, str]:

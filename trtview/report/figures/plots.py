@@ -89,7 +89,7 @@ def roofline_figure(analysis: RunAnalysis) -> list[Block]:
         )
     roofs = _roofs(analysis.floors, [point.leaf for point in points])
     notes = [f"{sum(point.share for point in points):.0%} of the time has a point, whose size is its share"]
-    if analysis.basis == "profiler":
+    if analysis.basis == "profiler" and not analysis.run.times.is_held:
         notes.append("profiler times put small layers too low")
     if not roofs:
         notes.append("the GPU's peaks are unknown")

@@ -12,7 +12,7 @@ from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import environment_facts
 
 _BASES = {
-    "kernel": "Layer times are those of their kernels, traced with CUPTI in passes of their own.",
+    "kernel": "Layer times are those of their kernels, timed apart from the inferences that give the latency.",
     "profiler": "Layer times are from TensorRT's profiler, which inflates small layers.",
     "total": "Layer times are sums over an unknown number of inferences.",
 }
@@ -25,7 +25,9 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
 def _method(analysis: RunAnalysis) -> list[Block]:
     run = analysis.run
     sentences = [_source_text(run)]
-    if bases := tree_bases(run):
+    if run.times.is_held:
+        sentences.append("Layer times are from TensorRT's profiler on a held stream, less the cost of its events.")
+    elif bases := tree_bases(run):
         sentences.append(_BASES[bases[0]])
     sentences.append("A gain is an estimate unless it is marked as measured.")
     facts = environment_facts(run)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import dataclasses
 
 from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.timing.input_sizes import InputSize, input_sizes
 from trtview.analysis.timing.phases import phase_id, phase_name
-from trtview.analysis.timing.watching_cost import most_watching_ms
+from trtview.analysis.timing.sharing import sharing_of
+from trtview.analysis.timing.watching_cost import medians_around_cupti, most_watching_ms
 from trtview.model.run import Run
 from trtview.model.samples import HOST_PHASES
 from trtview.model.stats import Stats, summarise
@@ -14,7 +16,7 @@ from trtview.report.cell_values import ms_text, stats_json
 from trtview.report.document import INDENT, Bar, Block, Cell, Heading, Json, Paragraph, Section, Table
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import latency_caveat
-from trtview.wording.quantities import counted, duration_text
+from trtview.wording.quantities import bytes_text, counted, duration_text
 
 _PHASES = (*HOST_PHASES, "between_ms")
 
@@ -32,16 +34,47 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
         shown.append(Table(["ms", "median", "p99", ""], rows, left_columns=(0, 3)))
     if caveat := latency_caveat(run):
         shown.append(Paragraph(caveat, lead=INDENT))
-    if facts.captured_by:
-        text = f"{facts.captured_by} can slow launches by over half. `trtview run` adds less to them."
-        shown.append(Paragraph(text, lead=INDENT))
-    elif watching_ms := most_watching_ms(run):
-        text = (
-            f"Up to {duration_text(watching_ms)} of the enqueue may be the cost of watching, as CUPTI slows launches. "
-            "--ranges-only times the enqueue without it."
-        )
-        shown.append(Paragraph(text, lead=INDENT))
+    shown += [Paragraph(text, lead=INDENT) for text in (_sharing_text(run), _watching_text(run)) if text]
+    if sizes := input_sizes(run):
+        header = ["input", "share", "median", "p99", "on the GPU"]
+        shown += [Heading("Input sizes", "by copies and grids"), Table(header, list(map(_size_row, sizes)))]
     return shown
+
+
+def _size_row(size: InputSize) -> list[Cell]:
+    times_ms = (size.latency_ms.median, size.latency_ms.p99, size.compute_ms)
+    copied = bytes_text(size.input_bytes) if size.input_bytes else "not copied"
+    return [copied, f"{size.share:.0%}", *map(duration_text, times_ms)]
+
+
+def _sharing_text(run: Run) -> str | None:
+    sharing = sharing_of(run)
+    if sharing is None:
+        return None
+    text = (
+        f"{sharing.share:.0%} of its inferences share the GPU with another stream, and take "
+        f"{duration_text(sharing.beside_ms)} there."
+    )
+    if sharing.slowdown is not None:
+        return f"{text} That is {sharing.slowdown:+.0%} on the {duration_text(sharing.alone_ms)} of the others."
+    return f"{text} Too few run alone to say what that costs, which `trtview diff` against the engine does."
+
+
+def _watching_text(run: Run) -> str | None:
+    if run.program and run.program.captured_by:
+        return f"{run.program.captured_by} can slow launches by over half. `trtview run` adds less to them."
+    if around := medians_around_cupti(run):
+        return (
+            f"CUPTI was loaded to trace its kernels. The median was {duration_text(around.before_ms)} before that and "
+            f"{duration_text(around.after_ms)} after, and the figures are from {around.figures_are_from}. "
+            "--no-kernels leaves it out."
+        )
+    if watching_ms := most_watching_ms(run):
+        return (
+            f"Up to {duration_text(watching_ms)} of the enqueue may be the cost of watching, as CUPTI slows launches. "
+            "--no-kernels times the enqueue without it."
+        )
+    return None
 
 
 def _warm_stats(run: Run, phase: str) -> Stats | None:
@@ -65,7 +98,12 @@ def data(analysis: RunAnalysis) -> Json:
     if not run.program:
         return {"application": None}
     fields = dataclasses.asdict(run.program)
-    del fields["is_command_vetted"]
+    del fields["is_command_vetted"], fields["follows_streams"]
+    sharing = sharing_of(run)
+    around = medians_around_cupti(run)
+    fields["sharing"] = {**sharing._asdict(), "slowdown": sharing.slowdown} if sharing else None
+    fields["around_cupti"] = around._asdict() if around else None
+    fields["input_sizes"] = [{**size._asdict(), "latency_ms": stats_json(size.latency_ms)} for size in input_sizes(run)]
     fields["phases_ms"] = {phase_id(phase): stats_json(_warm_stats(run, phase)) for phase in _PHASES}
     return {"application": fields}
 

@@ -95,7 +95,7 @@ class RunScreen(TabbedScreen):
         return dataclasses.replace(self._options, filter=self.filter_text)
 
     def _program_view(self) -> ProgramView:
-        view = ProgramView(runs=lambda: self.runs, live=lambda: self.live, choose=self.choose_run)
+        view = ProgramView(profile=lambda: self.profile, live=lambda: self.live, choose=self.choose_run)
         view.rows.cursor = self.run_number
         return view
 

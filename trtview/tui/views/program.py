@@ -8,7 +8,11 @@ from typing import ClassVar, NamedTuple
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.timing.frame_times import FrameTimes
+from trtview.model.profile import Profile
 from trtview.model.run import Run
+from trtview.report import frames
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, heading, pad, shorten
@@ -19,6 +23,7 @@ from trtview.tui.keys import bindings_of
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.plots.bars import plain_bar
 from trtview.tui.views.view import View
+from trtview.tui.widgets.frame_glance import FrameGlance
 from trtview.tui.widgets.row_list import RowList
 from trtview.tui.widgets.text_page import TextPage, without_leading_blank
 
@@ -41,7 +46,7 @@ _COLUMNS = (
 )
 _ALL_COLUMNS_FROM_WIDTH = 76
 _CONTENTS_FROM_WIDTH = 110
-_WAITING = "Waiting for the program to run a TensorRT engine. 9 shows its output."
+_WAITING = "Waiting for the program to run a TensorRT engine."
 
 
 def _width_of(columns: Sequence[_Column]) -> int:
@@ -100,21 +105,39 @@ class ProgramView(View):
     BINDINGS: ClassVar[list[BindingType]] = bindings_of("program")
 
     def __init__(
-        self, runs: Callable[[], Sequence[Run]], live: Callable[[], LiveAnalysis], choose: Callable[[int], None]
+        self, profile: Callable[[], Profile], live: Callable[[], LiveAnalysis], choose: Callable[[int], None]
     ) -> None:
         super().__init__()
-        self.rows = EngineList(runs, choose)
+        self.rows = EngineList(lambda: profile().runs, choose)
+        self._profile = profile
         self._live = live
+        self._frames: FrameTimes | None = None
+        self._frames_are_for: RunAnalysis | None = None
 
     def compose(self) -> ComposeResult:
+        yield FrameGlance(self._frame_times, lambda: self._live().is_growing)
         yield self.rows
         yield TextPage(self._lines, lambda: self._live().analysis, "detail")
+
+    def _frame_times(self) -> FrameTimes | None:
+        """Returns the frames of the chosen engine's process, which are worked out as often as that engine is."""
+        live = self._live()
+        if self._frames_are_for is not live.analysis:
+            self._frames_are_for = live.analysis
+            profile = self._profile()
+            pid = live.run.program.pid if live.run.program else None
+            found = next((each for each in profile.frames if each.pid == pid), None)
+            self._frames = FrameTimes(found, profile.runs) if found else None
+        return self._frames
 
     def _lines(self, width: int) -> list[Line]:
         live = self._live()
         if not live.run.program:
             return []
         lines: list[Line] = [[(shorten(contents_text(live.run), width), "dim")]]
+        if times := self._frame_times():
+            of_frames = lay_out([*frames.spike_blocks(times), *frames.advice_blocks(times)], width)
+            lines = [*of_frames, *heading(live.run.name, contents_text(live.run))]
         if live.findings:
             lines += without_leading_blank(heading("Findings", "4 for each in full"))
         for finding in live.findings:

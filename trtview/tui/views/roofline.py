@@ -231,7 +231,7 @@ class RooflineView(View):
         """Returns what the plot leaves out or gets wrong, the gravest first."""
         analysis = self._live.analysis
         notes = []
-        if analysis.basis == "profiler":
+        if analysis.basis == "profiler" and not analysis.run.times.is_held:
             notes.append("Profiler times put small layers too low.")
         unplotted = 1 - sum(point.share for point in self._list.points if point.tflops)
         if analysis.contents.opaque_rows and unplotted > _LARGE_UNPLOTTED_SHARE:

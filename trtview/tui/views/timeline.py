@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from trtview.analysis.timing.phases import phase_name
-from trtview.analysis.timing.spikes import row_phases
+from trtview.analysis.timing.spike_explainer import row_phases
 from trtview.model.run import Run
 from trtview.model.samples import GPU_PHASES, HOST_PHASES, State
 from trtview.report import phrases

@@ -19,6 +19,7 @@ from trtview.worker.cuda.nvtx_ranges import Ranges
 from trtview.worker.measure.gpu_watch import GpuWatch, monitor_for
 from trtview.worker.measure.loaded_engine import LoadedEngine
 from trtview.worker.measure.several_in_flight import SeveralInFlight
+from trtview.worker.measure.stall_watch import StallWatch
 from trtview.worker.measure.timing import Infer
 from trtview.worker.measure.warmth import Activity, Warmth
 from trtview.worker.tensorrt.loader import Loader, StartupClock
@@ -57,6 +58,7 @@ class BlockRunner:
         self.warm_iterations = 0
         self.is_launch_bound = False
         self._iterations = 0
+        self._stalls = StallWatch()
         self._several: SeveralInFlight | None = None
 
     def add_lanes(self) -> None:
@@ -115,7 +117,9 @@ class BlockRunner:
             timings = self._several.run_for(activity.method, seconds)
             rows = self.warmth.side_by_side(timings, self.settings.method.in_flight, activity)
         else:
-            rows = self.warmth.block(self.infer_call(method), activity, seconds)
+            infer = self._stalls.watching(self.infer_call(method), self.warmth.typical_ms)
+            rows = self.warmth.block(infer, activity, seconds)
+            self._stalls.fill(rows)
         self.send(rows)
         settled: Array = rows[rows["state"] != State.SETTLING]
         return settled

@@ -93,12 +93,20 @@ class GpuWatch:
         return count_other_processes(process_ids, self.child_ids)
 
 
+class _WatchBesideAProgram(GpuWatch):
+    """To each of a program's processes, every further process on the GPU is another."""
+
+    def _count_other_processes(self, monitor: Monitor) -> float:
+        process_ids = monitor.process_ids()
+        return len(process_ids) - 1 if process_ids else math.nan
+
+
 def watch_gpu(channel: Channel, role: WatchGpu) -> None:
     """Sends telemetry beside someone else's program, until told to stop. It starts no CUDA."""
     monitor = open_monitor(role.pci_address)
     if monitor is None:
         return
-    watch = GpuWatch(channel, monitor, is_sharing_expected=True)
+    watch = _WatchBesideAProgram(channel, monitor, is_sharing_expected=False)
     while True:
         watch.read()
         channel.sleep(_READ_EVERY_S)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import gc
-import os
 from collections import deque
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 from trtview.model.errors import OutOfMemoryError, TrtviewError
-from trtview.model.samples import Pass
+from trtview.model.samples import Method, Pass
 from trtview.protocol.codec import Message
 from trtview.protocol.messages import KernelMap, KernelProblem, KernelsTimed, LayerNames, LayersTimed, TurnDone
 from trtview.protocol.requests import ProfileFirstRun, ProfileLayers, TraceKernels
@@ -20,8 +20,9 @@ from trtview.worker.channel import Cancelled
 from trtview.worker.children import await_message
 from trtview.worker.launcher import WorkerProcess
 from trtview.worker.measure.block_runner import BlockRunner
+from trtview.worker.measure.held_layers import Holder, hold_call
 from trtview.worker.measure.layer_timer import LayerTimer
-from trtview.worker.measure.timing import from_table
+from trtview.worker.measure.timing import Timing, from_table
 
 _LAYER_BLOCK_S = 0.02
 _LAYER_BLOCK_RUNS = 24
@@ -49,6 +50,7 @@ class Passes:
         self._is_prepared = False
         self._layer_totals_ms: deque[float] = deque(maxlen=_SETTLED_BLOCKS)
         self._kernel_totals_ms: deque[float] = deque(maxlen=_SETTLED_BLOCKS)
+        self._holder: Holder | None = None  # where kernels are wanted and cannot be traced
         self.timer: LayerTimer | None = None
 
     @property
@@ -114,6 +116,8 @@ class Passes:
         timer = self.timer
         if timer is None:
             return
+        if self._holder and self._run_held_layers(timer, self._holder):
+            return
         activity = self._runner.activity(timer.method, Pass.LAYERS)
         rows = self._runner.warmth.block(
             timer.infer, activity, _LAYER_BLOCK_S, at_most=_LAYER_BLOCK_RUNS, on_settled=timer.discard
@@ -121,6 +125,42 @@ class Passes:
         self._layer_totals_ms.append(timer.median_total_ms)
         timer.send("warm")
         self._runner.send(rows)
+
+    def _run_held_layers(self, timer: LayerTimer, holder: Holder) -> bool:
+        """Takes turns with the profiler and without. Returns False, for good, where this engine cannot be held."""
+        runner = self._runner
+        infer_plainly = runner.infer_call(timer.method)
+        held_ms = []
+        totals_ms = []
+
+        def infer_both_ways() -> Timing:
+            plain, was_held = holder.infer(infer_plainly)
+            if was_held:
+                held_ms.append(plain.compute_ms)
+            profiled, was_held = holder.infer(timer.infer)
+            if was_held:
+                totals_ms.append(profiled.compute_ms)
+            else:
+                timer.discard_latest()
+            return profiled
+
+        timer.discard()
+        activity = runner.activity(timer.method, Pass.LAYERS)
+        runner.send(runner.warmth.block(infer_both_ways, activity, _LAYER_BLOCK_S, at_most=_LAYER_BLOCK_RUNS))
+        if held_ms and totals_ms:
+            self._layer_totals_ms.append(median(held_ms))
+            timer.send("held", median(held_ms))
+        elif holder.is_hopeless:
+            self._holder = None
+        timer.discard()
+        return self._holder is not None
+
+    def _hold_instead_of_tracing(self) -> None:
+        """A copy from pageable memory would wait out the hold, and a DLA's layers are not the stream's."""
+        runner = self._runner
+        hold = hold_call(runner.loader.driver.stream)
+        if hold and not runner.method & Method.PAGEABLE and not runner.loader.runs_on_dla(runner.model.engine):
+            self._holder = Holder(hold)
 
     def run_kernels(self) -> None:
         if self._tracer:
@@ -165,12 +205,13 @@ class Passes:
         """Returns the path of CUPTI, or tells the viewer why kernels are not traced."""
         if "kernels" not in self._schedule.passes:
             problem = "The kernel pass was left out by --passes."
-        elif os.environ.get("NVTX_INJECTION64_PATH"):
+        elif cupti.other_tool_in("NVTX_INJECTION64_PATH"):
             problem = "Another profiler, such as Nsight Systems, is attached (NVTX_INJECTION64_PATH is set)."
         elif path := cupti.find_library(self._runner.loader.driver.device.driver_cuda):
             return path
         else:
             problem = "libcupti was not found. `trtview doctor` gives the command that installs it."
+            self._hold_instead_of_tracing()
         self._channel.send(KernelProblem(problem))
         return None
 
@@ -228,6 +269,8 @@ class Passes:
             if isinstance(error, OutOfMemoryError) and can_still_run_in_turn:
                 raise
             self._stop_tracer()
+            if self._cupti_path and self._runner.is_loaded:
+                self._hold_instead_of_tracing()
             self._channel.send(KernelProblem(str(error)))
             self._channel.warn(f"Kernels are not being traced. {error}")
 

@@ -9,6 +9,7 @@ import numpy as np
 from trtview.model.samples import Method
 from trtview.protocol.messages import LayerNames, LayersTimed
 from trtview.worker.channel import Channel
+from trtview.worker.measure.held_layers import without_the_events
 from trtview.worker.measure.timed_inference import TimedContext
 from trtview.worker.measure.timing import Timing
 from trtview.worker.tensorrt.runtime_module import subclass
@@ -53,8 +54,14 @@ class LayerTimer:
     def discard(self) -> None:
         self._unsent.clear()
 
-    def send(self, state: str) -> None:
-        """Sends the times so far, in a table for each sequence of layers, which loops and conditionals can vary."""
+    def discard_latest(self) -> None:
+        self._unsent.pop()
+
+    def send(self, state: str, held_ms: float | None = None) -> None:
+        """Sends the times so far, in a table for each sequence of layers, which loops and conditionals can vary.
+
+        `held_ms` is the compute time with no profiler, where these inferences were held.
+        """
         rows_by_table: dict[str, list[tuple[float, ...]]] = {}
         for report in self._unsent:
             if not report:
@@ -64,7 +71,10 @@ class LayerTimer:
             if table := self._table_for(names):
                 rows_by_table.setdefault(table, []).append(times_ms)
         for table, rows in rows_by_table.items():
-            self._channel.send(LayersTimed(table, state, np.array(rows, np.float32)))
+            block_ms = np.array(rows, np.float32)
+            if held_ms is not None:
+                block_ms = without_the_events(block_ms, held_ms)
+            self._channel.send(LayersTimed(table, state, block_ms))
         self.discard()
 
     def _table_for(self, names: tuple[str, ...]) -> str | None:

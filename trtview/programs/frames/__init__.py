@@ -1,0 +1,1 @@
+"""Finds the repeating cycle of a process, and breaks each turn of it into stages."""

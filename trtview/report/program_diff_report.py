@@ -1,0 +1,137 @@
+"""The report on two whole programs."""
+
+from __future__ import annotations
+
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.gate import GateResult
+from trtview.analysis.compare.programs import ProgramComparison, StageChange
+from trtview.report.diff_phrases import signed_text, verdict_sentence
+from trtview.report.diff_report import DiffReport, diff_json, judgement_json
+from trtview.report.document import (
+    SCHEMA,
+    Aside,
+    Block,
+    Cell,
+    Document,
+    Heading,
+    Json,
+    Name,
+    Paragraph,
+    Records,
+    Table,
+    Title,
+    warnings_of,
+)
+from trtview.wording.quantities import duration_text
+
+_GRAVEST_FIRST = ("slower", "faster")
+
+
+class ProgramDiffReport(Document):
+    """The frame and the list of engines, and then each pair of engines in full."""
+
+    def __init__(self, programs: ProgramComparison, top: int | None, gate: GateResult | None) -> None:
+        self._programs = programs
+        self._gate = gate
+        self._engine_reports = [DiffReport(comparison, top) for comparison in programs.engines]
+
+    def pages(self) -> list[list[Block]]:
+        programs = self._programs
+        blocks: list[Block] = [Aside(self._gate.message)] if self._gate else []
+        blocks.append(Paragraph(self._summary(), "bold"))
+        if programs.frames:
+            blocks += warnings_of(programs.frames.obstacles)
+            rows = list(map(_stage_row, programs.stages))
+            blocks += [Heading("Stage by stage", "medians"), Table(["stage", "A", "B", "delta"], rows)]
+        header = ["A", "B", "verdict", "on", "A", "B", "delta"]
+        blocks += [Heading("Engine by engine"), Table(header, self._engine_rows(), left_columns=(0, 1, 2, 3))]
+        pages = [blocks]
+        for comparison, report in zip(programs.engines, self._engine_reports):
+            (page,) = report.pages()
+            pages.append([Title(f"{comparison.b.name} against {comparison.a.name}"), *page[1:]])
+        return pages
+
+    def data(self) -> Json:
+        programs = self._programs
+        engines = list(map(diff_json, programs.engines))
+        whole: Json = {"schema": SCHEMA, "verdict": self._leading().judgement.verdict if engines else "unknown"}
+        whole["summary"] = self._summary()
+        if len(engines) == 1 and not programs.only_in_a and not programs.only_in_b:
+            whole = engines[0]  # as for any two engines
+        return {
+            **whole,
+            "frames": _frames_json(programs.frames, programs.stages) if programs.frames else None,
+            "engines": engines,
+            "only_in_a": [run.name for run in programs.only_in_a],
+            "only_in_b": [run.name for run in programs.only_in_b],
+            "gate": self._gate._asdict() if self._gate else None,
+        }
+
+    def records(self) -> Records:
+        columns: list[str] = []
+        rows: list[Json] = []
+        for comparison, report in zip(self._programs.engines, self._engine_reports):
+            records = report.records()
+            columns = [*records.columns, "engine"]
+            rows += [{**row, "engine": comparison.b.name} for row in records.rows]
+        return Records(columns, rows)
+
+    def _leading(self) -> Comparison:
+        """Returns the comparison that speaks for the whole: the frame's, or else the gravest of the engines'."""
+        programs = self._programs
+        if programs.frames and programs.frames.are_traced_alike:
+            return programs.frames
+        for verdict in _GRAVEST_FIRST:
+            changed = [each for each in programs.engines if each.judgement.verdict == verdict]
+            if changed:
+                return max(changed, key=lambda each: abs(each.judgement.delta_ms or 0))
+        unsure = [each for each in programs.engines if each.judgement.verdict != "same"]
+        return (unsure or programs.engines)[0]
+
+    def _summary(self) -> str:
+        if not self._programs.engines:
+            return "The two programs have no engine in common."
+        leading = self._leading()
+        if leading is not self._programs.frames:
+            return f"{leading.b.name}: {verdict_sentence(leading)}"
+        sentence = f"The frame: {verdict_sentence(leading)}"
+        if leading.judgement.verdict in _GRAVEST_FIRST and self._programs.stages:
+            sign = 1 if leading.judgement.verdict == "slower" else -1
+            most = max(self._programs.stages, key=lambda change: sign * change.delta_ms)
+            sentence += f" The stage that changed most is {most.stage.name}, by {signed_text(most.delta_ms)}."
+        return sentence
+
+    def _engine_rows(self) -> list[list[Cell]]:
+        rows: list[list[Cell]] = []
+        for comparison in self._programs.engines:
+            judged = comparison.judgement
+            delta = "" if judged.delta_ms is None else signed_text(judged.delta_ms)
+            figures = [duration_text(judged.a_ms), duration_text(judged.b_ms), delta]
+            rows.append(
+                [comparison.a.name, comparison.b.name, judged.verdict, judged.metric.replace("_", " "), *figures]
+            )
+        rows += [[run.name, "", "removed", "", "", "", ""] for run in self._programs.only_in_a]
+        rows += [["", run.name, "added", "", "", "", ""] for run in self._programs.only_in_b]
+        return rows
+
+
+def _stage_row(change: StageChange) -> list[Cell]:
+    times = ["" if ms is None else duration_text(ms) for ms in (change.a_ms, change.b_ms)]
+    return [Name(change.stage.name, beside_width=40), *times, signed_text(change.delta_ms)]
+
+
+def _frames_json(frames: Comparison, stages: list[StageChange]) -> Json:
+    return {
+        "verdict": frames.judgement.verdict,
+        "judged": judgement_json(frames),
+        "stages": [
+            {
+                "name": change.stage.name,
+                "kind": change.stage.kind,
+                "a_ms": change.a_ms,
+                "b_ms": change.b_ms,
+                "delta_ms": change.delta_ms,
+            }
+            for change in stages
+        ],
+    }
