@@ -103,7 +103,7 @@ def test_a_slower_graph_that_was_traced_whole_is_not_put_down_to_gaps_or_passed_
     (tmp_path / "b").mkdir()
     slowed = "UPDATE CUPTI_ACTIVITY_KIND_GRAPH_TRACE SET start = start - (end - start)"
     sides = [copy_of("graph-whole", tmp_path), copy_of("graph-whole", tmp_path / "b", slowed)]
-    assert "gaps" not in in_process("diff", *sides, "--fail-above=5%", status=1).stdout
+    assert "gaps" not in in_process("diff", *sides, "--fail-above=5%", "--metric=compute", status=1).stdout
     in_process("diff", *sides, "--fail-above=5%", "--metric=layers", status=2)
 
 

@@ -44,20 +44,19 @@ def test_the_program_keeps_its_own_number_of_blas_threads(monkeypatch, threads):
     assert trtview("run", "--", "sh", "-c", script).stdout == f"{threads}\n"
 
 
-@pytest.mark.parametrize(
-    ("flags", "variables", "said"),
-    [
-        ([], {"FAKE_CUPTI_IS_TAKEN": "1"}, "taken by another profiler"),
-        ([], {"TRTVIEW_CUPTI": "/nonexistent.so"}, "CUPTI was not found"),
-        (["--ranges-only"], {}, "--ranges-only was given"),
-    ],
-)
-def test_without_cupti_it_falls_back_to_ranges_and_says_so(program, flags, variables, said):
-    (run,) = runs_of(*flags, "--", program, "serve", 50, env=variables)
-    assert run["application"]["level"] == "ranges"
-    assert run["iterations"] == 49
-    assert said in run["kernels_problem"]
-    assert bool(run["warnings"]) != bool(flags)
+def test_layers_are_timed_where_there_is_no_cupti(program):
+    (run,) = runs_of("--", program, "serve", 50, "until-traced", env={"TRTVIEW_CUPTI": "/nonexistent.so"})
+    assert run["application"]["level"] == "kernels"
+    assert not run["warnings"]
+
+
+@pytest.mark.parametrize(("flag", "level"), [("--no-kernels", "calls"), ("--ranges-only", "ranges")])
+def test_a_flag_stops_at_its_level_and_says_so(program, flag, level):
+    (run,) = runs_of(flag, "--", program, "serve", 50)
+    assert run["application"]["level"] == level
+    assert run["application"]["inferences"] == 50
+    assert f"{flag} was given" in run["kernels_problem"]
+    assert not run["warnings"]
 
 
 def test_a_layer_file_describes_the_engine_that_it_fits(program, tmp_path):

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { HOOKS = 16, MOST_THREADS = 64, COPY_BYTES = 1 << 20, IN_FLIGHT = 2 };
+enum { HOOKS = 16, MOST_THREADS = 64, MOST_NAMES = 32, COPY_BYTES = 1 << 20, IN_FLIGHT = 2 };
 
 static const char *const DETECTOR[] = {"/stem/Conv", "/neck/Conv", "/boxes/MatMul", NULL};
 static const char *const TRACKER[] = {"/stem/Conv", "{ForeignNode[/a/Add.../b/Mul]}", "/out/Softmax", NULL};
@@ -59,8 +59,20 @@ static const void *domain_named(const char *name) {
     return ((const void *(*)(const char *))domain_hooks[DOMAIN_CREATE_A])(name);
 }
 
+/* Each build registers a name once. */
 static const void *registered(const char *name) {
-    return ((const void *(*)(const void *, const char *))domain_hooks[DOMAIN_REGISTER_A])(tensorrt, name);
+    static __thread struct {
+        const char *name, *build;
+        const void *handle;
+    } known[MOST_NAMES];
+    int n = 0;
+    while (n < MOST_NAMES - 1 && known[n].handle && (known[n].name != name || known[n].build != gemm)) n++;
+    if (!known[n].handle || n == MOST_NAMES - 1) {
+        known[n].name = name;
+        known[n].build = gemm;
+        known[n].handle = ((const void *(*)(const void *, const char *))domain_hooks[DOMAIN_REGISTER_A])(tensorrt, name);
+    }
+    return known[n].handle;
 }
 
 /* TensorRT registers its names, and Myelin does not. */
@@ -375,7 +387,8 @@ static void serve_beside_captures(void) {
 static void run_a_pipeline(void) {
     char name[32];
     if (!has("no-cuda")) start_cuda();
-    for (long n = 0; n < count; n++) {
+    if (has("until-told")) say("started");
+    for (long n = 0; goes_on(n); n++) {
         snprintf(name, sizeof name, "frame %ld", n);
         push_own(name);
         push_own("decode");

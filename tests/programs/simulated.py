@@ -4,12 +4,14 @@ import contextlib
 import itertools
 from collections import defaultdict
 
-from trtview.collect.aggregate.run_builder import RunBuilder
+from trtview.collect.aggregate.profile_builder import ProfileBuilder
+from trtview.model.evidence import ThreadCounters
 from trtview.programs import events
 from trtview.programs.events import Direction, Stage
 from trtview.programs.inferences.builder import InferenceBuilder
 from trtview.programs.runs.process import Process
 from trtview.programs.runs.publisher import Publisher, Subject
+from trtview.protocol.codec import Envelope
 
 US = 1000
 KERNEL_US = 20
@@ -26,30 +28,58 @@ EXECUTABLE = 0x90
 class SimulatedProgram:
     """Each method is a call that the program makes."""
 
-    def __init__(self, cupti_status=0):
-        """With a status of None, it never starts CUDA."""
-        self.events = []
+    def __init__(self, sees_calls=True):
+        self.events = [events.StallsWatched()]
         self.now_ns = 1_000_000_000
         self.thread = 1
-        self.stream = 0x5000
+        self.stream = 0x5000 if sees_calls else None
         self.is_pageable = False
+        self.kernel = "gemm"
+        self.owner = 1
         self.correlations = itertools.count(1)
+        self._timers = itertools.count(1)
         self._sequences = defaultdict(events.RangeSequence)
         self._nodes = []
         self._work = None  # a list while a window is open
-        if cupti_status is not None:
-            self.events.append(events.CuptiStarted(cupti_status, cupti_status))
 
     def sleep(self, us):
         self.now_ns += us * US
 
-    def copy(self, direction, us=10, is_blocking=False):
-        correlation = next(self.correlations)
-        self._run_on_gpu("copy", "copy", correlation, is_pageable=self.is_pageable)
-        self.events.append(events.Copy(*self._call(us), direction, correlation, COPY_BYTES, self.stream, is_blocking))
+    def copy(self, direction, us=10, is_blocking=False, size_bytes=COPY_BYTES):
+        copy = events.Copy(*self._call(us), direction, size_bytes, self.stream, is_blocking, self.is_pageable)
+        self.events.append(copy)
 
-    def wait(self, us=50, is_device_wide=False):
-        self.events.append(events.Wait(*self._call(us), is_device_wide))
+    def wait(self, us=50, is_device_wide=False, event=None):
+        stream = None if is_device_wide or event else self.stream
+        self.events.append(events.Wait(*self._call(us), stream, event, is_device_wide=is_device_wide))
+
+    def record(self, event):
+        self.events.append(events.EventRecorded(event, self.stream))
+
+    def follow(self, event):
+        self.events.append(events.EventFollowed(event, self.stream))
+
+    def load_kernels_anew(self):
+        """Gives the same kernels other handles."""
+        self._sequences.clear()
+
+    def load_code(self, us):
+        self.events.append(events.CodeLoad(*self._call(us)))
+
+    def stall(self, us, **counters):
+        """Loses so much time, of which the thread's counters say this."""
+        grown = ThreadCounters(0, 0, 0, 0, 0, 0)._replace(**counters)
+        self.events.append(events.Stall(*self._call(us), grown))
+
+    @contextlib.contextmanager
+    def own_range(self, name):
+        start_ns = self.now_ns
+        yield
+        self.events.append(events.OwnRange(self.thread, start_ns, self.now_ns, name))
+
+    def work(self, name, us):
+        with self.own_range(name):
+            self.sleep(us)
 
     def allocate(self, us=100):
         self.events.append(events.Allocation(*self._call(us)))
@@ -61,11 +91,18 @@ class SimulatedProgram:
         """Launches a kernel of its own."""
         self.events += self._launch(kernel)
 
-    def enqueue(self, layers=TRACKER, us=240, is_stamped=False):
+    def enqueue(self, layers=TRACKER, us=240, is_stamped=False, gpu_us=None):
         """As in a ring, its events are left out where they say nothing new."""
-        has_news = layers not in self._sequences or is_stamped or self._work is not None
-        inside = list(self._ranges(layers, lambda: self._launch("gemm"), is_stamped))
-        self.events.append(events.Enqueue(*self._call(us), self._sequences[layers], inside if has_news else None))
+        key = layers, self.kernel
+        has_news = key not in self._sequences or is_stamped or self._work is not None
+        inside = list(self._ranges(layers, lambda: self._launch(self.kernel), is_stamped))
+        enqueue = events.Enqueue(*self._call(us), self._sequences[key], inside if has_news else None)
+        enqueue.stream = self.stream
+        enqueue.owner = self.owner
+        self.events.append(enqueue)
+        if gpu_us:
+            enqueue.timer = next(self._timers)
+            self.events.append(events.GpuTime(enqueue.timer, gpu_us * US))
 
     def infer(self, layers=TRACKER, copy_in_us=10):
         self.copy(Direction.IN, copy_in_us)
@@ -78,7 +115,7 @@ class SimulatedProgram:
         self.events.append(events.GraphCreated(GRAPH))
         for layers in engines:
             inside = list(self._ranges(layers, self._capture_node, is_stamped=False))
-            self.events.append(events.Enqueue(*self._call(240), self._sequences[layers], inside))
+            self.events.append(events.Enqueue(*self._call(240), events.RangeSequence(), inside))
         self.events += [events.NodeCloned(100 + node, GRAPH + 1, original=node) for node in self._nodes]
         self.events.append(events.GraphInstantiated(EXECUTABLE, GRAPH))
 
@@ -90,12 +127,13 @@ class SimulatedProgram:
         launch = self._launch_graph()
         inside = [events.RangePushed("{ForeignNode[x...y]}"), launch, events.RangePopped()]
         ranges = self._sequences["own graph"]
-        self.events.append(events.Enqueue(self.thread, launch.start_ns, launch.end_ns, ranges, inside, EXECUTABLE))
+        call = self.thread, launch.start_ns, launch.end_ns
+        self.events.append(events.Enqueue(*call, ranges, inside, EXECUTABLE, stream=self.stream))
 
     @contextlib.contextmanager
-    def window(self):
+    def window(self, is_by_events=False):
         """Gives the list of the GPU's work, which arrives as the window closes."""
-        self._reach(Stage.OPENING)
+        self.events.append(events.WindowStage(Stage.OPENING, self.now_ns, is_by_events))
         self._reach(Stage.OPEN)
         self._work = []
         yield self._work
@@ -117,17 +155,20 @@ class SimulatedProgram:
 
     def runs(self, **subject):
         """Returns the runs that the viewer would show."""
-        builders = defaultdict(lambda: RunBuilder(""))
-        publisher = Publisher(Subject(["app"], 7, **subject), lambda number, message: builders[number].apply(message))
+        return self.profile(**subject).runs
+
+    def profile(self, **subject):
+        builder = ProfileBuilder("app")
+        publisher = Publisher(Subject(["app"], 7, **subject), lambda run, said: builder.apply(Envelope(said, 0, run)))
         publisher.report(self.process(), None, self.now_ns, are_facts_due=True, has_ended=True)
-        return [builder.snapshot() for builder in builders.values()]
+        return builder.snapshot()
 
     def _call(self, us):
         self.sleep(us)
         return self.thread, self.now_ns - us * US, self.now_ns
 
     def _reach(self, stage):
-        self.events.append(events.WindowStage(stage, self.now_ns, tracer_ns=self.now_ns))
+        self.events.append(events.WindowStage(stage, self.now_ns))
 
     def _ranges(self, layers, launch, is_stamped):
         stamp_ns = self.now_ns if is_stamped else 0
@@ -138,11 +179,11 @@ class SimulatedProgram:
             yield events.RangePopped(stamp_ns + 5 * US if is_stamped else 0)
 
     def _launch(self, kernel):
-        correlation = next(self.correlations)
-        if self._work is None:
+        if self.stream is None:
             return []
+        correlation = 0 if self._work is None else next(self.correlations)
         self._run_on_gpu("kernel", kernel, correlation)
-        return [events.Launch(correlation, self.stream, self.now_ns)]
+        return [events.Launch(correlation, self.stream, self.now_ns, kernel)]
 
     def _capture_node(self):
         self._nodes.append(len(self._nodes) + 1)

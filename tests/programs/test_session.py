@@ -60,6 +60,7 @@ def test_only_an_autosave_is_bounded(emit, monkeypatch, path, is_stopped):
 def test_only_the_user_can_reach_the_channel_and_nonsense_in_it_is_survived(program):
     script = """
 import ctypes, os, random, struct, subprocess, sys, time
+from trtview.inject.records import RING_MAGIC, Kind
 libc = ctypes.CDLL(None)
 libc.shmat.restype = ctypes.c_void_p
 directory = os.environ["TRTVIEW_CHANNEL"].split(":")[0]
@@ -70,13 +71,13 @@ def field(bits):
     return generator.choice([0, 1, 2, 3, 2**bits - 1, generator.getrandbits(bits), time.monotonic_ns() % 2**bits])
 namespace = os.stat("/proc/self/ns/pid").st_ino
 for number, written in enumerate([3000] * 3 + [2**63, 65536]):
-    kinds = (generator.choice([generator.randrange(26), 21, 5, 8]) for _ in range(3000))
+    kinds = generator.choices([*range(len(Kind) + 2), *[Kind.WINDOW, Kind.EVENTS, Kind.ENQUEUE] * 20], k=3000)
     body = b"".join(struct.pack("<HHIIIQQQQQQ", kind, *map(field, [2, 32, 32, 32] + [64] * 6)) for kind in kinds)
     ring = libc.shmat(offers[number], None, 0)
     offers[number] = -1
     ctypes.memmove(ring + 4096, body, len(body))
     ctypes.memmove(ring + 4, struct.pack("<IQQQ", 1, written, 0, namespace), 28)
-    ctypes.memmove(ring, struct.pack("<I", 0x31565254), 4)
+    ctypes.memmove(ring, struct.pack("<I", RING_MAGIC), 4)
 subprocess.run([sys.argv[1], "two-threads", "9"])
 """
     session = watch(sys.executable, "-c", script, program)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from trtview.analysis.compare.programs import layer_overlap
+from trtview.analysis.compare.layer_overlap import SAME_ENGINE_ABOVE, layer_overlap
 from trtview.model.errors import UsageError
 from trtview.model.run import Run
 
 _MOST_LISTED = 50
 _MOST_DIGITS = 8
-_LEAST_OVERLAP = 0.5
 
 
 def pick_index(names: Sequence[str], choice: str | None, noun: str, how: str) -> int:
@@ -50,7 +49,7 @@ def pick_counterpart(runs: list[Run], others: Sequence[Run]) -> Run:
         their_names |= _layer_names(other)
     overlaps = [layer_overlap(_layer_names(engine), their_names) for engine in engines]
     best = max(overlaps, default=0)
-    if best > _LEAST_OVERLAP and overlaps.count(best) == 1:
+    if best > SAME_ENGINE_ABOVE and overlaps.count(best) == 1:
         return engines[overlaps.index(best)]
     return pick_run(engines, choice=None)
 

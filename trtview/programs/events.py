@@ -137,7 +137,7 @@ class Enqueue:
     device: int | None = None
     stream: int | None = None  # None where its calls were not seen
     timer: int = 0
-    owner: int = 0  # the same for all enqueues of one engine, and 0 where the source has no such sign
+    owner: int = 0  # the same for a context's enqueues until its shape changes, and 0 where there is no such sign
     grids: int = 0  # a hash, which differs with the input's size
     wait_ns: int = 0  # for the GPU, after its last launch
     is_synchronous: bool = False  # it returns once the GPU is done

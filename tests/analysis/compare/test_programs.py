@@ -71,9 +71,9 @@ def launch_bound_engine(enqueue_ms):
     return live_run(samples(enqueue_ms=enqueue_ms, compute_ms=enqueue_ms, wait_ms=0.01))
 
 
-def launch_bound_program(enqueue_ms, level):
+def launch_bound_program(enqueue_ms, level, has_cupti=True):
     rows = samples(enqueue_ms=enqueue_ms, compute_ms=np.nan, wait_ms=0.01)
-    return live_run(rows, program=ProgramFacts(level=level, awaited_share=1))
+    return live_run(rows, program=ProgramFacts(level=level, awaited_share=1, has_cupti=has_cupti))
 
 
 def warnings_about_watching(comparison):
@@ -84,8 +84,8 @@ def warnings_about_watching(comparison):
     ("level", "enqueue_ms", "said", "status"),
     [
         ("kernels", 1.13, "the whole difference", UNJUDGED),
-        ("kernels", 2, "as CUPTI slows launches", TRIPPED),
-        ("calls", 1.13, "as CUPTI slows launches", TRIPPED),
+        ("kernels", 2, "which slows launches", TRIPPED),
+        ("calls", 1.13, "which slows launches", TRIPPED),
     ],
 )
 def test_a_program_is_not_blamed_for_the_cost_of_watching_it(level, enqueue_ms, said, status):
@@ -94,6 +94,12 @@ def test_a_program_is_not_blamed_for_the_cost_of_watching_it(level, enqueue_ms, 
     assert said in warning
     assert "B's" in warning
     assert check_gate(comparison, 0.05).exit_status == status
+
+
+@pytest.mark.parametrize(("enqueue_ms", "status"), [(1.04, UNJUDGED), (1.13, TRIPPED)])
+def test_less_is_put_down_to_watching_without_cupti(enqueue_ms, status):
+    comparison = Comparison([launch_bound_engine(1)], [launch_bound_program(enqueue_ms, "kernels", has_cupti=False)])
+    assert check_gate(comparison, 0.02).exit_status == status
 
 
 def test_watching_only_ranges_excuses_nothing():

@@ -162,7 +162,7 @@ CASES = {
 def test_every_rule_has_a_case():
     source = "".join(path.read_text() for path in (ROOT / "trtview" / "analysis" / "findings").glob("*.py"))
     named = re.findall(r'\bid="([a-z0-9-]+)"', source)
-    assert set(named) == set(CASES)
+    assert {name for name in named if not name.startswith("frame-")} == set(CASES)  # those are tested with frames
 
 
 @pytest.mark.parametrize("finding_id", CASES)

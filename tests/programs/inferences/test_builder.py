@@ -1,7 +1,5 @@
 """Which calls make an inference, and whose it is."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.programs.simulated import DETECTOR, REGION, TRACKER, TRACKERS_LAYERS, US, SimulatedProgram
@@ -17,21 +15,26 @@ def program():
     return SimulatedProgram()
 
 
-def phases_us(inference):
-    return [ns // US for ns in (inference.copy_in_ns, inference.enqueue_ns, inference.copy_out_ns, inference.wait_ns)]
+def flights_of(program):
+    return [inference.calls for inference in program.built(Inference)]
 
 
-def wall_us(inference):
-    return (inference.end_ns - inference.start_ns) // US
+def phases_us(flight):
+    enqueue_ns = flight.launch.end_ns - flight.launch.start_ns
+    return [ns // US for ns in (flight.copy_in_ns, enqueue_ns, flight.copy_out_ns, flight.wait_ns)]
+
+
+def wall_us(flight):
+    return (flight.end_ns - flight.start_ns) // US
 
 
 def engines_of(program):
-    return [inference.engines[0] for inference in program.built(Inference)]
+    return [flight.engines[0] for flight in flights_of(program)]
 
 
 def test_an_inference_is_its_copies_its_enqueue_and_its_wait(program):
     program.infer()
-    (inference,) = program.built(Inference)
+    (inference,) = flights_of(program)
     assert phases_us(inference) == [10, 240, 10, 50]
     assert wall_us(inference) == 310
     assert inference.is_awaited
@@ -44,10 +47,8 @@ def test_results_do_not_depend_on_how_the_events_are_batched(program):
     results = []
     for event in program.events:
         results += builder.take([event])
-    singly = [result for result in results + builder.finish() if isinstance(result, Inference)]
-    assert [replace(one, engines=()) for one in singly] == [
-        replace(one, engines=()) for one in program.built(Inference)
-    ]
+    singly = [result.calls for result in results + builder.finish() if isinstance(result, Inference)]
+    assert list(map(phases_us, singly)) == list(map(phases_us, flights_of(program))) == [[10, 240, 10, 50]] * 3
 
 
 @pytest.mark.parametrize(("pause_us", "copy_in_us"), [(10_000, 10), (10_001, 0)])
@@ -55,7 +56,7 @@ def test_a_copy_long_before_an_enqueue_is_not_its_input(program, pause_us, copy_
     program.copy(Direction.IN)
     program.sleep(pause_us)
     program.enqueue()
-    assert phases_us(program.built(Inference)[0]) == [copy_in_us, 240, 0, 0]
+    assert phases_us(flights_of(program)[0]) == [copy_in_us, 240, 0, 0]
 
 
 @pytest.mark.parametrize(("pause_us", "copy_out_us"), [(2000, 10), (2001, 0)])
@@ -64,35 +65,35 @@ def test_a_copy_long_after_the_wait_is_not_its_output(program, pause_us, copy_ou
     program.wait()
     program.sleep(pause_us)
     program.copy(Direction.OUT)
-    assert phases_us(program.built(Inference)[0]) == [0, 240, copy_out_us, 50]
+    assert phases_us(flights_of(program)[0]) == [0, 240, copy_out_us, 50]
 
 
 def test_a_wait_before_the_enqueue_counts_with_the_copy_before_it(program):
     program.copy(Direction.IN)
     program.wait()
     program.enqueue()
-    assert phases_us(program.built(Inference)[0]) == [60, 240, 0, 0]
+    assert phases_us(flights_of(program)[0]) == [60, 240, 0, 0]
 
 
-def test_copies_of_no_stated_direction_are_told_apart_by_their_order(program):
-    for _ in range(2):
-        program.copy(Direction.EITHER_WAY, us=7)
-        program.enqueue()
-        program.copy(Direction.EITHER_WAY, us=9)
-        program.wait()
-    assert [phases_us(inference) for inference in program.built(Inference)] == [[7, 240, 9, 50]] * 2
+def test_a_stall_after_the_usual_input_is_not_cut_off(program):
+    program.infer()
+    program.copy(Direction.IN)
+    program.sleep(50_000)
+    program.enqueue()
+    program.wait()
+    assert wall_us(flights_of(program)[1]) == 50_300
 
 
 def test_a_blocking_copy_is_a_wait(program):
     program.enqueue()
     program.copy(Direction.OUT, is_blocking=True)
-    assert program.built(Inference)[0].is_awaited
+    assert flights_of(program)[0].is_awaited
 
 
 def test_freeing_memory_waits_for_the_whole_device(program):
     program.enqueue()
     program.free()
-    (inference,) = program.built(Inference)
+    (inference,) = flights_of(program)
     assert phases_us(inference) == [0, 240, 0, 100]
     assert inference.waits_for_the_device
 
@@ -102,35 +103,65 @@ def test_allocations_count_but_for_those_that_load_the_engine(program):
         program.allocate(us=100)
         program.infer()
         program.free(us=30)
-    assert [inference.allocation_ns // US for inference in program.built(Inference)] == [30, 130]
+    assert [inference.allocation_ns // US for inference in flights_of(program)] == [30, 130]
 
 
-def test_a_wait_for_a_whole_queue_times_no_inference(program):
+def test_a_wait_ends_all_that_its_stream_was_given(program):
     for _ in range(3):
         program.enqueue()
     program.wait()
-    program.infer()
-    assert [inference.is_awaited for inference in program.built(Inference)] == [False, False, False, True]
+    assert list(map(wall_us, flights_of(program))) == [770, 530, 290]
 
 
-def test_one_wait_for_two_engines_times_the_second_and_says_so(program):
+def test_one_wait_for_two_engines_ends_both_and_says_so(program):
     program.enqueue(TRACKER)
     program.enqueue(DETECTOR)
     program.wait()
-    first, second = program.built(Inference)
-    assert not first.is_awaited
-    assert second.waits_for_another_engine
+    assert [flight.waits_for_another_engine for flight in flights_of(program)] == [True, True]
 
 
-def test_a_wait_on_another_thread_is_not_the_inferences(program):
+def test_a_wait_counts_whichever_thread_makes_it(program):
     program.enqueue()
     program.thread = 2
     program.wait()
-    assert not program.built(Inference)[0].is_awaited
+    assert phases_us(flights_of(program)[0]) == [0, 240, 0, 50]
 
 
-def test_without_cupti_an_inference_is_complete_at_once():
-    program = SimulatedProgram(cupti_status=None)
+def test_a_wait_for_another_stream_ends_nothing(program):
+    program.enqueue()
+    program.stream += 1
+    program.wait()
+    assert not flights_of(program)[0].is_awaited
+
+
+def test_of_two_in_flight_each_ends_at_the_wait_for_its_own_event(program):
+    for event in (1, 2):
+        program.enqueue()
+        program.record(event)
+    program.wait(event=1)
+    program.wait(us=1000, event=2)
+    first, second = flights_of(program)
+    assert [wall_us(first), wall_us(second)] == [530, 1290]
+    assert second.is_behind_its_own
+
+
+def test_an_inference_is_followed_from_its_inputs_stream_to_its_outputs(program):
+    program.stream = 1
+    program.copy(Direction.IN)
+    program.record(event=1)
+    program.stream = 2
+    program.follow(event=1)
+    program.enqueue()
+    program.record(event=2)
+    program.stream = 3
+    program.follow(event=2)
+    program.copy(Direction.OUT)
+    program.wait()
+    assert list(map(phases_us, flights_of(program))) == [[10, 240, 10, 50]]
+
+
+def test_with_ranges_alone_an_inference_is_complete_at_once():
+    program = SimulatedProgram(sees_calls=False)
     program.enqueue()
     assert isinstance(InferenceBuilder().take(program.events)[-1], Inference)
 
@@ -142,15 +173,15 @@ def test_silence_completes_an_inference(program, is_awaited, silence_us):
         program.wait()
     builder = InferenceBuilder()
     builder.take(program.events)
-    assert not builder.finish_quiet_threads(program.now_ns + silence_us * US)
-    assert len(builder.finish_quiet_threads(program.now_ns + silence_us * US + 1)) == 1
+    assert not builder.finish_quiet(program.now_ns + silence_us * US)
+    assert len(builder.finish_quiet(program.now_ns + silence_us * US + 1)) == 1
 
 
 def test_a_gap_is_an_idle_spell_unless_it_is_the_programs_pace(program):
     for _ in range(5):
         program.infer()
         program.sleep(60_000)
-    arrivals = [inference.arrival for inference in program.built(Inference)]
+    arrivals = [inference.arrival for inference in flights_of(program)]
     assert [arrival.gap_ns // US for arrival in arrivals] == [0, 60_000, 60_000, 60_000, 60_000]
     assert [arrival.is_after_idle for arrival in arrivals] == [False, True, False, False, False]
 
@@ -159,7 +190,7 @@ def test_a_pause_of_over_a_second_stays_out_of_the_pace(program):
     program.infer()
     program.sleep(2_000_000)
     program.infer()
-    first, second = program.built(Inference)
+    first, second = flights_of(program)
     assert second.arrival.paced_ns - first.arrival.paced_ns == 310 * US
 
 
@@ -168,7 +199,7 @@ def test_a_loss_drops_the_open_inference_and_is_no_idle_spell(program):
     program.events.append(events.Loss(5))
     program.sleep(500_000)
     program.infer()
-    (inference,) = program.built(Inference)
+    (inference,) = flights_of(program)
     assert inference.arrival.gap_ns == 0
 
 
@@ -194,6 +225,41 @@ def test_a_branch_is_the_same_engine_and_another_build_is_not(program, inner, en
     assert len(set(engines_of(program))) == engines
 
 
+@pytest.mark.parametrize(
+    ("changes", "engines"),
+    [
+        pytest.param({"kernel": "another tactic", "owner": 100}, 2, id="another build"),
+        pytest.param({"kernel": "another tactic", "owner": 3, "stream": 9}, 2, id="another build's stream"),
+        pytest.param({"kernel": "specialised", "owner": 3}, 1, id="a new shape"),
+        pytest.param({"kernel": "specialised"}, 1, id="the same context"),
+        pytest.param({"owner": 100, "stream": 9}, 1, id="another context"),
+    ],
+)
+def test_engines_with_the_same_layers_are_told_apart_by_their_launches(program, changes, engines):
+    program.infer()
+    vars(program).update(changes)
+    program.infer()
+    assert len(set(engines_of(program))) == engines
+
+
+def test_an_engine_whose_shape_has_changed_can_change_its_kernels(program):
+    for program.owner in (1, 15):
+        program.infer(DETECTOR)
+    program.owner = 29
+    program.kernel = "for a larger shape"
+    program.infer(DETECTOR)
+    assert len(set(engines_of(program))) == 1
+
+
+def test_two_models_with_their_own_copies_of_the_same_kernels_are_two_engines(program):
+    program.infer(DETECTOR)
+    program.load_kernels_anew()
+    program.owner = 15
+    program.stream = 9
+    program.infer(DETECTOR)
+    assert len(set(engines_of(program))) == 2
+
+
 def test_engines_beyond_the_cap_are_left_out(program):
     for number in range(MOST_ENGINES + 1):
         program.enqueue((f"layer {number}",))
@@ -211,11 +277,11 @@ def test_a_capture_is_no_inference_and_each_replay_is_one(program):
     program.capture(TRACKER)
     program.replay()
     program.enqueue_own_graph()
-    assert [inference.is_graph for inference in program.built(Inference)] == [True, True]
+    assert [inference.is_graph for inference in flights_of(program)] == [True, True]
     assert len(set(engines_of(program))) == 1
 
 
 def test_a_graph_with_no_engine_gives_no_inference(program):
     program.capture()
     program.replay()
-    assert not program.built(Inference)
+    assert not flights_of(program)

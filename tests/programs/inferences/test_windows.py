@@ -6,9 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.programs.simulated import (
-    COPY_BYTES,
     DETECTOR,
-    KERNEL_US,
     REGION,
     TRACKER,
     TRACKERS_LAYERS,
@@ -16,8 +14,8 @@ from tests.programs.simulated import (
     SimulatedProgram,
 )
 from trtview.programs import events
-from trtview.programs.events import Direction
-from trtview.programs.inferences.results import Inference, Transfers, Window
+from trtview.programs.events import Holding
+from trtview.programs.inferences.results import Inference, Window
 
 
 @pytest.fixture
@@ -64,32 +62,15 @@ def test_inferences_in_and_just_after_a_window_are_marked(program):
     assert [inference.is_in_window for inference in program.built(Inference)] == [False, True, True, False]
 
 
-def test_a_pageable_copy_costs_its_call_going_in_and_the_gpus_time_coming_out(program):
-    program.is_pageable = True
-    with program.window():
-        program.infer(copy_in_us=100)
-    assert only_traced(program).transfers == Transfers(
-        copied_bytes=2 * COPY_BYTES,
-        pageable_bytes=2 * COPY_BYTES,
-        pageable_ns=(100 + KERNEL_US) * US,
-        has_pageable_output=True,
-    )
-
-
-def test_copies_are_not_counted_where_one_came_before_the_window(program):
-    program.copy(Direction.IN)
-    with program.window():
-        program.enqueue()
-    assert only_traced(program).transfers is None
-
-
-@pytest.mark.parametrize(("late_us", "outlasts"), [(100, False), (101, True)])
-def test_kernels_that_end_after_the_wait_show_several_in_flight(program, late_us, outlasts):
-    with program.window() as work:
-        program.enqueue()
-        program.wait()
-        work[-1] = replace(work[-1], end_ns=program.now_ns + late_us * US)
-    assert only_traced(program).outlasts_its_wait == outlasts
+def test_what_events_add_comes_off_each_launch(program):
+    """Four launches take 80 us with an event after each, and 68 us without."""
+    with program.window(is_by_events=True) as work:
+        program.enqueue(gpu_us=68)
+        program.events[-1].holding = Holding.HELD
+        work.clear()
+        program.enqueue(gpu_us=80)
+        program.events[-1].holding = Holding.MARKED
+    assert [placed.work.end_ns - placed.work.start_ns for placed in only_traced(program).work] == [17 * US] * 4
 
 
 def test_an_inference_with_an_untimed_kernel_is_left_out(program):
@@ -120,6 +101,7 @@ def test_work_outside_the_engines_is_that_of_whole_periods(program):
 def test_windows_are_left_out_once_cupti_repeats_a_correlation_id(program):
     program.correlations = itertools.repeat(9)
     with program.window():
+        program.infer()
         program.infer()
     with program.window():
         program.enqueue()

@@ -214,12 +214,6 @@ def test_other_work_in_a_graph_is_not_the_engines_compute_time(tmp_path):
     assert outside.trace.busy_ms == pytest.approx(0.3, rel=0.05)
 
 
-def test_whole_graphs_that_outlast_their_waits_are_in_flight_together(tmp_path):
-    assert not open_run(copy_of("graph-whole", tmp_path)).program.keeps_several_in_flight
-    changes = "UPDATE CUPTI_ACTIVITY_KIND_GRAPH_TRACE SET start = start + 330000, end = end + 330000"
-    assert open_run(copy_of("graph-whole", tmp_path, changes)).program.keeps_several_in_flight
-
-
 def test_a_capture_that_began_after_the_graph_was_made_says_so(tmp_path):
     launched = f"(SELECT min(start) FROM {CALLS} WHERE nameId IN {id_of('cuGraphLaunch')})"
     tables = ["NVTX_EVENTS", "CUDA_GRAPH_EVENTS", *WORK, CALLS]

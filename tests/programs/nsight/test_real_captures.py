@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.helpers import SAMPLES, sample_file
+from tests.helpers import SAMPLES, in_process, sample_file
 from tests.programs.nsight.captures import FOLDER, NAMES, answer, copy_of, id_of
 from trtview import open_run, open_runs, summarize
 from trtview.analysis.run_analysis import RunAnalysis
@@ -74,8 +74,15 @@ def test_a_graph_that_was_traced_whole_gets_its_gpu_time_and_the_flag(tmp_path):
     path = copy_of("graph-whole", tmp_path)
     run = open_run(path)
     mean_ms = answer(path, "SELECT avg(end - start) / 1e6 FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE")
-    assert np.nanmean(run.samples["compute_ms"]) == pytest.approx(mean_ms)
+    assert run.samples["compute_ms"][3:].mean() == pytest.approx(mean_ms)
     assert "from 3 inferences without it. Give nsys --cuda-graph-trace=node" in run.warnings[0]
+
+
+def test_a_pipeline_opens_on_its_frames(tmp_path):
+    frames = json.loads(in_process("report", "--json", copy_of("pipeline", tmp_path)).stdout)["frames"]
+    assert frames["range"] == "frame"
+    assert {stage["name"] for stage in frames["stages"]} >= {"decode", "engine 1", "crop", "engine 2"}
+    assert frames["stages"][0]["ms"]["median"] == pytest.approx(3, rel=0.05)
 
 
 def test_plain_launches_before_a_graph_are_not_taken_for_a_wake_up(tmp_path):

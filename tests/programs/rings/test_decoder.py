@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import pytest
 
-from trtview.inject.records import NO_STREAM, NO_THREAD, RECORD, TEXT_BYTES, Kind, Record, Stage
+from trtview.inject.records import BLOCKING, BY_CUPTI, KERNEL, RECORD, TEXT_BYTES, Kind, Record, Stage
 from trtview.model.device import DeviceFacts
 from trtview.programs import events
 from trtview.programs.rings.decoder import Decoder
@@ -31,33 +31,34 @@ def text(name, content):
     ("data", "event"),
     [
         (
-            record(Kind.COPY_OUT, **CALL, id=4, value=5, extra=6, detail=1),
-            events.Copy(1, 2, 3, events.Direction.OUT, correlation=4, size_bytes=5, stream=6, is_blocking=True),
+            record(Kind.COPY_OUT, **CALL, value=5, extra=6, detail=BLOCKING),
+            events.Copy(1, 2, 3, events.Direction.OUT, size_bytes=5, stream=6, is_blocking=True),
         ),
-        (record(Kind.WAIT, **CALL, detail=1), events.Wait(1, 2, 3, is_device_wide=True)),
+        (record(Kind.STREAM_WAIT, **CALL, extra=6), events.Wait(1, 2, 3, stream=6)),
+        (record(Kind.EVENT_WAIT, **CALL, value=5, detail=1), events.Wait(1, 2, 3, event=5, is_a_query=True)),
+        (record(Kind.DEVICE_WAIT, **CALL, detail=1), events.Wait(1, 2, 3, is_device_wide=True, device=1)),
+        (record(Kind.EVENT_RECORDED, value=5, extra=6), events.EventRecorded(event=5, stream=6)),
+        (record(Kind.EVENT_FOLLOWED, value=5, extra=6), events.EventFollowed(event=5, stream=6)),
         (record(Kind.ALLOCATE, **CALL), events.Allocation(1, 2, 3)),
         (record(Kind.FREE, **CALL), events.Free(1, 2, 3)),
-        (record(Kind.LAUNCH, id=4, extra=NO_STREAM, start_ns=2), events.Launch(correlation=4, stream=None, at_ns=2)),
+        (record(Kind.LOAD, **CALL), events.CodeLoad(1, 2, 3)),
+        (record(Kind.LAUNCH, id=4, extra=6, start_ns=2), events.Launch(correlation=4, stream=6, at_ns=2)),
         (
-            record(Kind.GRAPH_LAUNCH, **CALL, id=4, value=5, extra=6),
-            events.GraphLaunch(1, 2, 3, executable=5, correlation=4, stream=6),
+            record(Kind.GRAPH_LAUNCH, **CALL, id=7, more=4, value=5, extra=6),
+            events.GraphLaunch(1, 2, 3, executable=5, correlation=4, stream=6, device=0, timer=7),
         ),
         (record(Kind.GRAPH_CREATED, extra=6), events.GraphCreated(graph=6)),
-        (record(Kind.NODE_CLONED, value=5, extra=6, more=7), events.NodeCloned(node=5, graph=6, original=7)),
         (record(Kind.INSTANTIATED, value=5, extra=6), events.GraphInstantiated(executable=5, graph=6)),
-        (record(Kind.WINDOW, detail=Stage.OPEN, start_ns=2, value=5), events.WindowStage(events.Stage.OPEN, 2, 5)),
+        (record(Kind.WINDOW, detail=Stage.OPEN, start_ns=2, id=BY_CUPTI), events.WindowStage(events.Stage.OPEN, 2)),
         (
-            text(9, "gemm") + record(Kind.KERNEL, **CALL, name=9, id=4, value=5, extra=8 | 2 << 32 | 3 << 48, more=64),
-            events.GpuWork("kernel", "gemm", 4, 2, 3, stream=1, node=5, grid=(8, 2, 3), block=(64, 0, 0)),
+            text(9, "gemm")
+            + record(Kind.GPU_WORK, **CALL, detail=KERNEL, name=9, id=4, extra=8 | 2 << 32 | 3 << 48, more=64),
+            events.GpuWork("kernel", "gemm", 4, 2, 3, stream=1, grid=(8, 2, 3), block=(64, 0, 0)),
         ),
-        (
-            record(Kind.GPU_COPY, **CALL, id=4, detail=1),
-            events.GpuWork("copy", "copy", 4, 2, 3, stream=1, is_pageable=True),
-        ),
+        (record(Kind.GPU_TIME, id=7, value=5), events.GpuTime(timer=7, ns=5)),
+        (text(9, "decode") + record(Kind.OWN_RANGE, **CALL, name=9), events.OwnRange(1, 2, 3, "decode")),
         (record(Kind.DROPPED, value=5), events.Loss(5)),
-        (record(Kind.CUPTI_STATE, id=39), events.CuptiStarted(calls_status=39, tracing_status=39)),
-        (record(Kind.CUPTI_STATE, id=NO_THREAD), events.CuptiStarted(calls_status=0, tracing_status=NO_THREAD)),
-        (record(Kind.CUPTI_STATE, id=35, detail=1), events.TracingFailed(35)),
+        (record(Kind.CUPTI_STATE, id=39), events.CuptiState(39)),
         (
             text(1, "H100")
             + text(2, "0000:01:00.0")
@@ -98,7 +99,7 @@ def test_random_records_are_survived():
     def field(bits):
         return generator.choice([0, 1, 2, 3, 2**bits - 1, generator.getrandbits(bits)])
 
-    kinds = [*range(26), *[Kind.WINDOW, Kind.ENQUEUE] * 6]
+    kinds = [*range(len(Kind) + 2), *[Kind.WINDOW, Kind.ENQUEUE] * 6]
     data = [RECORD.pack(generator.choice(kinds), *map(field, [2, 32, 32, 32, *[64] * 6])) for _ in range(8000)]
     process = Process(pid=1, started_ns=0)
     process.take(Decoder().decode(b"".join(data)))

@@ -53,7 +53,7 @@ def two_engines(program):
 
 
 def test_two_threads_come_out_as_two_runs_with_their_first_inferences_apart():
-    program = SimulatedProgram(cupti_status=None)
+    program = SimulatedProgram(sees_calls=False)
     for number in range(50):
         for program.thread, layers in enumerate((DETECTOR, TRACKER)):
             program.enqueue(layers, us=20 if number else 30_000, is_stamped=number == 7)
@@ -138,10 +138,10 @@ def test_kernels_between_two_engines_get_a_run_of_their_own(program):
     assert "work-outside-tensorrt" in finding_ids(outside)
 
 
-def test_of_two_engines_behind_one_wait_the_second_gets_the_latency(program):
+def test_two_engines_behind_one_wait_each_get_the_time_until_it(program):
     serve(program, lambda: two_engines(program))
     first, second, _ = reports(program)
-    assert first["latency"]["wall_ms"] is None
+    assert first["latency"]["wall_ms"]["median"] == pytest.approx(0.55)
     assert second["latency"]["wall_ms"]["median"] == pytest.approx(0.3)
     assert second["application"]["chained_share"] == 1
 
@@ -156,14 +156,25 @@ def test_engines_that_run_in_bursts_get_one_rate(program):
     assert rates_hz == pytest.approx([4 / (0.06 + 4 * 0.00055)] * 2)
 
 
-def test_a_queue_gives_the_enqueue_and_no_latency(program):
+def test_a_queue_gives_latencies_that_hold_the_queueing(program):
     for _ in range(20):
         for _ in range(10):
-            program.enqueue()
+            program.enqueue(gpu_us=200)
         program.wait()
     (run,) = reports(program)
-    assert run["latency"]["wall_ms"] is None
-    assert run["latency"]["enqueue_ms"]["median"] == pytest.approx(0.24)
+    assert run["latency"]["wall_ms"]["max"] == pytest.approx(2.45)
+    assert run["latency"]["compute_ms"]["median"] == pytest.approx(0.2)
+    assert run["application"]["keeps_several_in_flight"]
+
+
+def test_a_launch_bound_program_is_told_so_once(program):
+    def request():
+        program.enqueue(gpu_us=240)
+        program.wait()
+
+    serve(program, request)
+    (run,) = reports(program)
+    assert [finding["id"] for finding in run["findings"]].count("launch-bound") == 1
 
 
 def test_two_programs_compare_phase_by_phase():
@@ -189,17 +200,18 @@ def test_figures_stand_as_they_were_once_cupti_repeats_a_correlation_id(program)
 
 
 @pytest.mark.parametrize(("status", "said"), [(CUPTI_IS_TAKEN, "taken by another"), (NO_CUPTI, "CUPTI was not found")])
-def test_without_cupti_it_falls_back_to_ranges_and_warns(status, said):
-    program = SimulatedProgram(status)
-    program.enqueue()
+def test_a_graph_without_cupti_keeps_its_latency_and_says_why_it_has_no_kernels(program, status, said):
+    program.events.append(events.CuptiState(status))
+    program.capture(TRACKER)
+    program.replay()
+    program.wait()
     (run,) = program.runs()
-    assert run.program.level == "ranges"
+    assert run.program.level == "calls"
     assert said in run.trace_problem
-    assert said in run.warnings[0]
 
 
 def test_ranges_alone_on_request_are_no_cause_for_a_warning():
-    program = SimulatedProgram(cupti_status=None)
+    program = SimulatedProgram(sees_calls=False)
     program.enqueue()
     (run,) = program.runs(no_kernels_flag="--ranges-only")
     assert "--ranges-only was given" in run.trace_problem

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.programs.simulated import US, SimulatedProgram
+from tests.programs.simulated import TRACKER, US, SimulatedProgram
 from trtview.programs import events
-from trtview.programs.runs.window_schedule import WindowRequest
+from trtview.programs.runs.window_schedule import Tracing, WindowRequest
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def serve(program, count, period_us=1000):
 
 
 def next_window(program):
-    return program.process().next_window(program.now_ns)
+    return program.process().next_window(program.now_ns, Tracing.AS_NEEDED)
 
 
 @pytest.mark.parametrize(("count", "request_"), [(6, None), (7, WindowRequest(inferences=6, longest_ms=20))])
@@ -62,16 +62,37 @@ def test_after_an_empty_window_the_next_outlasts_the_pause_between_bursts(progra
 def test_one_is_asked_for_once_unless_its_answer_may_be_lost(program):
     serve(program, 10)
     process = program.process()
-    assert process.next_window(program.now_ns)
+    assert process.next_window(program.now_ns, Tracing.AS_NEEDED)
     program.events.clear()
     serve(program, 10)
     process.take(program.events)
-    assert process.next_window(program.now_ns) is None
+    assert process.next_window(program.now_ns, Tracing.AS_NEEDED) is None
     process.take([events.Loss(1)])
-    assert process.next_window(program.now_ns + US)
+    assert process.next_window(program.now_ns + US, Tracing.AS_NEEDED)
 
 
-def test_none_is_asked_for_once_tracing_has_failed(program):
-    serve(program, 10)
-    program.events.append(events.TracingFailed(35))
+def replay(program, count):
+    for _ in range(count):
+        program.sleep(850)
+        program.replay()
+        program.wait()
+
+
+def test_cupti_is_loaded_for_a_graph_once_there_are_figures_without_it(program):
+    program.capture(TRACKER)
+    replay(program, 49)
     assert next_window(program) is None
+    replay(program, 1)
+    assert next_window(program).is_by_cupti
+
+
+def test_cupti_is_not_loaded_unasked_where_only_events_are_allowed(program):
+    program.capture(TRACKER)
+    replay(program, 100)
+    assert not program.process().next_window(program.now_ns, Tracing.EVENTS).is_by_cupti
+
+
+def test_events_go_on_once_cupti_has_failed(program):
+    serve(program, 100)
+    program.events.append(events.CuptiState(35))
+    assert not program.process().next_window(program.now_ns, Tracing.CUPTI).is_by_cupti

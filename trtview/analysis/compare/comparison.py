@@ -297,7 +297,7 @@ class Comparison:
         if 0 < delta_ms / extra_ms <= 1:
             self.obstacles.append(f"{cost}, which would be the whole difference. Record it with --ranges-only.")
         else:
-            self.notes.append(f"{cost}, as CUPTI slows launches.")
+            self.notes.append(f"{cost}, which slows launches.")
 
     def _check_unlike_captures(self) -> None:
         cause = "Nsight Systems slows launches, and did not trace the two sides alike"

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.gate import PASSED, TRIPPED, UNJUDGED, GateResult, check_gate
+from trtview.analysis.compare.layer_overlap import SAME_ENGINE_ABOVE, layer_overlap
 from trtview.analysis.compare.verdict import Metric, parse_metric
 from trtview.analysis.timing.frame_times import FrameTimes
 from trtview.model.frames import Stage
 from trtview.model.profile import Profile
 from trtview.model.run import Run
-
-_LEAST_OVERLAP = 0.5
 
 
 class StageChange(NamedTuple):
@@ -27,11 +26,6 @@ class StageChange(NamedTuple):
     @property
     def delta_ms(self) -> float:
         return (self.b_ms or 0) - (self.a_ms or 0)
-
-
-def layer_overlap(ours: set[str], theirs: set[str]) -> float:
-    """Returns the share of all the names that both sets have."""
-    return len(ours & theirs) / max(len(ours | theirs), 1)
 
 
 class ProgramComparison:
@@ -69,7 +63,7 @@ class ProgramComparison:
         overlaps = {(a, b): layer_overlap(names[a], names[b]) for a, b in product(self.only_in_a, self.only_in_b)}
         pairs = []
         for a, b in sorted(overlaps, key=lambda pair: -overlaps[pair]):
-            if overlaps[a, b] > _LEAST_OVERLAP and a in self.only_in_a and b in self.only_in_b:
+            if overlaps[a, b] > SAME_ENGINE_ABOVE and a in self.only_in_a and b in self.only_in_b:
                 pairs.append((a, b))
                 self.only_in_a.remove(a)
                 self.only_in_b.remove(b)

@@ -10,8 +10,10 @@ from trtview.model.samples import Method, headline_metric, is_clean_and_warm
 from trtview.model.stats import median
 
 MOST_SHARE_BETWEEN_TRACERS = 0.1  # by which one engine's kernel times may differ
-_MOST_FOR_A_GRAPH_MS = 0.025
-_MOST_SHARE_OF_ENQUEUE = {"calls": 0.08, "kernels": 0.16}
+_MOST_FOR_A_GRAPH_MS = 0.006
+_MOST_FOR_A_TRACED_GRAPH_MS = 0.025
+_MOST_SHARE_OF_ENQUEUE = 0.05
+_MOST_SHARE_OF_A_TRACED_ENQUEUE = {"calls": 0.08, "kernels": 0.16}
 _LEAST_SHARE_WORTH_SAYING = 0.02
 
 
@@ -46,15 +48,15 @@ def are_captured_alike(a: Run, b: Run) -> bool:
 def most_watching_ms(run: Run) -> float:
     """Returns the most that watching may have added to an inference, or 0 where that is too little to matter."""
     enqueue_ms = run.median_ms("enqueue_ms")
-    if not run.program or run.program.level not in _MOST_SHARE_OF_ENQUEUE or not enqueue_ms:
+    if not run.program or run.program.level not in _MOST_SHARE_OF_A_TRACED_ENQUEUE or not enqueue_ms:
         return 0.0
-    if not run.program.has_cupti and not run.is_captured:
-        return 0.0
+    is_traced = run.program.has_cupti or run.is_captured
     wall_ms = run.median_ms("wall_ms") or enqueue_ms
     if run.environment.method.get("cuda_graph"):
-        cost_ms = min(_MOST_FOR_A_GRAPH_MS, enqueue_ms)
+        cost_ms = min(_MOST_FOR_A_TRACED_GRAPH_MS if is_traced else _MOST_FOR_A_GRAPH_MS, enqueue_ms)
     elif _do_launches_set_the_pace(run, enqueue_ms, wall_ms):
-        cost_ms = _MOST_SHARE_OF_ENQUEUE[run.program.level] * enqueue_ms
+        share = _MOST_SHARE_OF_A_TRACED_ENQUEUE[run.program.level] if is_traced else _MOST_SHARE_OF_ENQUEUE
+        cost_ms = share * enqueue_ms
     else:
         return 0.0  # they run ahead of a busy GPU
     return cost_ms if cost_ms >= _LEAST_SHARE_WORTH_SAYING * wall_ms else 0.0

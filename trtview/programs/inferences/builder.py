@@ -143,9 +143,9 @@ class InferenceBuilder:
         contents = None if enqueue.events is None else read_contents(enqueue.events)
         is_new_sequence = not self.engines.knows(enqueue.ranges)
         engine = self._engine_of(enqueue, contents)
-        self.engines.note_owner(enqueue.owner)
         if engine is None:
             return
+        self.engines.note_owner(engine, enqueue.owner, enqueue.stream)
         if contents:
             self._results += _learn_layers(engine, contents)
             for change, place in contents.graph_changes:

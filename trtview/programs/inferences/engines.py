@@ -39,10 +39,13 @@ class Engine:
         self.device: int | None = None  # its GPU, where the source tells them apart
         self.begun = 0  # inferences
         self.launch_streams: set[int] = set()
+        self.changes_shape = False
         self.latest_input_bytes = 0
         self.latest_gpu_ns = 0
         self._sizes: dict[tuple[int, int], int] = {}  # each one's number, by the input's bytes and the grids
         self._owners: set[int] = set()
+        self._latest_owner = 0
+        self._latest_stream: int | None = -1
         self._kernel_lists: set[int] = set()  # their hashes
         self._kernels: set[str] = set()
         self._has_inner_layers = False
@@ -60,13 +63,19 @@ class Engine:
         return theirs <= ours or theirs >= ours
 
     def could_be_the_build_of(self, seen: Fingerprint) -> bool:
-        """Returns False where it has other kernels and another owner. One engine's kernels can vary with the shape."""
-        if not seen.owner or not seen.kernel_names or not self._kernel_lists:
+        """Takes an enqueue whose kernels' handles are new. Another owner means another engine, or another shape."""
+        if not seen.owner or not seen.kernel_names or not self._kernel_lists or seen.owner in self._owners:
             return True
-        return seen.owner in self._owners or self.has_launched(seen)
+        if not any(seen.kernel_names) or hash(seen.kernel_names) not in self._kernel_lists:
+            return False
+        # Myelin names a kernel for what it computes. TensorRT's own kernels serve many models under one name.
+        return seen.layers.has_inner_layers or seen.stream is None or seen.stream in self.launch_streams
 
-    def has_launched(self, seen: Fingerprint) -> bool:
-        return any(seen.kernel_names) and hash(seen.kernel_names) in self._kernel_lists
+    def note_owner(self, owner: int, stream: int | None) -> None:
+        if stream == self._latest_stream and owner != self._latest_owner:
+            self.changes_shape = True
+        self._latest_owner = owner
+        self._latest_stream = stream
 
     def note_build(self, seen: Fingerprint) -> None:
         self.note_device(seen.device)
@@ -133,8 +142,9 @@ class Engines:
         self._by_ranges: dict[RangeSequence, Engine] = {}
         self._newest_owner = 0
 
-    def note_owner(self, owner: int) -> None:
+    def note_owner(self, engine: Engine, owner: int, stream: int | None) -> None:
         self._newest_owner = max(self._newest_owner, owner)
+        engine.note_owner(owner, stream)
 
     def knows(self, ranges: RangeSequence) -> bool:
         return ranges in self._by_ranges
@@ -161,12 +171,14 @@ class Engines:
         for engine in alike:
             if engine.could_be_the_build_of(seen):
                 return engine
-        if self._is_only_reshaped(seen):
-            return next((engine for engine in alike if seen.stream in engine.launch_streams), None)
+        on_its_stream = [engine for engine in alike if seen.stream in engine.launch_streams]
+        for engine in on_its_stream:
+            if engine.changes_shape or self._has_few_new_names(seen):
+                return engine
         return None
 
-    def _is_only_reshaped(self, seen: Fingerprint) -> bool:
-        """Owners count the names that TensorRT registers: a few for a new shape, and all its layers' for an engine."""
+    def _has_few_new_names(self, seen: Fingerprint) -> bool:
+        """Owners count the names that TensorRT registers: a region's for a new shape, and its layers' for an engine."""
         return 0 < seen.owner - self._newest_owner < len(seen.layers.host_ns)
 
     def _add(self, seen: Fingerprint) -> Engine | None:

@@ -70,10 +70,7 @@ def _watching_text(run: Run) -> str | None:
             "--no-kernels leaves it out."
         )
     if watching_ms := most_watching_ms(run):
-        return (
-            f"Up to {duration_text(watching_ms)} of the enqueue may be the cost of watching, as CUPTI slows launches. "
-            "--no-kernels times the enqueue without it."
-        )
+        return f"Up to {duration_text(watching_ms)} of the enqueue may be the cost of watching."
     return None
 
 
