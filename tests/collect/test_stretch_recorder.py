@@ -14,6 +14,7 @@ from trtview.protocol.codec import Envelope
 
 RATE_HZ = 1000
 SPIKE_MS = 50
+LIMIT_BYTES = 400_000
 
 
 def record(path, seconds, limit_bytes, spike_at_s):
@@ -48,7 +49,7 @@ def test_the_stretch_around_a_late_spike_is_whole_and_every_inference_counts(tmp
 
 def test_two_files_take_turns_within_the_limit_and_each_opens(tmp_path):
     path = tmp_path / "night.trtview"
-    assert record(path, seconds=1500, limit_bytes=1e6, spike_at_s=1495) <= 1e6
+    assert record(path, seconds=1500, limit_bytes=LIMIT_BYTES, spike_at_s=1495) <= LIMIT_BYTES
     latest = summarize(open_run(path))
     earlier = summarize(open_run(Path(earlier_path(str(path)))))
     assert [spike["ms"] for spike in latest["spikes"]] == [SPIKE_MS]

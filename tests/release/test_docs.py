@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 import trtview as package
-from tests.analysis.findings.test_rules import CASES
+from tests.analysis.findings.test_rules import CASES, TESTED_WITH_PROGRAMS
 from tests.helpers import BERT, ROOT, SAMPLES, TRTEXEC, in_process, trtview
 from tests.plans import write_plan
 from trtview.cli import main
@@ -26,7 +26,7 @@ def page(name):
     return PAGES[ROOT / "docs" / name]
 
 
-NOT_ONLY_ENGINES = r"onnx|\.json|\.ep|--python|sweep|search|--try| -- |tuned/|sample_profiles/|app\.trtview|capture\."
+NOT_ONLY_ENGINES = r"onnx|\.json|\.ep|--python|sweep|search|--try| -- |tuned/|sample_profiles/|app\.trtview|capture\.|attach|trtview env"
 EXAMPLES = [example.splitlines() for block in blocks("console") for example in re.split(r"(?m)^\$ ", block)[1:]]
 NEED_YOUR_FILES = re.findall(r"(?m)^(?:.*run: )?(trtview .*?)\s*(?:#.*|>>.*)?$", "".join(blocks("sh") + blocks("yaml")))
 
@@ -119,7 +119,7 @@ def test_every_key_is_documented():
 
 
 def test_the_documented_findings_are_the_real_ones():
-    assert set(re.findall(r"(?m)^\| `([a-z0-9-]+)`", page("findings.md"))) == set(CASES)
+    assert set(re.findall(r"(?m)^\| `([a-z0-9-]+)`", page("findings.md"))) == {*CASES, *TESTED_WITH_PROGRAMS}
 
 
 @pytest.mark.slow

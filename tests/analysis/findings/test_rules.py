@@ -157,12 +157,13 @@ CASES = {
     "work-outside-tensorrt": [in_a_program(outside_share=share) for share in (0.3, 0.03)],
     "gpu-waits-for-program": [in_a_program(rate_hz=hz, process_gpu_share=0.1) for hz in (30, 400)],
 }
+TESTED_WITH_PROGRAMS = {"spike-cause", "frame-spikes", "frame-outside-engines", "frame-gpu-waits"}
 
 
 def test_every_rule_has_a_case():
     source = "".join(path.read_text() for path in (ROOT / "trtview" / "analysis" / "findings").glob("*.py"))
     named = re.findall(r'\bid="([a-z0-9-]+)"', source)
-    assert {name for name in named if not name.startswith("frame-")} == set(CASES)  # those are tested with frames
+    assert set(named) - TESTED_WITH_PROGRAMS == set(CASES)
 
 
 @pytest.mark.parametrize("finding_id", CASES)

@@ -100,8 +100,9 @@ def test_a_range_around_a_whole_job_is_no_frame(program):
 
 
 def test_a_stall_is_put_in_its_stage_with_its_cause():
-    spikes = frames_of(pipeline(stalls=(39, 79)))["spikes"]
-    assert [(spike["stage"], spike["cause_id"]) for spike in spikes] == [("decode", "own-code")] * 2
+    frames = frames_of(pipeline(stalls=(39, 79)))
+    assert [(spike["stage"], spike["cause_id"]) for spike in frames["spikes"]] == [("decode", "own-code")] * 2
+    assert "frame-spikes" in [finding["id"] for finding in frames["findings"]]
 
 
 def test_a_stall_stands_out_among_noisy_engines(program):

@@ -177,6 +177,16 @@ def test_a_launch_bound_program_is_told_so_once(program):
     assert [finding["id"] for finding in run["findings"]].count("launch-bound") == 1
 
 
+def test_an_enqueue_that_is_shorter_than_its_kernels_is_not_launch_bound(program):
+    def request():
+        program.enqueue(us=70, gpu_us=100)
+        program.wait()
+
+    serve(program, request)
+    (run,) = reports(program)
+    assert "launch-bound" not in finding_ids(run)
+
+
 def test_two_programs_compare_phase_by_phase():
     runs = []
     for copy_in_us in (100, 10):

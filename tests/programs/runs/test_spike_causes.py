@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.helpers import SAMPLES
 from tests.programs.simulated import COPY_BYTES, US, SimulatedProgram
-from trtview import summarize
+from trtview import open_run, summarize
 from trtview.model.evidence import ThreadCounters
 from trtview.programs import events
 from trtview.programs.events import Direction
@@ -103,6 +104,19 @@ def test_a_size_that_often_comes_is_no_spike():
     run = summarize(program.runs()[0])
     assert not run["spikes"]
     assert len(run["application"]["input_sizes"]) == 2
+
+
+def test_a_real_recordings_planted_spikes_get_their_causes_and_the_costliest_its_cure():
+    """One of eight causes made every 151st request slow, in turn."""
+    planted = ["descheduled", "allocation", "page-faults", "module-load", "own-code", "another-stream"]
+    planted += ["another-process", "new-input-size"]
+    run = summarize(open_run(SAMPLES / "programs" / "planted-spikes.trtview"))
+    assert len(run["spikes"]) == 63
+    for spike in run["spikes"]:
+        assert spike["cause_id"] == planted[spike["iteration"] // 151 % 8]
+    titles = {finding["id"]: finding["title"] for finding in run["findings"]}
+    assert titles["spike-cause"] == "Reuse the host's buffers"
+    assert "unstable" not in titles
 
 
 def test_sharing_the_gpu_is_measured_against_running_alone():

@@ -67,6 +67,8 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
     if not seems_launch_bound(run) or graph_obstacle(run):
         return None
     busy_ms = run.trace.busy_ms + run.trace.copies_ms
+    if enqueue_ms <= busy_ms:
+        return None
     launches = counted(len(run.trace.launches), "launch", "launches")
     evidence = (
         f"The enqueue takes {duration_text(enqueue_ms)} for {launches} that keep the GPU busy for "
