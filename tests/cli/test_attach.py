@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import COMMAND, ROOT, in_process, trtview
+from tests.inject.programs import use_the_fake_driver
 
 pytestmark = pytest.mark.slow
 DASHBOARD = ROOT / "docs" / "grafana-dashboard.json"
@@ -132,6 +133,27 @@ def test_the_shells_variables_are_the_plain_ones(variables):
     assert said == f"{variables['NVTX_INJECTION64_PATH']} {variables['LD_LIBRARY_PATH']}\n"
 
 
+def test_a_drop_in_keeps_the_services_own_library_path(program):
+    assert "--library-path" in in_process("env", "--format=systemd", status=2).stderr
+    assert ':/opt/100%%/lib"' in in_process("env", "--format=systemd", "--library-path=/opt/100%/lib").stdout
+
+
+def test_a_program_still_finds_the_driver_once_that_has_moved(built_program, tmp_path, monkeypatch):
+    program, variables = built_program
+    first = shutil.copytree(variables["LD_LIBRARY_PATH"], tmp_path / "first")
+    use_the_fake_driver({"FAKE_DRIVER": str(first / "libcuda.so.1"), "LD_LIBRARY_PATH": str(first)}, monkeypatch)
+    saved = dict(line.split("=", 1) for line in in_process("env", "--format", "plain").stdout.splitlines())
+    saved["LD_LIBRARY_PATH"] += f":{first.rename(tmp_path / 'second')}"
+    assert subprocess.run([program, "serve", "5"], env=saved, cwd=tmp_path).returncode == 0
+
+
+def test_arguments_in_a_processs_title_are_kept_out(program, variables):
+    script = f'exec -a "gunicorn: worker [serve --key=SECRET]" {program} serve 1 until-told'
+    with serving("bash", "-c", script, env=variables) as process:
+        assert eventually(lambda: listed(process.pid))["command"] == ["gunicorn:"]
+        assert "SECRET" not in str(attached(process.pid))
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -168,5 +190,5 @@ def test_prometheus_scrapes_the_metrics_and_answers_every_query_of_the_dashboard
         for panel in json.loads(DASHBOARD.read_text())["panels"]:
             for target in panel["targets"]:
                 eventually(lambda query=target["expr"]: values(query))
-        (median_s,) = values("histogram_quantile(0.5, trtview_inference_gpu_seconds_bucket)")
+        (median_s,) = values('histogram_quantile(0.5, trtview_inference_gpu_seconds_bucket{engine=~"/stem/Conv .*"})')
         assert median_s == pytest.approx(83e-6, rel=0.3)

@@ -26,7 +26,10 @@ def page(name):
     return PAGES[ROOT / "docs" / name]
 
 
-NOT_ONLY_ENGINES = r"onnx|\.json|\.ep|--python|sweep|search|--try| -- |tuned/|sample_profiles/|app\.trtview|capture\.|attach|trtview env"
+NOT_ONLY_ENGINES = (
+    r"onnx|\.json|\.ep|--python|sweep|search|--try| -- |tuned/|sample_profiles/|app\.trtview|capture\."
+    r"|attach|trtview env"
+)
 EXAMPLES = [example.splitlines() for block in blocks("console") for example in re.split(r"(?m)^\$ ", block)[1:]]
 NEED_YOUR_FILES = re.findall(r"(?m)^(?:.*run: )?(trtview .*?)\s*(?:#.*|>>.*)?$", "".join(blocks("sh") + blocks("yaml")))
 

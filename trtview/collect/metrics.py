@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 import threading
 from collections import Counter, defaultdict
@@ -24,6 +25,8 @@ from trtview.protocol.codec import Envelope
 _BOUNDS_S = np.array([float(f"{50e-6 * 2 ** (step / 2):.2g}") for step in range(37)])
 _SPOT_EVERY_S = 1.0
 _PROCESS_IN_A_NAME = re.compile(r" in \d+$")  # a label must stay the same when a worker restarts
+_NUMBERED = re.compile(r"engine \d+")
+_LONGEST_LAYER = 40
 _HISTOGRAMS = {
     "wall_ms": (
         "trtview_inference_latency_seconds",
@@ -66,7 +69,8 @@ class Metrics:
 
     def __init__(self, host: str, port: int) -> None:
         self._lock = threading.Lock()
-        self._labels: dict[int, str] = {}  # by run
+        self._names: dict[int, str] = {}  # by run
+        self._labels: dict[str, str] = {}  # by name, where that is only a number
         self._engines = defaultdict[str, _EngineFigures](_EngineFigures)
         self._spotters = defaultdict[int, SpikeSpotter](SpikeSpotter)
         self._spotted_at_s = 0.0
@@ -84,7 +88,9 @@ class Metrics:
         message = envelope.message
         with self._lock:
             if isinstance(message, messages.RunStarted):
-                self._labels[envelope.run] = _PROCESS_IN_A_NAME.sub("", message.name)
+                self._names[envelope.run] = _PROCESS_IN_A_NAME.sub("", message.name)
+            elif isinstance(message, messages.LayerNames):
+                self._label_by_layers(self._names[envelope.run], message.names)
             elif isinstance(message, messages.Samples):
                 self._count(envelope.run, message.rows)
             elif isinstance(message, messages.Telemetry):
@@ -103,8 +109,21 @@ class Metrics:
         self._server.shutdown()
         self._server.server_close()
 
+    def _label_by_layers(self, name: str, layers: list[str]) -> None:
+        """An engine's number depends on which ran first, and a label must be the same on every machine."""
+        if name in self._labels or not layers or not _NUMBERED.fullmatch(name):
+            return
+        digest = hashlib.sha256("\n".join(layers).encode()).hexdigest()
+        label = f"{layers[0][:_LONGEST_LAYER]} {digest[:6]}"
+        builds = sum(other.startswith(label) for other in self._labels.values())
+        self._labels[name] = f"{label} ({builds + 1})" if builds else label
+
+    def _label_of(self, run: int) -> str:
+        name = self._names[run]
+        return self._labels.get(name, name)
+
     def _count(self, run: int, rows: Array) -> None:
-        figures = self._engines[self._labels[run]]
+        figures = self._engines[self._label_of(run)]
         figures.inferences += len(rows)
         for column, histogram in figures.histograms.items():
             histogram.add(rows[column][rows["pass"] == Pass.CLEAN])
@@ -113,7 +132,7 @@ class Metrics:
     def _count_spikes(self) -> None:
         for run, spotter in self._spotters.items():
             for spike in spotter.take_spikes():
-                self._engines[self._labels[run]].spikes[spike.why.cause] += 1
+                self._engines[self._label_of(run)].spikes[spike.why.cause] += 1
 
     def _counters(self) -> Iterator[Metric]:
         inferences = CounterMetricFamily("trtview_inferences", "Inferences that were seen.", labels=["engine"])

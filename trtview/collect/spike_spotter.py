@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from trtview.analysis.timing.input_sizes import FEWEST_OF_A_SIZE
 from trtview.analysis.timing.spike_explainer import Spike
 from trtview.analysis.timing.spikes import find_spikes
 from trtview.model.run import Run
@@ -36,6 +37,17 @@ class SpikeSpotter:
             return []
         run = Run("", measured_by_trtview=True, samples=rows, telemetry=self._telemetry)
         spikes = [spike for spike in find_spikes(run).listed if spike.row >= len(self._judged)]
-        self._judged = rows[-_BASELINE_ROWS:].copy()
+        self._judged = _worth_keeping(rows)
         self._new = []
         return spikes
+
+
+def _worth_keeping(rows: Array) -> Array:
+    """Returns the latest rows, and the latest few of each size, so that a rare size stays known."""
+    is_kept = np.zeros(len(rows), bool)
+    is_kept[-_BASELINE_ROWS:] = True
+    by_size = np.argsort(rows["size"], kind="stable")
+    sizes = rows["size"][by_size]
+    later_of_its_size = np.searchsorted(sizes, sizes, side="right") - np.arange(len(sizes))
+    is_kept[by_size[later_of_its_size <= 2 * FEWEST_OF_A_SIZE]] = True
+    return np.asarray(rows[is_kept])

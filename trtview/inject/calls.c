@@ -82,7 +82,10 @@ static int launch_outside(const Call *call, const Work *work) {
     if (!status && (correlation || is_news)) {
         told_launch.stream = call->stream;
         told_launch.at_ns = at_ns;
-        publish_own((Record){.kind = LAUNCH, .id = correlation, .start_ns = at_ns, .extra = stream_id(call->stream)});
+        Record record = {.kind = LAUNCH, .id = correlation, .start_ns = at_ns, .extra = stream_id(call->stream)};
+        record.thread = thread_id();
+        record.spare = current_device();
+        publish(&record, 1);
     }
     submit_timer(timer);
     return status;

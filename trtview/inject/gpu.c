@@ -5,6 +5,8 @@
 
 enum { MOST_DEVICES = 64, LONGEST_TEXT = 128 };
 
+enum { DEFAULT_STREAM_SHIFT = 56 }; /* above any address or thread */
+
 Driver driver;
 static _Atomic uint64_t used_devices;          /* a bit for each */
 static atomic_uint described_to[MOST_DEVICES]; /* which ring */
@@ -21,10 +23,12 @@ EXPORTED void trtview_use_driver(void *library) {
            FIND(StreamGetCaptureInfo_v2) && FIND(ThreadExchangeStreamCaptureMode) && FIND(CtxGetCurrent));
 }
 
-/* The default stream is 0, by either of its handles, and each thread's own gets an id of its own. */
+/* The same few handles name the default streams of every GPU and thread, so each of those gets an id of its own. */
 uint64_t stream_id(Word stream) {
-    if (stream == PER_THREAD_STREAM) return (uint64_t)thread_id() << 32 | PER_THREAD_STREAM;
-    return stream == LEGACY_STREAM ? 0 : stream;
+    if (stream > PER_THREAD_STREAM) return stream;
+    uint64_t of_the_device = (uint64_t)current_device() << DEFAULT_STREAM_SHIFT;
+    if (stream == PER_THREAD_STREAM) return of_the_device | (uint64_t)thread_id() << 32 | PER_THREAD_STREAM;
+    return of_the_device;
 }
 
 /* A launch takes a function of one context, or a kernel of any. */

@@ -35,7 +35,8 @@ enum Kind {
     ALLOCATE,        /* detail: 1 inside an enqueue, like the next two */
     FREE,
     LOAD,
-    LAUNCH,          /* start_ns, id: correlation, extra: stream, name, detail: enum WorkKind, more: grid */
+    LAUNCH,          /* start_ns, id: correlation, extra: stream, name, detail: enum WorkKind, more: grid.
+                        Outside an enqueue, spare: device */
     GRAPH_LAUNCH,    /* value: the executable graph, extra: stream, id: timer, more: correlation, detail: device */
     GRAPH_CREATED,   /* extra: the graph */
     CAPTURED,        /* extra: the graph, name, detail: enum WorkKind, more: grid */

@@ -13,6 +13,7 @@ import platformdirs
 from trtview.inject.library import REAL_DRIVER_NAME, STAND_IN_NAME, Libraries
 from trtview.model.whole_files import making_folder
 
+_OWN_NAME = "stand-in.so"
 _DEVELOPERS_NAME = "libcuda.so"  # which some programs open instead
 _UNSAFE_IN_A_SEARCH_PATH = set(":;$")
 
@@ -57,4 +58,12 @@ def _fill(folder: Path, built: Libraries, driver: Path) -> None:
         for source, copy in zip(built, Libraries.in_folder(partial)):
             shutil.copy(source, copy)
         (partial / REAL_DRIVER_NAME).symlink_to(driver)
+        (partial / STAND_IN_NAME).rename(partial / _OWN_NAME)
+        (partial / STAND_IN_NAME).symlink_to(_by_way_of(driver.parent, folder / _OWN_NAME))
         (partial / _DEVELOPERS_NAME).symlink_to(STAND_IN_NAME)
+
+
+def _by_way_of(driver_folder: Path, target: Path) -> str:
+    """Returns a path that breaks once that folder is gone. The loader then skips it, and finds the driver elsewhere."""
+    up_to_the_root = "/.." * len(driver_folder.resolve().parts)
+    return f"{driver_folder}{up_to_the_root}{target}"

@@ -39,6 +39,7 @@ class Evidence(NamedTuple):
     allocation_ms: float = 0.0
     load_ms: float = 0.0
     other_streams: float = 0.0  # that had work on the GPU meanwhile
+    queued_ms: float = 0.0  # the GPU time of the inferences ahead of it on its stream, an estimate
 
     def plus(self, other: Evidence) -> Evidence:
         return Evidence(*(ours + theirs for ours, theirs in zip(self, other)))

@@ -1,7 +1,7 @@
 """What happens in one process of a program, whichever source tells of it.
 
 Times are nanoseconds on the host's clock, except those of `GpuWork`. A correlation ties a call to the work that it
-gave the GPU. Graphs, nodes, streams and CUDA's events go by the driver's handles, and the default stream is 0.
+gave the GPU. Graphs, nodes, streams and CUDA's events go by the driver's handles.
 """
 
 from __future__ import annotations
@@ -15,6 +15,12 @@ from trtview.model.device import DeviceFacts
 from trtview.model.evidence import ThreadCounters
 
 DEFAULT_STREAM = 0
+_ONE_DEVICE = 1 << 56
+
+
+def is_default(stream: int) -> bool:
+    """Says whether it is some GPU's default stream, which has the GPU's number in its top byte and nothing else."""
+    return stream % _ONE_DEVICE == DEFAULT_STREAM
 
 
 @dataclass(slots=True)
@@ -40,6 +46,7 @@ class Launch:
     stream: int | None = None
     at_ns: int = 0  # 0 inside an enqueue
     name: str = ""  # of its kernel, where the driver tells
+    device: int | None = None
 
 
 class GpuSpan(NamedTuple):

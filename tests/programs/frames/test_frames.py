@@ -84,10 +84,11 @@ def test_one_engine_in_a_loop_has_no_frames(program):
     assert frames_of(program) is None
 
 
-def test_requests_for_random_models_have_no_frames(program):
+@pytest.mark.parametrize("share", [0.5, 0.8, 0.9])
+def test_requests_for_random_models_have_no_frames(program, share):
     generator = random.Random(0)
     for _ in range(300):
-        program.infer(generator.choice([DETECTOR, TRACKER]))
+        program.infer(DETECTOR if generator.random() < share else TRACKER)
         program.sleep(generator.randint(100, 5000))
     assert frames_of(program) is None
 

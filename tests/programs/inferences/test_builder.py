@@ -160,6 +160,42 @@ def test_an_inference_is_followed_from_its_inputs_stream_to_its_outputs(program)
     assert list(map(phases_us, flights_of(program))) == [[10, 240, 10, 50]]
 
 
+def test_each_gpu_has_its_own_default_stream(program):
+    for program.stream in (0, 1 << 56):
+        program.enqueue()
+    program.wait()
+    assert sorted(flight.is_awaited for flight in flights_of(program)) == [False, True]
+
+
+def test_a_kernel_that_a_device_wide_wait_has_ended_feeds_no_inference(program):
+    program.launch("post-process")
+    program.wait(is_device_wide=True)
+    program.sleep(8000)
+    program.enqueue()
+    program.wait(is_device_wide=True)
+    assert wall_us(flights_of(program)[0]) == 290
+
+
+def test_inferences_whose_waits_are_never_seen_come_soon_all_the_same(program):
+    for _ in range(30):
+        program.enqueue()
+        program.sleep(100_000)
+    builder = InferenceBuilder()
+    builder.take(program.events)
+    assert len(builder.finish_quiet(program.now_ns)) == 11
+
+
+def test_a_stray_inference_holds_nothing_back_for_long(program):
+    program.enqueue(DETECTOR)
+    program.stream += 1
+    program.sleep(3_000_000)
+    start_ns = program.now_ns
+    program.infer()
+    builder = InferenceBuilder()
+    builder.take(program.events)
+    assert builder.settled_ns == start_ns
+
+
 def test_with_ranges_alone_an_inference_is_complete_at_once():
     program = SimulatedProgram(sees_calls=False)
     program.enqueue()

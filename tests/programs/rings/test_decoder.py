@@ -42,7 +42,7 @@ def text(name, content):
         (record(Kind.ALLOCATE, **CALL), events.Allocation(1, 2, 3)),
         (record(Kind.FREE, **CALL), events.Free(1, 2, 3)),
         (record(Kind.LOAD, **CALL), events.CodeLoad(1, 2, 3)),
-        (record(Kind.LAUNCH, id=4, extra=6, start_ns=2), events.Launch(correlation=4, stream=6, at_ns=2)),
+        (record(Kind.LAUNCH, id=4, extra=6, start_ns=2), events.Launch(correlation=4, stream=6, at_ns=2, device=0)),
         (
             record(Kind.GRAPH_LAUNCH, **CALL, id=7, more=4, value=5, extra=6),
             events.GraphLaunch(1, 2, 3, executable=5, correlation=4, stream=6, device=0, timer=7),

@@ -91,6 +91,31 @@ def test_a_slow_gpu_beside_another_streams_work_is_put_down_to_that():
     assert the_spike_of(slow)["cause_id"] == "another-stream"
 
 
+def test_a_stream_whose_work_ended_long_ago_is_no_cause():
+    program = SimulatedProgram()
+    program.events.append(events.Launch(0, 9, program.now_ns - 1))
+    program.events.append(events.Wait(1, program.now_ns, program.now_ns, 9))
+    program.events.append(events.Launch(0, 9, program.now_ns + 1))
+    program.sleep(1_000_000)
+    assert the_spike_of(lambda program: request(program, gpu_us=SLOW_US), program)["cause_id"] == "unexplained"
+
+
+def test_a_request_behind_a_burst_is_put_down_to_the_queue():
+    program = SimulatedProgram()
+    for number in range(101):
+        requests = range(1, 5 if number == 50 else 2)
+        program.thread = 1
+        for event in requests:
+            program.enqueue(us=50, gpu_us=2000)
+            program.record(event)
+        program.thread = 2
+        for event in requests:
+            program.wait(us=2000, event=event)
+        program.sleep(1000)
+    (spike,) = summarize(program.runs()[0])["spikes"]
+    assert (spike["phase"], spike["cause_id"]) == ("wait", "queued")
+
+
 def test_the_first_of_a_size_is_put_down_to_that():
     spike = the_spike_of(lambda program: request(program, gpu_us=SLOW_US, size_bytes=8 * COPY_BYTES))
     assert spike["cause_id"] == "new-input-size"

@@ -31,6 +31,7 @@ class Cause(Enum):
     LOAD = "module-load"
     ALLOCATION = "allocation"
     PAGE_FAULTS = "page-faults"
+    QUEUED = "queued"
     NEW_SIZE = "new-input-size"
     OTHER_STREAM = "another-stream"
     OTHER_PROCESS = "another-process"
@@ -84,6 +85,11 @@ CURES = {
         "Reuse the host's buffers",
         "New memory faults on its first touch. Keep large buffers and touch them at the start, and turn off swap.",
     ),
+    Cause.QUEUED: Cure(
+        "Serve bursts faster",
+        "Requests came faster than the engine ran them. Batch them, or add a context with a stream of its own. "
+        "`trtview capacity` says which helps.",
+    ),
     Cause.NEW_SIZE: Cure(
         "Warm up each input size",
         "Run every size once at the start, or pad the inputs to a few sizes.",
@@ -120,6 +126,7 @@ _ON_THE_HOST = (
     (Cause.LOAD, "load_ms", "a module load or compilation took {time}"),
     (Cause.ALLOCATION, "allocation_ms", "an allocation or a free took {time}"),
     (Cause.PAGE_FAULTS, "paging_ms", "the thread took {faults}"),
+    (Cause.QUEUED, "queued_ms", "it queued behind about {time} of earlier inferences"),
 )
 
 

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median, pstdev
 from typing import NamedTuple
 
 from trtview.programs.inferences.engines import Engine
@@ -17,6 +17,7 @@ _MOST_INFERENCES_IN_A_FRAME = 64  # a range with more is a whole job
 _MOST_OF_THEM = 0.8
 _PAUSE_OVER_USUAL_GAP = 5
 _RARE_SHARE = 0.2
+_MOST_SPREAD_OF_TURNS = 0.5  # of their mean length. Random requests have nearly 1
 
 Key = str | Engine  # a range's name, or an engine
 
@@ -159,7 +160,7 @@ def _first_step(steps: list[Item]) -> Key | None:
     if is_paced:
         return after_the_pause
 
-    regular = [key for key in usual_gap_ns if _is_followed_alike(key, followers[key])]
+    regular = [key for key in usual_gap_ns if _is_followed_alike(key, followers[key]) and _comes_steadily(key, steps)]
     if not regular:
         return None
     most_often = max(len(gaps_ns[key]) for key in regular)
@@ -173,3 +174,10 @@ def _is_followed_alike(key: Key, followers: Counter[Key]) -> bool:
     """Returns whether one other step nearly always comes next. In requests for random models, none does."""
     ((follower, count),) = followers.most_common(1)
     return follower != key and count >= _MOST_OF_THEM * followers.total()
+
+
+def _comes_steadily(key: Key, steps: list[Item]) -> bool:
+    """Returns whether about as many steps come in each turn. A rare model is nearly always followed by a common one."""
+    places = [place for place, step in enumerate(steps) if step.key == key]
+    lengths = [later - earlier for earlier, later in pairwise(places)]
+    return pstdev(lengths) <= _MOST_SPREAD_OF_TURNS * fmean(lengths)

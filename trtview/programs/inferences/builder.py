@@ -181,7 +181,7 @@ class InferenceBuilder:
         if window:
             window.add_outside_graph(launch, holds_engines=bool(engines))
         if not engines:
-            self._flights.take_launch(events.Launch(0, launch.stream, launch.start_ns))
+            self._flights.take_launch(events.Launch(0, launch.stream, launch.start_ns, device=launch.device))
             return
         self.has_shared_graph |= len(engines) > 1
         flight = self._begin(launch, engines)
@@ -215,6 +215,8 @@ class InferenceBuilder:
             evidence = evidence._replace(load_ms=(launch.end_ns - launch.start_ns) / 1e6)
         if flight.other_streams:
             evidence = evidence._replace(other_streams=flight.other_streams)
+        if flight.work_ahead_ns:
+            evidence = evidence._replace(queued_ms=min(flight.work_ahead_ns, flight.wait_ns) / 1e6)
         grids = launch.grids if isinstance(launch, Enqueue) else 0
         return Inference(
             flight,

@@ -40,6 +40,8 @@ class Flight:
 
     holding = Holding.UNHELD
     has_new_kernels = False
+    work_ahead_ns = 0  # on its stream, as it was launched
+    queued_until_ns = 0  # when the one ahead of it landed
     is_behind_its_own = False  # an earlier inference of its engine was still in flight
     arrival: Arrival
 
@@ -106,7 +108,8 @@ class Flight:
             self.pageable_ns += own_ns
 
     def add_wait(self, wait: Wait | Free) -> None:
-        """Counts the part of a wait that follows its own latest call. Another thread's can have begun long before."""
+        """Counts its time in the queue, and the part of a wait that follows its own latest call."""
+        self.wait_ns += max(min(self.queued_until_ns, wait.start_ns) - self.end_ns, 0)
         self.wait_ns += max(wait.end_ns - max(wait.start_ns, self.end_ns), 0)
         self.end_ns = max(self.end_ns, wait.end_ns)
         if isinstance(wait, Free) or wait.is_device_wide:

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from trtview.programs.events import (
-    DEFAULT_STREAM,
     Allocation,
     Copy,
     Direction,
@@ -16,6 +15,7 @@ from trtview.programs.events import (
     GraphLaunch,
     Launch,
     Wait,
+    is_default,
 )
 from trtview.programs.inferences.engines import Engine
 from trtview.programs.inferences.flight import Flight, Leading, span_of
@@ -27,6 +27,7 @@ _MOST_LEADING = 256
 # A call is told of when it returns, so a thread that says nothing may be in a long one.
 _SILENCE_BEFORE_A_WAIT_NS = 60_000_000_000
 _SILENCE_AFTER_A_WAIT_NS = 200_000_000
+_STRAY_AFTER_NS = 2_000_000_000
 
 
 class _Thread:
@@ -52,9 +53,10 @@ class Flights:
 
     @property
     def earliest_open_ns(self) -> int | None:
-        """The start of the oldest inference that is not finished."""
+        """The start of the oldest inference that is not finished, but for one that others have long overtaken."""
         landed = [thread.landed for thread in self._threads.values() if thread.landed]
-        return min((flight.start_ns for flight in (*self._homes, *landed)), default=None)
+        recent = [flight for flight in self._homes if flight.end_ns > self.latest_end_ns - _STRAY_AFTER_NS]
+        return min((flight.start_ns for flight in (*recent, *landed)), default=None)
 
     def begin(self, launch: Enqueue | GraphLaunch, engines: Sequence[Engine]) -> Flight:
         self._count += 1
@@ -91,6 +93,7 @@ class Flights:
             return
         stream = self.streams[launch.stream]
         stream.launched_ns = launch.at_ns
+        stream.device = launch.device
         self.streams.note_work_on(stream)
         if stream.latest is None or stream.latest.is_awaited:
             stream.feed(launch)
@@ -101,7 +104,7 @@ class Flights:
             self._take_copy_out(copy, thread)
             return
         self._move_on(thread)
-        if copy.is_blocking or copy.stream == DEFAULT_STREAM:  # other streams wait for these unasked
+        if copy.is_blocking or is_default(copy.stream):  # other streams wait for these unasked
             thread.leading.append(copy)
         else:
             self.streams[copy.stream].feed(copy)
@@ -120,6 +123,8 @@ class Flights:
             self._lead_with_what_was_awaited(wait, mark, thread)
         if mark and mark.stream in self.streams.working:
             mark.stream.idle_ns = wait.end_ns
+        if wait.is_device_wide:
+            self.streams.note_idle_device(wait)
 
     def take_allocation(self, call: Allocation | Free) -> None:
         thread = self._thread(call.thread)
@@ -144,8 +149,11 @@ class Flights:
         for thread in self._threads.values():
             if thread.landed and now_ns - thread.landed.end_ns > _SILENCE_AFTER_A_WAIT_NS:
                 self._move_on(thread)
-        while self._homes and now_ns - next(iter(self._homes)).end_ns > _SILENCE_BEFORE_A_WAIT_NS:
-            self._give_up_on_the_oldest()
+        for flight, home in list(self._homes.items()):
+            # A program can learn of the end in ways that are not seen, such as a callback.
+            is_not_awaited = not home.idle_ns and (flight.gpu_ns or len(home.flights) > 1)
+            if now_ns - flight.end_ns > (_STRAY_AFTER_NS if is_not_awaited else _SILENCE_BEFORE_A_WAIT_NS):
+                self._give_up_on(flight)
 
     def finish_all(self) -> None:
         for thread in self._threads.values():
@@ -167,7 +175,10 @@ class Flights:
         if self._homes:
             engine = flight.engines[0]
             flight.is_behind_its_own = any(other.engines[0] is engine for other in reversed(self._homes))
+        if stream.flights:
+            flight.work_ahead_ns = len(stream.flights) * stream.flights[-1].engines[0].latest_gpu_ns
         self._homes[flight] = stream
+        stream.device = flight.launch.device
         stream.flights.append(flight)
         stream.awaited[stream] = flight
         stream.latest = flight
@@ -178,7 +189,7 @@ class Flights:
         stream.feeding = []
         thread.leading.clear()
         candidates = [stream.latest, thread.landed]
-        if copy.stream == DEFAULT_STREAM:
+        if is_default(copy.stream):
             candidates.append(thread.launched)
         flight = next((flight for flight in candidates if flight and flight.goes_on_at(copy.start_ns)), None)
         if flight is None:
@@ -249,6 +260,8 @@ class Flights:
             home = self._homes.pop(flight)
             home.flights.remove(flight)
             home.idle_ns = at_ns
+            if home.flights:
+                home.flights[0].queued_until_ns = at_ns
             flight.is_awaited = True
             flight.waiting_thread = by.thread
             flight.waits_for_another_engine = has_several_engines
@@ -261,7 +274,9 @@ class Flights:
             thread.landed = None
 
     def _give_up_on_the_oldest(self) -> None:
-        flight = next(iter(self._homes))
+        self._give_up_on(next(iter(self._homes)))
+
+    def _give_up_on(self, flight: Flight) -> None:
         self._homes.pop(flight).flights.remove(flight)
         self._finish(flight)
 

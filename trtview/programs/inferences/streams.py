@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import deque
 from typing import NamedTuple, TypeVar
 
-from trtview.programs.events import Copy, EventFollowed, EventRecorded, Launch
+from trtview.programs.events import Copy, EventFollowed, EventRecorded, Launch, Wait
 from trtview.programs.inferences.flight import Flight
 
 _MOST_STREAMS = 1024
 _MOST_EVENTS = 16_384
 _MOST_FEEDING = 256
 _MOST_WORKING = 64
+_LONGEST_UNAWAITED_NS = 200_000_000  # for which a launch may be taken to run
 
 _Value = TypeVar("_Value")
 
@@ -24,6 +25,7 @@ class Stream:
         self.awaited: dict[Stream, Flight] = {}  # on each stream, the last inference that this one waits for
         self.latest: Flight | None = None  # whose output a copy on it would be
         self.feeding: list[Copy | Launch] = []  # what its next inference will have waited for
+        self.device: int | None = None
         self.launched_ns = 0  # when the program last launched a kernel of its own on it
         self.idle_ns = 0  # when a wait last found it idle
 
@@ -50,8 +52,11 @@ class Stream:
             return True
         if self.launched_ns <= self.idle_ns:
             return self.idle_ns > from_ns
-        is_recent = self.launched_ns > from_ns - (to_ns - from_ns)
-        return is_recent or self.idle_ns > 0
+        longest_ns = _LONGEST_UNAWAITED_NS if self.idle_ns else to_ns - from_ns
+        return self.launched_ns > from_ns - longest_ns
+
+    def is_on(self, device: int | None) -> bool:
+        return device is None or self.device in (None, device)
 
 
 class Mark(NamedTuple):
@@ -105,12 +110,17 @@ class Streams:
             self.working[stream] = None
             _forget_oldest(self.working, _MOST_WORKING)
 
-    def count_busy_beside(self, home: Stream, flight: Flight) -> int:
-        count = 0
+    def note_idle_device(self, wait: Wait) -> None:
+        """A kernel that the host has waited for feeds no later inference."""
         for stream in self.working:
-            if stream is not home and stream.was_busy(flight.launch.start_ns, flight.end_ns):
-                count += 1
-        return count
+            if stream.is_on(wait.device) and stream.launched_ns <= wait.start_ns:
+                stream.feeding = [call for call in stream.feeding if isinstance(call, Copy)]
+                if stream.launched_ns > stream.idle_ns:
+                    stream.idle_ns = wait.end_ns
+
+    def count_busy_beside(self, home: Stream, flight: Flight) -> int:
+        others = [stream for stream in self.working if stream is not home and stream.is_on(home.device)]
+        return sum(stream.was_busy(flight.launch.start_ns, flight.end_ns) for stream in others)
 
 
 def _forget_oldest(table: dict[_Value, Stream] | dict[_Value, Mark] | dict[_Value, None], most: int) -> None:

@@ -25,7 +25,7 @@ class Hooks(Enum):
     CUPTI = auto()  # too, from the start
 
 
-def library_variables(hooks: Hooks) -> dict[str, str]:
+def library_variables(hooks: Hooks, search_path: str | None = None) -> dict[str, str]:
     """Returns what to add to this environment. With no driver to stand in for, only ranges are hooked."""
     _refuse_another_tool()
     built = libraries()
@@ -33,7 +33,7 @@ def library_variables(hooks: Hooks) -> dict[str, str]:
     folder = stand_in_folder(built, driver) if driver else None
     if folder is None:
         return {NVTX_VARIABLE: str(built.library)}
-    variables = {NVTX_VARIABLE: str(folder / LIBRARY_NAME), SEARCH_VARIABLE: _searching_first(folder)}
+    variables = {NVTX_VARIABLE: str(folder / LIBRARY_NAME), SEARCH_VARIABLE: _searching_first(folder, search_path)}
     if hooks is Hooks.CUPTI:
         variables[_CUDA_VARIABLE] = variables[NVTX_VARIABLE]
     if cupti := find_library(driver_cuda_version()):
@@ -41,10 +41,12 @@ def library_variables(hooks: Hooks) -> dict[str, str]:
     return variables
 
 
-def _searching_first(folder: Path) -> str:
-    if not os.environ.get(SEARCH_VARIABLE):
+def _searching_first(folder: Path, search_path: str | None) -> str:
+    if search_path is None:
+        search_path = os.environ.get(SEARCH_VARIABLE)
+    if not search_path:
         return str(folder)  # an empty entry after it would mean the current folder
-    others = [entry for entry in os.environ[SEARCH_VARIABLE].split(":") if entry != str(folder)]
+    others = [entry for entry in search_path.split(":") if entry != str(folder)]
     return ":".join([str(folder), *others])
 
 

@@ -55,7 +55,10 @@ def user_of(pid: int) -> int | None:
 
 
 def command_of(pid: int) -> list[str]:
-    return [argument for argument in _text_of(pid, "cmdline").split("\0") if argument]
+    command = [argument for argument in _text_of(pid, "cmdline").split("\0") if argument]
+    if command and not os.path.exists(command[0]):  # a title that it gave itself can hold all its arguments
+        return [*command[0].split(), *command[1:]]
+    return command
 
 
 def environment_of(pid: int) -> dict[str, str]:

@@ -130,7 +130,8 @@ class Decoder:
         return self._names[record.name] if record.name else ""
 
     def _launch(self, record: Record) -> events.Launch:
-        return events.Launch(record.id, stream=record.extra, at_ns=record.start_ns, name=self._kernel_name(record))
+        device = record.spare if self._in_enqueue is None else None
+        return events.Launch(record.id, record.extra, record.start_ns, self._kernel_name(record), device)
 
     def _captured(self, record: Record) -> events.Captured:
         kind = _WORK_KINDS.get(record.detail, "kernel")

@@ -12,7 +12,7 @@ import numpy as np
 from trtview.model.kernel_trace import union_ms
 from trtview.model.program import ProgramFacts
 from trtview.model.samples import State
-from trtview.programs.events import DEFAULT_STREAM
+from trtview.programs.events import is_default
 from trtview.programs.inferences.engines import Engine
 from trtview.programs.inferences.flight import Flight
 from trtview.programs.inferences.results import Inference, LayersLearned, LayersTimedOnHost, TracedInference
@@ -147,7 +147,7 @@ class EngineRun(ProgramRun):
             streams=len(launch_streams) or None,
             inferences=totals.inferences,
             rate_hz=self.rate_hz,
-            uses_default_stream=DEFAULT_STREAM in launch_streams if launch_streams else None,
+            uses_default_stream=any(map(is_default, launch_streams)) if launch_streams else None,
             keeps_several_in_flight=2 * totals.overlapping > totals.inferences if totals.awaited else None,
         )
         if of_process.level == "ranges":

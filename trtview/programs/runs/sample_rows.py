@@ -14,7 +14,7 @@ from trtview.programs.inferences.delays import NO_EVIDENCE
 from trtview.programs.inferences.results import Inference
 
 _UNSEEN_WITHOUT_A_WAIT = ("wall_ms", "d2h_call_ms", "wait_ms", "between_ms")
-_FROM_CALLS = ("h2d_call_ms", "d2h_call_ms", "input_bytes", "allocation_ms", "load_ms", "other_streams")
+_FROM_CALLS = ("h2d_call_ms", "d2h_call_ms", "input_bytes", "allocation_ms", "load_ms", "other_streams", "queued_ms")
 
 
 class Sample(NamedTuple):
