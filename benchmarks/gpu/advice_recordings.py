@@ -16,6 +16,7 @@ from trtview.protocol.settings import EngineSettings, MethodSettings, Settings
 
 FOLDER = workshop.ENGINES / "advice"
 _METHODS = ("nograph", "pageable")  # these change how an engine runs, and not the engine
+_EXPORTER = Path(__file__).with_name("advice_models.py")
 _CLEAN_S = 0.4
 
 
@@ -23,20 +24,19 @@ def model_path(variant):
     return FOLDER / ("+".join(part for part in variant.split("+") if part not in _METHODS) + ".onnx")
 
 
-def _build(model):
+def _build(model, script):
     if not model.exists():
-        script = Path(__file__).with_name("advice_models.py")
         python = os.environ.get("TRTVIEW_TORCH_PYTHON", "python3")
         subprocess.run([python, script, FOLDER, model.stem], check=True, env={**os.environ, "OMP_NUM_THREADS": "1"})
     if not model.with_suffix(".engine").exists():
         workshop.build_engine(model, {}, model.with_suffix(".engine"))
 
 
-def build(variants):
+def build(variants, script=_EXPORTER):
     FOLDER.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count() and min(os.cpu_count(), 16)) as pool:
         models = sorted(set(map(model_path, variants)))
-        for model, future in [(model, pool.submit(_build, model)) for model in models]:
+        for model, future in [(model, pool.submit(_build, model, script)) for model in models]:
             if future.exception():
                 print(f"{model.stem} was not built: {future.exception()}", file=sys.stderr)
 
