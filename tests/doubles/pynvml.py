@@ -42,4 +42,4 @@ def nvmlDeviceGetComputeRunningProcesses(_handle):
     if os.environ.get("DOUBLE_HIDES_PROCESSES"):
         return []
     other_ids = range(int(os.environ.get("DOUBLE_OTHER_PROCESSES", 0)))
-    return [SimpleNamespace(pid=pid) for pid in (os.getpid(), *other_ids)]
+    return [SimpleNamespace(pid=pid, usedGpuMemory=700 << 20) for pid in (os.getpid(), *other_ids)]

@@ -172,3 +172,13 @@ def test_the_demo_builds_its_model_once_and_runs_live(engine, tmp_path):
 def test_doctor_finds_everything(engine):
     found = json.loads(trtview("doctor", "--json", cwd=ROOT).stdout)
     assert found["can_run_engines"] and all(check["found"] for check in found["checks"])
+
+
+@pytest.mark.parametrize("flags", [["--size-sweep"], ["--shapes=input:1..32x8x96x96", "--useCudaGraph"]], ids=str)
+def test_sizes_are_swept(engine, flags):
+    run = report(engine("convnet-batched"), "--duration=0.2", "--no-probes", *flags)
+    compute_ms = {change["shapes"]["input"][0]: change["compute_ms"] for change in run["shape_changes"]}
+    print(compute_ms, run["shape_cliffs"], run["shape_growth"], run["warnings"])
+    assert sorted(compute_ms) == [1, 2, 3, 4, 6, 8, 12, 16, 24, 32]
+    assert compute_ms[32] > 2 * compute_ms[1]
+    assert "convolution" in [growth["kind"] for growth in run["shape_growth"]]

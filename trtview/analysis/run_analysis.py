@@ -9,8 +9,11 @@ import numpy as np
 
 from trtview.analysis.cost.convolutions import Convolution
 from trtview.analysis.cost.floors import Floors
+from trtview.analysis.cost.lost_time import LostTime, SlowGroup
 from trtview.analysis.cost.time_shares import TimeShares
 from trtview.analysis.cost.workload import Workload
+from trtview.analysis.memory.live_bytes import LiveBytes, live_bytes
+from trtview.analysis.memory.parts import MemoryParts, memory_parts
 from trtview.analysis.structure.kinds import HEAVY_KINDS, Kind
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.layer_errors import layer_errors
@@ -90,6 +93,12 @@ class RunAnalysis:
         return len(with_floors) >= _LEAST_SHARE_WITH_FLOORS * len(costliest)
 
     @cached_property
+    def slow_groups(self) -> list[SlowGroup]:
+        if self.basis not in ("kernel", "profiler") or not self.floors.peaks.bytes_per_ms:
+            return []
+        return LostTime(self.contents, self.workload, self.floors, self.shares, self.basis).notable_groups()
+
+    @cached_property
     def timed_convolutions(self) -> dict[int, Convolution]:
         """By its row, each timed convolution whose sizes are known."""
         convolutions = {}
@@ -134,6 +143,16 @@ class RunAnalysis:
     @cached_property
     def accounting(self) -> Accounting:
         return account(self.run)
+
+    # Memory.
+
+    @cached_property
+    def memory(self) -> MemoryParts | None:
+        return memory_parts(self.run)
+
+    @cached_property
+    def live_bytes(self) -> LiveBytes | None:
+        return live_bytes(self.run, self.workload)
 
     # Whole inferences.
 

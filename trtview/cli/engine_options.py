@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 
-from trtview.cli.option_values import count, list_of, named_values, not_negative, number, positive, shapes
+from trtview.cli.option_values import count, list_of, named_values, not_negative, number, positive, shape_sets, shapes
 from trtview.cli.parser import Parser
 from trtview.protocol.setting_names import CURES, LAYER_TYPE_FLAGS, PASSES
 
@@ -43,7 +43,7 @@ def add_engine_options(parser: Parser, with_experiments: bool = True) -> None:
     parser.takes_trtexec_flags = True
     # Not every command has these options, and the code that they share reads them all.
     parser.set_defaults(record=None, peak_tflops=None, peak_gbps=None)
-    parser.set_defaults(cold_starts=0, idle_sweep=False, gaps=None, rounds=_SWEEP_ROUNDS, cures=[])
+    parser.set_defaults(cold_starts=0, idle_sweep=False, size_sweep=False, gaps=None, rounds=_SWEEP_ROUNDS, cures=[])
     with parser.live_options():
         _add_loading_options(parser)
         _add_value_options(parser)
@@ -101,11 +101,11 @@ def _add_value_options(parser: Parser) -> None:
     add = parser.add_argument_group("inputs").add_argument
     add(
         "--shapes",
-        type=shapes,
-        action="append",
+        type=shape_sets,
+        action="extend",
         default=[],
         metavar="a:1x3,b:2",
-        help="repeat to compare shapes (the profile's opt shape)",
+        help="repeat to compare shapes, or sweep as in a:1x32..512 (the profile's opt shape)",
     )
     add("--useProfile", type=count, metavar="N", help="optimisation profile (the first that fits)")
     add(
@@ -180,6 +180,7 @@ def _add_build_options(parser: Parser) -> None:
 def _add_experiment_options(parser: Parser) -> None:
     add = parser.add_argument_group("experiments").add_argument
     add("--cold-starts", type=count, default=0, metavar="N", help="repeat the cold start in so many fresh processes")
+    add("--size-sweep", action="store_true", help="time sizes from the profile's smallest to its largest")
     add("--idle-sweep", action="store_true", help="time the first runs after gaps from 1 ms to 30 s")
     add("--gaps", type=_gaps, metavar="1ms,2s", help="the sweep's gaps, in seconds unless marked ms")
     add(

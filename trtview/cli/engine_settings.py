@@ -9,6 +9,7 @@ import platformdirs
 
 from trtview.cli.engine_options import BUILD_NUMBERS, BUILD_SWITCHES, IO_FORMAT_FLAGS, OLD_VERBOSITIES
 from trtview.model.errors import UsageError
+from trtview.model.samples import MOST_SHAPE_SETS
 from trtview.protocol.setting_names import LAYER_TYPE_FLAGS
 from trtview.protocol.settings import (
     DEFAULT_GAPS_S,
@@ -20,7 +21,6 @@ from trtview.protocol.settings import (
 )
 
 TRTEXEC_DURATION_S = 3.0
-_MOST_SHAPE_SETS = 255  # a sample stores its shape in one byte
 _LEFT_TO_TENSORRT = (None, -1)
 
 
@@ -106,6 +106,7 @@ def schedule_settings(chosen: argparse.Namespace, is_endless: bool) -> ScheduleS
         iterations=chosen.iterations or ScheduleSettings.iterations,
         probes=not chosen.no_probes and chosen.passes != ["clean"],
         cold_starts=chosen.cold_starts,
+        size_sweep=chosen.size_sweep,
         idle_sweep=chosen.idle_sweep or gaps_ask_for_a_sweep,
         gaps_s=chosen.gaps or list(DEFAULT_GAPS_S),
         sweep_rounds=chosen.rounds,
@@ -136,8 +137,8 @@ def _input_files(chosen: argparse.Namespace) -> dict[str, str]:
 
 def _check_combination(chosen: argparse.Namespace) -> None:
     """Refuses options that cannot hold together."""
-    if len(chosen.shapes) > _MOST_SHAPE_SETS:
-        raise UsageError(f"--shapes can be given at most {_MOST_SHAPE_SETS} times.")
+    if len(chosen.shapes) > MOST_SHAPE_SETS:
+        raise UsageError(f"--shapes can be given at most {MOST_SHAPE_SETS} times.")
     if len(chosen.shapes) > 1 and (chosen.rate or chosen.idleTime):
         raise UsageError("--rate and --idleTime take one shape. Measure each shape in a run of its own.")
     streams = chosen.infStreams or 1

@@ -8,9 +8,12 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import Any
 
+from trtview.model.size_ladder import shapes_between
+
 _TOO_LARGE = 1e9
 _MS_PER_UNIT = {"ms": 1, "us": 0.001, "s": 1000}  # "s" comes last, as the others end in it too
 _NAMED_VALUE = re.compile(r"""(?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|(?P<bare>[^,]+)):(?P<value>[^,]*)(?:,|$)""")
+_RANGE_OF_SIZES = re.compile(r"(?<=[:x])(?P<low>[0-9]{1,9})\.\.(?P<high>[0-9]{1,9})(?=[x,]|$)")
 _SIZES = re.compile(r"-?\d{1,18}(x-?\d{1,18})*")
 
 
@@ -98,6 +101,18 @@ def named_values(text: str) -> dict[str, str]:
 def shapes(text: str) -> dict[str, list[int]]:
     """Reads trtexec's `a:1x3x224x224,b:scalar`."""
     return {name: _shape(value) for name, value in named_values(text).items()}
+
+
+def shape_sets(text: str) -> list[dict[str, list[int]]]:
+    """Reads shapes in which a size can be a range, as in `a:1x32..512`. The largest come first, to be built for."""
+    low = shapes(_RANGE_OF_SIZES.sub(r"\g<low>", text))
+    high = shapes(_RANGE_OF_SIZES.sub(r"\g<high>", text))
+    if low == high:
+        return [low]
+    if any(not 0 < least <= most for name in low for least, most in zip(low[name], high[name])):
+        raise ArgumentTypeError(f"{text!r}: a range goes from a size of at least 1 to a larger one, as in 32..512")
+    *smaller, largest = shapes_between(low, high)
+    return [largest, *smaller]
 
 
 def _shape(text: str) -> list[int]:

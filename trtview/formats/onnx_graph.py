@@ -29,6 +29,7 @@ _NODE_OUTPUT = 2
 _NODE_NAME = 3
 _NODE_TYPE = 4
 _NODE_ATTRIBUTE = 5
+_NODE_METADATA = 9
 _ATTRIBUTE_TENSOR = 5
 _ATTRIBUTE_GRAPH = 6
 _ATTRIBUTE_TENSORS = 10
@@ -120,7 +121,7 @@ def _read_model(model: Message, folder: str) -> OnnxModel:
         skeleton = b""
     locations = sorted(set(_weight_locations(model, "model")))
     return OnnxModel(
-        graph=Graph(nodes, outputs, skeleton),
+        graph=Graph(nodes, outputs, skeleton, dict(_modules(graph))),
         weight_files=[os.path.join(folder, location) for location in locations],
         dynamic_inputs=[_value_name(value) for value in graph.all(_GRAPH_INPUT) if _is_dynamic(value)],
     )
@@ -161,6 +162,17 @@ def _nodes(graph: Message, depth: int) -> list[GraphNode]:
                     texts[_NODE_INPUT] += member.outputs
         nodes.append(_graph_node(texts, index=len(nodes)))
     return nodes
+
+
+def _modules(graph: Message) -> Iterator[tuple[str, str]]:
+    """Yields each node's name and module, from PyTorch's `: Net/blocks.0: Block/blocks.0.fc: Linear/linear_3: op`."""
+    for node in graph.all(_GRAPH_NODE):
+        for entry in node.all(_NODE_METADATA):
+            texts = {field.number: field.content for field in entry.fields()}
+            if _ENTRY_KEY in texts and _ENTRY_VALUE in texts and texts[_ENTRY_KEY].raw() == b"namespace":
+                innermost_module = texts[_ENTRY_VALUE].text().split("/")[-2:][0]
+                names = [name.text() for name in node.all(_NODE_NAME)]
+                yield "".join(names), innermost_module.partition(": ")[0]
 
 
 def _body_nodes(attribute: Message, depth: int) -> Iterator[GraphNode]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass, field
 from typing import TypedDict
 
 from trtview.model.build import BuildFacts
 from trtview.model.device import DeviceFacts
+from trtview.model.memory import MemoryFacts
 
 _RTX_API_VERSION = (11, 0)  # TensorRT-RTX builds as 11 does: with the model's own precisions
 
@@ -37,6 +39,7 @@ class Environment:
     shapes: dict[str, list[int]] | None = None
     method: MethodFacts = field(default_factory=MethodFacts)
     memory_bytes: dict[str, int] | None = None
+    memory: MemoryFacts = field(default_factory=MemoryFacts)
     details: dict[str, str] = field(default_factory=dict)  # shown as they are in the engine view
     device: DeviceFacts = field(default_factory=DeviceFacts)
     uses_dla: bool | None = None
@@ -55,6 +58,11 @@ class Environment:
     @property
     def implicit_batch(self) -> int:
         return max(self.method.get("batch", 1), 1)
+
+
+def elements_of(shapes: dict[str, list[int]]) -> int:
+    """Returns the size of the largest input."""
+    return max(map(math.prod, shapes.values()), default=0)
 
 
 def batch_of(shapes: dict[str, list[int]]) -> int | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Mapping, NamedTuple
 
 
 class GraphNode(NamedTuple):
@@ -21,6 +22,7 @@ class Graph(NamedTuple):
     nodes: list[GraphNode]
     outputs: list[str]
     skeleton: bytes = b""  # the model without its weights, from which shapes can be inferred
+    modules: Mapping[str, str] = MappingProxyType({})  # by node, where the exporter wrote them down
 
 
 @dataclass

@@ -56,6 +56,7 @@ class Run:
 
     # The times of its layers.
     times: LayerTimes = field(default_factory=LayerTimes)
+    layer_ms_by_shape: dict[int, dict[str, float]] = field(default_factory=dict)  # the profiler's, by name
     trace: KernelTrace | None = None
     trace_problem: str | None = None
     node_errors: dict[str, float] = field(default_factory=dict)  # from a check, by the model's node

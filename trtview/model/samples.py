@@ -48,6 +48,7 @@ TIME_COLUMNS = ("wall_ms", *HOST_PHASES, *GPU_PHASES, "latency_ms")
 METRICS = ("compute_ms", "enqueue_ms", "h2d_ms", "d2h_ms", "latency_ms", "wall_ms")
 _ROWS_TO_TELL_BY = 64
 
+MOST_SHAPE_SETS = 255  # a sample stores its shape in one byte
 SAMPLE = np.dtype(
     [
         ("iteration", "<i8"),

@@ -11,6 +11,7 @@ from trtview.model.device import DeviceFacts
 from trtview.model.errors import DamagedInputError, GpuError, InputError, OutOfMemoryError, TrtviewError, UsageError
 from trtview.model.frames import FRAME, Stage
 from trtview.model.graph import Graph
+from trtview.model.memory import MemoryFacts
 from trtview.model.notice import NoticeKind
 from trtview.model.program import ProgramFacts
 from trtview.model.samples import SAMPLE, TELEMETRY
@@ -87,11 +88,12 @@ class ModelGraph(Message):
     nodes: List[NodeRecord]
     outputs: List[str]
     skeleton: Array = field(default_factory=lambda: np.empty(0, np.uint8))
+    modules: Dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, graph: Graph) -> "ModelGraph":
         nodes = [NodeRecord(name, kind, list(inputs), list(outputs)) for name, kind, inputs, outputs in graph.nodes]
-        return cls(nodes, graph.outputs, np.frombuffer(graph.skeleton, np.uint8))
+        return cls(nodes, graph.outputs, np.frombuffer(graph.skeleton, np.uint8), dict(graph.modules))
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,7 @@ class EngineLoaded(Message):
     is_prebuilt: bool = False  # the engine was only loaded
     uses_dla: Optional[bool] = None
     aux_streams: Optional[int] = None
+    memory: Optional[MemoryFacts] = None
 
 
 @dataclass(frozen=True)
@@ -201,6 +204,25 @@ class SampleSummary(Message):
     paced_s: float
     metrics: Dict[str, MetricTotals]
     columns: Dict[str, Array]
+
+
+@dataclass(frozen=True)
+class ShapesAdded(Message):
+    """Further sets of shapes, which are numbered on from the earlier ones."""
+
+    KIND = "more_shapes"
+    shape_sets: List[Dict[str, List[int]]]
+
+
+@dataclass(frozen=True)
+class ShapeProfiled(Message):
+    """The profiler's median for each layer at one set of shapes. It replaces any earlier one."""
+
+    KIND = "shape_layers"
+    IS_DROPPABLE = True
+    shape: int
+    names: List[str]
+    ms: Array
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,13 @@ class TourShapes(Message):
 
 
 @dataclass(frozen=True)
+class SweepSizes(Message):
+    """Add shapes from the profile's smallest to its largest, and run each."""
+
+    KIND = "sweep_sizes"
+
+
+@dataclass(frozen=True)
 class TakeTurn(Message):
     """Run one clean block, and reply."""
 

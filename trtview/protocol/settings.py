@@ -106,6 +106,7 @@ class ScheduleSettings:
     probes: bool = True  # the idle probe, the profiled cold start and the graph trial that run unasked
     cold_starts: int = 0
     idle_sweep: bool = False
+    size_sweep: bool = False
     gaps_s: List[float] = field(default_factory=lambda: list(DEFAULT_GAPS_S))
     sweep_rounds: int = 3
     cures: List[str] = field(default_factory=list)

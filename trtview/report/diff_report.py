@@ -8,6 +8,7 @@ from itertools import zip_longest
 from trtview.analysis.compare.comparison import Comparison, Group
 from trtview.analysis.compare.explanation import Explanation, Split
 from trtview.analysis.compare.gate import GateResult
+from trtview.analysis.compare.memory import memory_of_both
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.timing.phases import phase_id, phase_name
 from trtview.report.diff_phrases import (
@@ -44,8 +45,9 @@ from trtview.report.layer_tree.cells import Unit
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.report.sections.findings import finding_json
 from trtview.report.studies.check import check_json
-from trtview.wording.quantities import counted, duration_text
+from trtview.wording.quantities import bytes_text, counted, duration_text
 
+_MEMORY_TITLES = {"weights": "weights", "activations": "activations and scratch", "io": "inputs and outputs"}
 _MOST_ROLLED_UP = 5
 _MOST_ADDED_OR_REMOVED = 5  # that are listed beyond the top rows
 _MOST_SEARCHED_FOR_DETAILS = 10
@@ -69,6 +71,7 @@ class DiffReport(Document):
         blocks += summary_blocks(explanation)
         blocks += _phases(explanation)
         blocks += _roll_ups(explanation)
+        blocks += _memory(comparison)
         if comparison.groups:
             top = DEFAULT_TOP if self._top is None else self._top
             blocks.append(Heading("Layers", "ranked by delta"))
@@ -96,6 +99,17 @@ def _phases(explanation: Explanation) -> list[Block]:
         for name, (a_ms, b_ms) in explanation.phases.items()
     ]
     return [Heading("Phase by phase", "medians on the host"), Table(["phase", "A", "B", "delta"], rows)]
+
+
+def _memory(comparison: Comparison) -> list[Block]:
+    parts = memory_of_both(comparison.a, comparison.b)
+    if all(sizes.a == sizes.b for sizes in parts.values()):
+        return []
+    rows = [
+        [_MEMORY_TITLES[name], bytes_text(a), bytes_text(b), f"{'-' if b < a else '+'}{bytes_text(abs(b - a))}"]
+        for name, (a, b) in parts.items()
+    ]
+    return [Heading("GPU memory"), Table(["part", "A", "B", "delta"], rows)]
 
 
 def _largest_deltas(deltas_ms: dict[str, float]) -> list[tuple[str, str]]:
@@ -198,6 +212,7 @@ def diff_json(comparison: Comparison) -> Json:
         "by_phase": {phase_id(name): b_ms - a_ms for name, (a_ms, b_ms) in explanation.phases.items()},
         "by_kind": explanation.by_kind,
         "by_module": explanation.by_module,
+        "memory_bytes": {name: sizes._asdict() for name, sizes in memory_of_both(comparison.a, comparison.b).items()},
         "findings": [finding_json(finding, layers=[]) for finding in findings],
         "groups": [_group_json(comparison, group) for group in comparison.groups],
     }

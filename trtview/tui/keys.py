@@ -159,6 +159,7 @@ GROUPS = {
             Key("control('cure')", "t", "Try a cure, measured before and after", "try a cure"),
             Key("control('idle')", "i", "Leave the GPU idle once, now", "idle"),
             Key("control('sweep')", "w", "Idle sweep: the wake-up penalty at each gap", "sweep"),
+            Key("control('sizes')", "z", "Size sweep: the time at each size that the profile allows", "sizes"),
             Key("control('cold')", "c", "Repeat the cold start in fresh processes", "cold"),
             Key("control('pause')", "p", "Pause the GPU", "pause"),
             Key("control('save')", "s", "Save a recording in the current folder, and go on writing to it", "save"),

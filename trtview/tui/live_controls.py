@@ -29,7 +29,12 @@ CURES_BY_KEY = {
     "e": Cure("eager", "eager loading of CUDA's modules"),
     "r": Cure("runtime-cache", "a runtime cache, for TensorRT-RTX's start"),
 }
-EXPERIMENTS = {"idle": requests.IdleOnce(2.0), "sweep": requests.SweepIdleGaps(), "cold": requests.RepeatColdStart(5)}
+EXPERIMENTS = {
+    "idle": requests.IdleOnce(2.0),
+    "sweep": requests.SweepIdleGaps(),
+    "cold": requests.RepeatColdStart(5),
+    "sizes": requests.SweepSizes(),
+}
 _SHORTEST_KEEP_WARM_GAP_S = 1.0
 
 

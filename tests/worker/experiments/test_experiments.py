@@ -60,6 +60,25 @@ def test_a_sweep_leaves_a_paced_runs_figures_paced(tmp_path):
     assert (run.samples["gap_s"][run.warm] > 0).all()
 
 
+def test_a_range_of_sizes_is_swept_with_the_largest_as_the_runs_own(plan):
+    run = report(plan, *CLEAN, "--shapes=*:1..4x128")
+    assert [change["shapes"]["input_ids"][0] for change in run["shape_changes"]] == [4, 1, 2, 3]
+    assert run["environment"]["shapes"] == {"input_ids": [4, 128]}
+
+
+@pytest.mark.parametrize("flags", [[], ["--useCudaGraph"]])
+def test_the_profiles_own_sizes_are_swept_and_profiled(plan, tmp_path, flags):
+    run = record(tmp_path, "--duration=0.2", "--no-probes", "--size-sweep", *flags)
+    warm = run.samples[run.samples["state"] == State.WARM]
+    assert len(run.shape_sets) > 3
+    assert set(warm["shape"]) == set(run.layer_ms_by_shape) == set(range(len(run.shape_sets)))
+    assert not run.warnings
+
+
+def test_a_sweep_that_cannot_run_says_why(plan):
+    assert "no pauses" in report(plan, *CLEAN, "--size-sweep", "--rate=200")["warnings"][0]
+
+
 def test_the_change_to_each_shape_is_timed(plan):
     changes = report(plan, *CLEAN, "--shapes=*:1x128", "--shapes=*:4x128")["shape_changes"]
     assert [change["shapes"] for change in changes] == [{"input_ids": [1, 128]}, {"input_ids": [4, 128]}]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.quantised import quantising_cost
 from trtview.analysis.compare.roll_ups import RollUps
 from trtview.analysis.compare.verdict import LAYER_SUM
 from trtview.analysis.structure.kinds import Kind
@@ -15,7 +16,7 @@ from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_
 from trtview.analysis.timing.phases import Phases, median_phases, phase_name
 from trtview.model.run import Run
 from trtview.model.samples import HOST_PHASES
-from trtview.wording.quantities import duration_text
+from trtview.wording.quantities import counted, duration_text
 
 _NOTABLE_SHARE = 0.05  # of A's time
 _SAME_KERNELS_SHARE = 0.01  # of their time in A
@@ -111,7 +112,7 @@ class Explanation:
     def reasons(self) -> list[Reason]:
         if self.comparison.judgement.is_on_throughput:
             return []  # each of these explains the time of one inference
-        candidates = (self._largest_phase(), self._host_limit(), self._gaps(), self._largest_kind())
+        candidates = (self._quantising(), self._largest_phase(), self._host_limit(), self._gaps(), self._largest_kind())
         return [reason for reason in candidates if reason]
 
     @cached_property
@@ -131,6 +132,32 @@ class Explanation:
     @property
     def _do_sides_differ(self) -> bool:
         return self.comparison.judgement.verdict in ("slower", "faster")
+
+    def _quantising(self) -> Reason | None:
+        """Leads where one side is quantised, and that made it slower or cost it much of its gain."""
+        cost = quantising_cost(self.comparison) if self._roll_ups else None
+        if cost is None:
+            return None
+        lost_ms = sum(cost.slower.values()) + cost.added_ms
+        if lost_ms < _NOTABLE_SHARE * (self.comparison.a_total_ms or 0):
+            return None
+        outcome = "does not pay" if cost.all_ms >= 0 else "pays less than it could"
+        title = f"{cost.precision} {outcome} in {cost.side}"
+        sentences = [f"{title}: its {cost.precision} layers are {_change_text(cost.products_ms)} in all."]
+        if cost.slower:
+            sentences.append(
+                f"{len(cost.slower)} of {cost.quantised} got slower, most of all {next(iter(cost.slower))}."
+            )
+        if cost.split:
+            sentences.append(f"Quantising broke {counted(cost.split, 'fusion')}.")
+        if cost.added_ms > 0:
+            sentences.append(
+                f"Layers that only {cost.side} has, such as conversions, add {duration_text(cost.added_ms)}."
+            )
+        advice = "Take the Q/DQ nodes off the layers that got slower."
+        if cost.products_ms < 0:
+            advice = "Put Q/DQ nodes on residual branches and poolings too, so that the conversions fuse."
+        return Reason(id="quantization-cost", title=title, message=" ".join(sentences), advice=advice, cost_ms=lost_ms)
 
     def _largest_phase(self) -> Reason | None:
         """Names the phase on the host in which the slower side loses most."""

@@ -49,6 +49,13 @@ def check_gate(comparison: Comparison, limit: float, may_outputs_differ: bool = 
     return by_speed
 
 
+def all_of(results: Sequence[GateResult]) -> GateResult:
+    """Trips where any gate does, and passes only where all do."""
+    statuses = {result.exit_status for result in results}
+    status = next((status for status in (TRIPPED, UNJUDGED) if status in statuses), PASSED)
+    return GateResult(status, " ".join(result.message for result in results))
+
+
 def _doubt_on_outputs(comparison: Comparison) -> str | None:
     """Returns why B's outputs cannot be taken as right: by a live check, or by the one that was recorded with it."""
     check = comparison.outputs

@@ -19,7 +19,7 @@ from trtview.analysis.cost.onnx_work import COUNTED, NodeWork, work_by_node
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.layer_names import is_bookkeeping
-from trtview.model.layer import BITS, Layer, precision_in
+from trtview.model.layer import BITS, Layer, Tensor, precision_in
 from trtview.model.run import Run
 
 Sized = tuple[Shape, str]  # a tensor's dimensions and format
@@ -62,6 +62,9 @@ class Workload:
             else:
                 self._known[leaf] = self._of_launch(leaf)
         return self._known[leaf]
+
+    def bytes_of(self, tensor: Tensor) -> int | None:
+        return self._bytes([(tensor.dimensions, tensor.format)])
 
     @cached_property
     def nodes(self) -> dict[str, NodeWork]:

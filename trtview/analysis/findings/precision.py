@@ -9,6 +9,7 @@ from trtview.analysis.cost.floors import Bound
 from trtview.analysis.findings.affected_layers import AffectedLayers
 from trtview.analysis.findings.asked_precision import QUANTISED, missed_precisions
 from trtview.analysis.findings.naming import named
+from trtview.analysis.findings.quantisation import unpaid_quantisation
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.findings.snippets import for_pytorch_model
 from trtview.analysis.run_analysis import RunAnalysis
@@ -56,7 +57,7 @@ def wide_precision(analysis: RunAnalysis) -> Finding | None:
     how = "Build with --fp16, or export the model as half where TensorRT is strongly typed."
     if environment.api_version >= (11,):
         how = "Export the model as half, or let `trtview tune` convert it. This TensorRT ignores --fp16."
-    return affected.finding(
+    finding = affected.finding(
         id="wide-precision",
         title=title,
         message=(
@@ -68,6 +69,7 @@ def wide_precision(analysis: RunAnalysis) -> Finding | None:
             "stay in FP32."
         ),
     )
+    return replace(finding, is_broad=True)
 
 
 def _shares_saved_by_fp16(analysis: RunAnalysis) -> dict[int, float]:
@@ -99,6 +101,8 @@ def precision_fallback(analysis: RunAnalysis) -> Finding | None:
         return None
     change = "Remove the casts or precision constraints on them"
     if usual in QUANTISED:
+        if unpaid_quantisation(analysis):
+            return None
         change = "Put Q/DQ nodes on their inputs and weights"
     return affected.finding(
         id="precision-fallback",

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from trtview.analysis.findings.graph_help import launch_cure
 from trtview.analysis.findings.rule import Finding, LaunchCure, Outside, Part, Scope
+from trtview.analysis.findings.slow_groups import with_slow_groups
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_bound, would_cap
 from trtview.discovery import declared_in
@@ -14,6 +15,7 @@ from trtview.wording.quantities import duration_text
 
 _LEAST_OWN_SHARE = 0.5  # of a finding's gain, once other findings have taken theirs
 _LEAST_GAIN_MS = 0.01
+_STEPS_IN_A_PLAN = 3
 _AFTER_THE_GAPS = "It pays only once the launches are no longer the limit."
 _WAY_PAST_THE_ENQUEUE = {
     LaunchCure.GRAPH: " without a CUDA graph",
@@ -30,6 +32,11 @@ def findings_of(analysis: RunAnalysis) -> list[Finding]:
     return _FINDINGS[analysis]
 
 
+def plan_of(analysis: RunAnalysis) -> list[Finding]:
+    """Returns the first few changes to every warm inference. Each one's gain is what it adds to the others'."""
+    return _in_scope(findings_of(analysis), Scope.STEADY)[:_STEPS_IN_A_PLAN]
+
+
 def _run_every_rule(analysis: RunAnalysis) -> list[Finding]:
     findings = []
     for rules in declared_in("trtview.analysis.findings", "RULES"):
@@ -42,12 +49,22 @@ def _run_every_rule(analysis: RunAnalysis) -> list[Finding]:
 def _ranked(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:
     """Returns the steady findings by their gain, and then the tail's and the notes by their cost."""
     steady = _without_overlaps(analysis, _in_scope(findings, Scope.STEADY))
+    steady = with_slow_groups(analysis, steady)
     steady = _with_launch_limits(analysis, steady)
     return [
-        *sorted(steady, key=_greatest_gain_first),
+        *_with_slow_groups_in_the_plan(sorted(steady, key=_greatest_gain_first)),
         *sorted(_in_scope(findings, Scope.TAIL), key=_greatest_cost_first),
+        *sorted(_in_scope(findings, Scope.MEMORY), key=lambda finding: -(finding.saved_bytes or 0)),
         *sorted(_in_scope(findings, Scope.NOTE), key=_greatest_cost_first),
     ]
+
+
+def _with_slow_groups_in_the_plan(ranked: list[Finding]) -> list[Finding]:
+    """Moves down the least of the other findings, where those would push a slow group out. The first always stays."""
+    later = ranked[1:]
+    groups_first = sorted(later, key=lambda finding: not finding.is_about_a_slow_group)
+    planned = groups_first[: _STEPS_IN_A_PLAN - 1]
+    return [*ranked[:1], *sorted(later, key=lambda finding: finding not in planned)]
 
 
 def _in_scope(findings: list[Finding], scope: Scope) -> list[Finding]:
@@ -59,7 +76,7 @@ def _greatest_cost_first(finding: Finding) -> float:
 
 
 def _greatest_gain_first(finding: Finding) -> tuple[float, float]:
-    return -(finding.gain_ms or finding.ranks_as_ms), _greatest_cost_first(finding)
+    return -max(finding.gain_ms or 0, finding.ranks_as_ms), _greatest_cost_first(finding)
 
 
 def _measured_first(finding: Finding) -> tuple[bool, float]:
@@ -69,16 +86,36 @@ def _measured_first(finding: Finding) -> tuple[bool, float]:
 def _without_overlaps(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:
     """Gives each part of an inference to one finding: a measured one first, and then the one that gains most."""
     taken: set[Part] = set()
+    broad = None
     kept = []
     for finding in sorted(findings, key=_measured_first):
+        if broad and finding.gives_way:
+            finding = _after(analysis, broad, finding)
         own_ms = {part: ms for part, ms in finding.saved_ms.items() if part not in taken}
+        if broad and not finding.gives_way:  # the broad change brings this one with it
+            own_ms = {part: ms for part, ms in own_ms.items() if part not in broad.saved_ms}
         if finding.gives_way and _is_too_little_left(finding, own_ms):
             continue
         if len(own_ms) < len(finding.saved_ms):
             finding = _narrowed_to(analysis, finding, own_ms)
-        taken.update(finding.saved_ms)
+        if finding.is_broad:
+            broad = finding
+        else:
+            taken.update(finding.saved_ms)
         kept.append(finding)
     return kept
+
+
+def _after(analysis: RunAnalysis, broad: Finding, finding: Finding) -> Finding:
+    """Returns the finding with what it saves of the time that the broad change leaves."""
+    cost_ms = analysis.shares.cost_ms
+    shared = [leaf for leaf in finding.saved_ms if isinstance(leaf, int) and broad.saved_ms.get(leaf)]
+    if not shared or cost_ms is None:
+        return finding
+    saved_ms = dict(finding.saved_ms)
+    for leaf in shared:
+        saved_ms[leaf] *= float(1 - broad.saved_ms[leaf] / cost_ms[leaf])
+    return replace(finding, message=f"{finding.message} Its gain is what it adds to FP16.", saved_ms=saved_ms)
 
 
 def _is_too_little_left(finding: Finding, own_ms: dict[Part, float]) -> bool:

@@ -12,6 +12,7 @@ class Scope(str, Enum):
 
     STEADY = "steady"  # every warm inference
     TAIL = "tail"  # the first run, wake-ups and spikes
+    MEMORY = "memory"
     NOTE = "note"  # asks for no change
 
 
@@ -49,11 +50,15 @@ class Finding:
     layers: Sequence[int] = ()  # their rows, costliest first
     cost_ms: float | None = None  # the time that it is about, in each inference that it strikes
     saved_ms: Mapping[Part, float] = field(default_factory=dict)  # what the change is likely to save, by where
+    saved_bytes: int | None = None  # of GPU memory, an estimate
     is_measured: bool = False
     gives_way: bool = False  # left out where other findings save most of the same time
     cure: str = ""  # the trial that measures its change on the same engine
     launch_cure: LaunchCure | None = None  # set where the launches would hide much of its gain
-    ranks_as_ms: float = 0.0  # its place among the gains, where its own cannot be estimated
+    ranks_as_ms: float = 0.0  # its place among the gains, where that is above its own
+    is_broad: bool = False  # it speeds most layers up, and leaves other changes to them their share
+    is_about_a_slow_group: bool = False
+    is_general: bool = False  # it names slow layers, and knows no cause
 
     @property
     def gain_ms(self) -> float | None:

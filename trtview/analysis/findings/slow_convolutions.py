@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 
 from trtview.analysis.cost.convolutions import Convolution
+from trtview.analysis.cost.lost_time import FEW_CHANNELS
 from trtview.analysis.findings.affected_layers import AffectedLayers, are_layer_times_sound
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.findings.snippets import for_pytorch_model
@@ -25,7 +26,6 @@ _SAVED_OF_DROPPED_WEIGHTS = 0.9  # of the share of a depthwise kernel that lies 
 _SLOW_DILATED = 0.4
 _SAVED_OF_DILATED = 0.3
 
-_FEW_CHANNELS = 8
 _LARGE_KERNEL = 5  # space-to-depth measured no gain on a 3x3 stem
 _SMALLEST_PATCH = 4
 _LEAST_DILATED_SHARE = 0.02  # of the layer time
@@ -98,7 +98,7 @@ def _channel_counts(conv: Convolution) -> tuple[int, int]:
 
 
 def _reads_an_image(conv: Convolution) -> bool:
-    return _in_channels(conv) <= _FEW_CHANNELS and conv.groups == 1
+    return _in_channels(conv) <= FEW_CHANNELS and conv.groups == 1
 
 
 def narrow_stem(analysis: RunAnalysis) -> Finding | None:
@@ -212,7 +212,7 @@ def _channel_multiple(analysis: RunAnalysis, row: int) -> int:
 
 def _is_misaligned(analysis: RunAnalysis, row: int, conv: Convolution) -> bool:
     counts = _channel_counts(conv)
-    if min(counts) <= _FEW_CHANNELS:
+    if min(counts) <= FEW_CHANNELS:
         return False
     multiple = _channel_multiple(analysis, row)
     return any(count % multiple != 0 for count in counts)

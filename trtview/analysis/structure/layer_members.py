@@ -147,6 +147,11 @@ class LayerMembers:
         region = self.region_of.get(row)
         return region is not None and not region.is_opaque
 
+    def stated_module(self, node: str) -> str:
+        """Returns the module that the exporter wrote down for a node, if any."""
+        graph = self._origins.graph
+        return graph.modules.get(node, "") if graph else ""
+
     # Weights
 
     @cached_property

@@ -23,6 +23,8 @@ class LayerModules:
         return self._known[row]
 
     def of_node(self, node: str) -> Path:
+        if module := self._contents.stated_module(node):
+            return layer_names.module_path(f"{module}.node")
         if path := layer_names.module_path(node):
             return path
         return layer_names.module_path(self._contents.weight_of.get(node, ""))

@@ -8,6 +8,7 @@ import numpy as np
 
 from trtview.analysis.timing.phases import Phases, median_phases
 from trtview.model.cold_start import ColdStart
+from trtview.model.environment import elements_of
 from trtview.model.run import Run
 from trtview.model.samples import Pass, State, headline_metric, warm_span_s
 from trtview.model.stats import Array, Stats, median, summarise
@@ -40,6 +41,11 @@ class ShapeCost(NamedTuple):
     throughput_qps: float | None
     first_change_ms: float | None  # the first run ever at this shape
     later_changes_ms: float | None
+    compute_ms: float | None  # lately, as TensorRT-RTX starts a shape on slower kernels
+
+    @property
+    def elements(self) -> int:
+        return elements_of(self.shapes)
 
 
 class _Settling(NamedTuple):
@@ -154,4 +160,5 @@ def _shape_cost(run: Run, index: int) -> ShapeCost:
         throughput_qps=throughput_qps,
         first_change_ms=first_change_ms,
         later_changes_ms=later_changes_ms,
+        compute_ms=median(warm["compute_ms"][len(warm) // 2 :]),
     )

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 
 from trtview.analysis.compare.comparison import Comparison
-from trtview.analysis.compare.gate import check_gate
+from trtview.analysis.compare.gate import all_of, check_gate
+from trtview.analysis.compare.memory import check_memory
 from trtview.analysis.compare.programs import ProgramComparison
 from trtview.analysis.compare.spread import Spread
 from trtview.analysis.compare.verdict import parse_metric
@@ -17,6 +18,7 @@ from trtview.cli.option_values import count, number, percent, seconds
 from trtview.cli.outputs import formats, write_document
 from trtview.cli.parser import Parser
 from trtview.cli.result_options import add_tolerance
+from trtview.model.errors import UsageError
 from trtview.report.diff_report import DiffReport
 from trtview.report.program_diff_report import ProgramDiffReport
 from trtview.report.spread_report import SpreadReport
@@ -52,6 +54,7 @@ def _add_comparing_options(parser: Parser) -> None:
     )
     add("--min-effect", type=percent, default=0.02, metavar="2%", help="smaller changes count as the same")
     add("--fail-above", type=percent, metavar="5%", help="exit 1 where B is slower by more than this, or wrong")
+    add("--fail-memory-above", type=percent, metavar="10%", help="exit 1 where B takes so much more GPU memory")
     add("--different-outputs", action="store_true", help="do not compare two engines' outputs, as after retraining")
     with parser.live_options():
         add("--record", metavar="FILE", help="keep the live sides in one recording, a run per process")
@@ -101,6 +104,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         parser.error("name two things to compare")
     if chosen.fail_above is not None and len(chosen.sides) != 2:
         parser.error("--fail-above takes exactly two sides")
+    if chosen.fail_memory_above is not None and len(chosen.sides) != 2:
+        parser.error("--fail-memory-above takes exactly two sides")
     if chosen.saveEngine:
         parser.error("--saveEngine takes one build. Use it with `trtview record`")
     if chosen.metric:
@@ -109,8 +114,13 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
+    gates = []
     if chosen.fail_above is not None:
-        gate = check_gate(comparison, chosen.fail_above, chosen.different_outputs)
+        gates.append(check_gate(comparison, chosen.fail_above, chosen.different_outputs))
+    if chosen.fail_memory_above is not None:
+        gates.append(check_memory(comparison.a, comparison.b, chosen.fail_memory_above))
+    if gates:
+        gate = all_of(gates)
         write_document(DiffReport(comparison, chosen.top, gate), chosen)
         console.say(gate.message)
         return gate.exit_status
@@ -123,6 +133,8 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
 
 
 def _show_programs(programs: ProgramComparison, chosen: argparse.Namespace) -> int:
+    if chosen.fail_memory_above is not None:
+        raise UsageError("--fail-memory-above takes two engines, as a program's memory is not seen.")
     gate = None
     if chosen.fail_above is not None:
         gate = programs.gate(chosen.fail_above, chosen.different_outputs)

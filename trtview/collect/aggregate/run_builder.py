@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import singledispatchmethod
 from typing import cast
@@ -23,6 +24,7 @@ from trtview.model.environment import Environment, MethodFacts
 from trtview.model.errors import InputError
 from trtview.model.graph import Graph, GraphNode, Origins
 from trtview.model.layer import Layer, describe_rows, occurrence_keys
+from trtview.model.memory import MemoryFacts
 from trtview.model.notice import Notice, NoticeKind
 from trtview.model.program import ProgramFacts
 from trtview.model.run import Run
@@ -142,6 +144,7 @@ class RunBuilder:
             shapes=message.shape_sets[0],
             method=cast(MethodFacts, message.method),
             memory_bytes=message.memory_bytes,
+            memory=message.memory or MemoryFacts(),
             details=message.details,
             device=message.device or DeviceFacts(),
             uses_dla=message.uses_dla,
@@ -164,7 +167,7 @@ class RunBuilder:
     @_take.register
     def _take_graph(self, message: messages.ModelGraph) -> None:
         nodes = [GraphNode(name, kind, tuple(inputs), tuple(outputs)) for name, kind, inputs, outputs in message.nodes]
-        self._run.origins = Origins(Graph(nodes, message.outputs, message.skeleton.tobytes()))
+        self._run.origins = Origins(Graph(nodes, message.outputs, message.skeleton.tobytes(), message.modules))
 
     # Layers and kernels.
 
@@ -198,6 +201,19 @@ class RunBuilder:
     @_take.register
     def _take_layer_times(self, message: messages.LayersTimed) -> None:
         self._layers.add_times(message.table, message.state, message.ms)
+
+    @_take.register
+    def _take_more_shapes(self, message: messages.ShapesAdded) -> None:
+        self._run.shape_sets = [*self._run.shape_sets, *message.shape_sets]
+
+    @_take.register
+    def _take_shapes_layers(self, message: messages.ShapeProfiled) -> None:
+        if not 0 <= message.shape < len(self._run.shape_sets):
+            return
+        layer_ms = defaultdict[str, float](float)
+        for name, ms in zip(message.names, message.ms.ravel().tolist()):
+            layer_ms[name] += ms
+        self._run.layer_ms_by_shape = {**self._run.layer_ms_by_shape, message.shape: dict(layer_ms)}
 
     @_take.register
     def _take_kernel_map(self, message: messages.KernelMap) -> None:

@@ -9,6 +9,7 @@ from trtview.formats.logs.banner import Banner, Status, flags_in, read_banner
 from trtview.formats.logs.dla_placement import PlacementReader
 from trtview.formats.logs.echoed_options import DIMENSIONS, apply_setting, set_shape
 from trtview.formats.logs.layer_lists import read_layer_list
+from trtview.formats.logs.memory_totals import read_memory_total
 from trtview.formats.logs.problems import LoggedProblems, is_a_problem
 from trtview.formats.logs.profile_table import Table, read_headless_table, read_table
 from trtview.formats.logs.summary import SummaryReader
@@ -173,6 +174,8 @@ class _Invocation:
             fragment.environment.method["inputs"] = "random" if "random" in text else "real"
         elif may_be_cut:
             return  # half a shape or half a value would read as a whole one
+        elif read_memory_total(text, fragment.environment.memory):
+            return
         elif binding:
             set_shape(fragment, binding["input"], binding["dimensions"])
         elif ":" in text:

@@ -16,6 +16,7 @@ from trtview.model.dla import dla_wait_rows
 from trtview.model.environment import Environment
 from trtview.model.graph import Origins
 from trtview.model.layer import describe_rows
+from trtview.model.memory import MemoryFacts
 from trtview.model.notice import Notice, NoticeKind
 from trtview.model.run import Run
 from trtview.model.samples import State
@@ -86,6 +87,7 @@ def _environment(fragments: list[Fragment]) -> Environment:
         tensorrt=_first(environment.tensorrt for environment in stated),
         shapes=_first(environment.shapes for environment in stated),
         uses_dla=_first(environment.uses_dla for environment in stated),
+        memory=next((each.memory for each in stated if each.memory.activations is not None), MemoryFacts()),
         build=_build_facts([environment.build for environment in stated]),
     )
     for fragment in reversed(fragments):

@@ -1,12 +1,12 @@
-"""The three lines that a report opens with: how fast, where the time goes, and what to change first."""
+"""The lines that a report opens with: how fast, where the time goes, and what to change."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from trtview.analysis.findings.affected_layers import are_layer_times_sound
-from trtview.analysis.findings.ranking import findings_of
-from trtview.analysis.findings.rule import Finding, LaunchCure, Scope
+from trtview.analysis.findings.ranking import plan_of
+from trtview.analysis.findings.rule import Finding, LaunchCure
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.timing.cold_means import cold_rows
@@ -23,6 +23,7 @@ _MOSTLY_UNKNOWN_SHARE = 0.8
 _NOTABLE_GAPS_SHARE = 0.05
 _SMALL_GAIN_SHARE = 0.05
 _TITLE_WIDTH = 14
+_LATER_STEPS = ("Second", "Third")
 
 
 class FirstChange(NamedTuple):
@@ -50,7 +51,18 @@ _LAUNCH_CONDITIONS = {
 
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     lines = {"Speed": speed_text(analysis), "Time goes to": where_text(analysis), "Change first": change_text(analysis)}
+    lines |= dict(zip(_LATER_STEPS, map(_later_step_text, plan_of(analysis)[1:])))
     return [Paragraph(text, lead=Styled(f"{title}: ".ljust(_TITLE_WIDTH), "title")) for title, text in lines.items()]
+
+
+def _later_step_text(finding: Finding) -> str:
+    return f"{finding.title}{_in_brackets(_worth_text(finding))}."
+
+
+def _worth_text(finding: Finding) -> str:
+    if finding.is_general and finding.cost_ms:
+        return f"{duration_text(finding.cost_ms)} at stake"
+    return gain_text(finding)
 
 
 def speed_text(analysis: RunAnalysis) -> str:
@@ -155,7 +167,7 @@ def change_text(analysis: RunAnalysis) -> str:
 
 def change_and_gain(analysis: RunAnalysis, is_brief: bool = False) -> FirstChange:
     """Gives the best of the findings that apply to every warm inference."""
-    best = next((finding for finding in findings_of(analysis) if finding.scope is Scope.STEADY), None)
+    best = next(iter(plan_of(analysis)), None)
     if best is None:
         floor = "" if is_brief else _floor_text(analysis)
         return FirstChange(_no_change_text(analysis), floor)
@@ -176,11 +188,11 @@ def _brief_gain(finding: Finding) -> str:
 
 
 def _full_gain(analysis: RunAnalysis, finding: Finding) -> str:
-    text = _in_brackets(gain_text(finding))
+    text = _in_brackets(_worth_text(finding))
     if finding.launch_cure:
         return text + _LAUNCH_CONDITIONS[finding.launch_cure].full
     compute_ms = analysis.run.median_ms("compute_ms") or 0
-    is_little_left = (finding.gain_ms or 0) < _SMALL_GAIN_SHARE * compute_ms
+    is_little_left = not finding.is_general and (finding.gain_ms or 0) < _SMALL_GAIN_SHARE * compute_ms
     if is_little_left:
         return f"{text}.{_floor_text(analysis)}"
     return f"{text}."
@@ -203,6 +215,8 @@ def _no_change_text(analysis: RunAnalysis) -> str:
         missing.append("layer times")
     if not any(layer.info for layer in analysis.run.layers):
         missing.append("layer information")
+    if not missing and not (are_layer_times_sound(analysis) and analysis.has_floors_where_it_counts):
+        return "nothing stands out, but the layers could not be set against their floors."
     if not missing:
         return "nothing stands out."
     return f"nothing stands out, but most advice needs {' and '.join(missing)}."

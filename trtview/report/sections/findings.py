@@ -11,11 +11,12 @@ from trtview.model.run import Run
 from trtview.report.document import Advice, Block, Heading, Json, Section
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import gain_text
-from trtview.wording.quantities import duration_text
+from trtview.wording.quantities import bytes_text, duration_text
 
 _HEADINGS = {
-    Scope.STEADY: Heading("Findings", "in every warm inference, by gain"),
+    Scope.STEADY: Heading("Findings", "in every warm inference, by gain or time lost"),
     Scope.TAIL: Heading("Findings in the tail", "the first run, wake-ups and spikes"),
+    Scope.MEMORY: Heading("Findings about GPU memory"),
     Scope.NOTE: Heading("Notes"),
 }
 
@@ -28,6 +29,8 @@ def _worth_text(finding: Finding) -> str:
     """Gives what a finding would gain or, failing that, what it costs."""
     if gain := gain_text(finding):
         return gain
+    if finding.saved_bytes:
+        return f"saves about {bytes_text(finding.saved_bytes)}, estimated"
     if finding.cost_ms is None:
         return ""
     return f"{duration_text(finding.cost_ms)} at stake"
@@ -64,6 +67,7 @@ def finding_json(finding: Finding, layers: list[str]) -> Json:
         "code": finding.code or None,
         "cost_ms": finding.cost_ms,
         "gain_ms": finding.gain_ms,
+        "saved_bytes": finding.saved_bytes,
         "measured": finding.is_measured,
         "layers": layers,
     }

@@ -161,6 +161,8 @@ class LiveScreen(RunScreen):
         self.say(self.controls.start(EXPERIMENTS[name]))
         if name == "sweep":
             await self.action_show_cold("idle-wakeup")
+        elif name == "sizes":
+            await self.action_show_cold("sizes")
         elif name == "cold":
             await self.action_show_cold()
 

@@ -16,7 +16,7 @@ from trtview.tui.widgets.small_timeline import SmallTimeline
 from trtview.tui.widgets.text_page import TextPage
 
 _SECTIONS = (cures, warm_against_cold, idle_wakeup, cold_start, shapes)
-_SECTION_OF_FINDING = {"idle-wakeup": idle_wakeup, "first-run-spike": warm_against_cold}
+_SECTION_OF_FINDING = {"idle-wakeup": idle_wakeup, "first-run-spike": warm_against_cold, "sizes": shapes}
 _NO_COLD_DATA = (
     "trtexec's files hold no cold starts or idle gaps. On the GPU, run `trtview model.engine`, or "
     "`trtview record model.engine --cold-starts 5 --idle-sweep`."

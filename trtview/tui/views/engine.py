@@ -10,9 +10,11 @@ from textual.app import ComposeResult
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
 from trtview.report.document import warnings_of
+from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, heading, shorten, table, wrap
 from trtview.report.phrases import environment_facts
+from trtview.report.sections import memory
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.views.view import View
 from trtview.tui.widgets.text_page import TextPage, without_leading_blank
@@ -37,6 +39,7 @@ class EngineView(View):
     def _lines(self, width: int) -> list[Line]:
         run = self._live.analysis.run
         lines = without_leading_blank([*lay_out(warnings_of(run.warnings), width), *_environment_lines(run, width)])
+        lines += lay_out(memory.blocks(self._live.analysis, TreeOptions()), width)
         return [*lines, *_tensor_lines(run, width), *_log_lines(run, width)]
 
 

@@ -20,7 +20,12 @@ from trtview.tui.views.view import DetailedView
 from trtview.tui.widgets.row_list import RowList
 from trtview.tui.widgets.text_page import TextPage
 
-_SCOPE_SPANS = {Scope.STEADY: (" every run", "good"), Scope.TAIL: (" the tail", "warn"), Scope.NOTE: (" note", "dim")}
+_SCOPE_SPANS = {
+    Scope.STEADY: (" every run", "good"),
+    Scope.TAIL: (" the tail", "warn"),
+    Scope.MEMORY: (" memory", "warn"),
+    Scope.NOTE: (" note", "dim"),
+}
 _SHOWN_ON_THE_TIMELINE = ("unstable", "throttled")
 
 

@@ -34,6 +34,9 @@ class Monitor(Protocol):
     def process_ids(self) -> list[int] | None:
         """Returns the processes that compute on the GPU, or None where they cannot be listed."""
 
+    def own_bytes(self) -> int | None:
+        """Returns the GPU memory of this process, or None where it is not listed, as in most containers."""
+
     def facts(self) -> DeviceFacts: ...
 
 
@@ -99,6 +102,12 @@ class NvmlMonitor:
             return None
         return [process.pid for process in processes]
 
+    def own_bytes(self) -> int | None:
+        for process in self._query("ComputeRunningProcesses") or ():
+            if process.pid == os.getpid():
+                return process.usedGpuMemory or None
+        return None
+
     def facts(self) -> DeviceFacts:
         limit_mw = self._query("EnforcedPowerLimit") or 0
         facts = DeviceFacts(
@@ -135,6 +144,9 @@ class JetsonMonitor:
         return _read_number(self._gpu, "device/load", per_unit=10)
 
     def process_ids(self) -> list[int] | None:
+        return None
+
+    def own_bytes(self) -> int | None:
         return None
 
     def facts(self) -> DeviceFacts:

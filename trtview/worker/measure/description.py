@@ -7,7 +7,8 @@ import os
 
 from trtview.model.build import precisions_of_flags
 from trtview.model.device import DeviceFacts
-from trtview.model.environment import MethodFacts
+from trtview.model.environment import MethodFacts, elements_of
+from trtview.model.memory import MemoryFacts
 from trtview.protocol.messages import EngineLoaded
 from trtview.protocol.settings import MethodSettings, Settings
 from trtview.worker.cuda.telemetry import Monitor, monitor_details
@@ -39,7 +40,23 @@ def describe(
         is_prebuilt=settings.engine.label is None,
         uses_dla=uses_dla,
         aux_streams=_aux_streams(model),
+        memory=MemoryFacts(
+            weights=_weight_bytes(loader, model),
+            process=monitor.own_bytes() if monitor else None,
+            largest_input_ratio=_largest_input_ratio(model),
+        ),
     )
+
+
+def _weight_bytes(loader: Loader, model: LoadedEngine) -> int | None:
+    if not hasattr(model.engine, "get_engine_stat"):  # TensorRT has it from 10.14
+        return None
+    return max(int(model.engine.get_engine_stat(loader.trt.EngineStat.TOTAL_WEIGHTS_SIZE)), 0) or None
+
+
+def _largest_input_ratio(model: LoadedEngine) -> float | None:
+    most_run = max(map(elements_of, model.shape_sets))
+    return elements_of(model.profile_range().high) / most_run if most_run else None
 
 
 def _aux_streams(model: LoadedEngine) -> int:

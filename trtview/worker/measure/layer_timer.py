@@ -7,7 +7,7 @@ from typing import Any, List, Tuple
 import numpy as np
 
 from trtview.model.samples import Method
-from trtview.protocol.messages import LayerNames, LayersTimed
+from trtview.protocol.messages import LayerNames, LayersTimed, ShapeProfiled
 from trtview.worker.channel import Channel
 from trtview.worker.measure.held_layers import without_the_events
 from trtview.worker.measure.timed_inference import TimedContext
@@ -39,6 +39,19 @@ class LayerTimer:
         self.method = method & ~Method.GRAPH  # RTX reports nothing after a graph launch
         self._infer = timed_context.infer_call(self.method, label="layer pass")
         self.names: list[str] = []  # the layers of the last inference that was sent
+
+    def use_shape(self, shape: int) -> None:
+        self._timed_context.use_shape(shape)
+        self._infer = self._timed_context.infer_call(self.method, label="layer pass")
+
+    def send_for_the_shape(self) -> None:
+        """Sends the medians so far as those of the current shape."""
+        if self._unsent and self._unsent[-1]:
+            names = [name for name, _ms in self._unsent[-1]]
+            alike = [[ms for _name, ms in report] for report in self._unsent if len(report) == len(names)]
+            median_ms = np.median(alike, axis=0).astype(np.float32)
+            self._channel.send(ShapeProfiled(self._timed_context.shape, names, median_ms))
+        self.discard()
 
     def infer(self) -> Timing:
         timing = self._infer()

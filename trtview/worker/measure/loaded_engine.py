@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import gc
+from typing import NamedTuple
 
 from trtview.model.errors import GpuError
+from trtview.protocol.settings import Shapes
 from trtview.worker.cuda.driver import available_bytes, host_available_bytes
 from trtview.worker.cuda.nvtx_ranges import Ranges
 from trtview.worker.measure.timed_inference import TimedContext
 from trtview.worker.tensorrt.buffers import Buffers
 from trtview.worker.tensorrt.loader import Loader, StartupClock, activation_bytes
 from trtview.worker.tensorrt.runtime_module import is_before_10
-from trtview.worker.tensorrt.shapes import choose_shapes
+from trtview.worker.tensorrt.shapes import choose_shapes, input_limits
 
 _PROCESS_OVERHEAD_BYTES = 1 << 30  # a CUDA context with TensorRT's libraries loaded
 _HOST_BYTES_PER_GPU_BYTE = 2
+
+
+class ShapeRange(NamedTuple):
+    """The smallest and the largest shapes that a profile allows."""
+
+    low: Shapes
+    high: Shapes
 
 
 class LoadedEngine:
@@ -58,6 +67,28 @@ class LoadedEngine:
                 "cannot run. "
                 "Rebuild it from ONNX, or run trtexec with --exportProfile and --exportTimes and open those files."
             )
+
+    def profile_range(self) -> ShapeRange:
+        limits = {name: input_limits(self.engine, name, self.profile) for name in self.shape_sets[0]}
+        return ShapeRange(
+            low={name: each.low for name, each in limits.items()},
+            high={name: each.high for name, each in limits.items()},
+        )
+
+    def add_shapes(self, shapes: Shapes) -> None:
+        """Gives one more set of shapes its buffers. Where it raises, all is as it was."""
+        timed_context = self.timed_context
+        self._loader.driver.synchronize()
+        timed_context.free_graph()
+        try:
+            buffers = Buffers(self._loader, self.engine, timed_context.context, self.profile, shapes)
+        finally:
+            self.buffers[timed_context.shape].bind(timed_context.context)
+        buffers.fill_inputs()
+        if not self._transfers:
+            buffers.upload_inputs()
+        self.buffers.append(buffers)
+        self.shape_sets.append(shapes)
 
     def upload_inputs(self) -> None:
         for buffers in self.buffers:

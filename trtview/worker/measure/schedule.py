@@ -16,7 +16,7 @@ from trtview.protocol.roles import Measure
 from trtview.worker.channel import Cancelled, Channel
 from trtview.worker.children import with_built_engine
 from trtview.worker.experiments import cold_starts, cures, idle_gaps
-from trtview.worker.experiments.shape_tour import tour_shapes
+from trtview.worker.experiments.shape_tour import add_the_profiles_sizes, profile_each_shape, tour_shapes
 from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.description import describe
 from trtview.worker.measure.layer_and_kernel_passes import Passes
@@ -126,6 +126,8 @@ class Scheduler:
         experiments = self._probes()
         if len(self._runner.model.shape_sets) > 1:
             experiments += [requests.TourShapes()] * _OPENING_SHAPE_TOURS
+        if self._schedule.size_sweep:
+            experiments.append(requests.SweepSizes())
         if self._schedule.cold_starts:
             experiments.append(requests.RepeatColdStart(self._schedule.cold_starts))
         if self._schedule.idle_sweep:
@@ -169,7 +171,11 @@ class Scheduler:
         elif isinstance(request, requests.SweepIdleGaps):
             idle_gaps.sweep(runner)
         elif isinstance(request, requests.TourShapes):
-            tour_shapes(runner)
+            self._tour_shapes()
+        elif isinstance(request, requests.SweepSizes):
+            add_the_profiles_sizes(runner)
+            for _ in range(_OPENING_SHAPE_TOURS):
+                self._tour_shapes()
         elif isinstance(request, requests.RepeatColdStart):
             self._in_fresh_processes(partial(cold_starts.repeat_cold_start, runner, request.count))
         elif isinstance(request, requests.TryCure) and request.cure in cures.IN_FRESH_PROCESSES:
@@ -199,7 +205,11 @@ class Scheduler:
         self._run_due_passes()
         self._measured_s += time.perf_counter() - started
         if self._is_due(_BLOCKS_PER_SHAPE_TOUR):
-            tour_shapes(self._runner)
+            self._tour_shapes()
+
+    def _tour_shapes(self) -> None:
+        profile_each_shape(self._runner, self._passes.timer)
+        tour_shapes(self._runner)
 
     def _is_due(self, every_blocks: int) -> bool:
         return self._blocks % every_blocks == 0

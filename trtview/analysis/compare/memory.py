@@ -1,0 +1,46 @@
+"""The GPU memory of two engines, and the gate on its growth."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from trtview.analysis.compare.gate import PASSED, TRIPPED, UNJUDGED, GateResult
+from trtview.analysis.memory.parts import memory_parts
+from trtview.model.run import Run
+from trtview.wording.quantities import bytes_text
+
+
+class Sizes(NamedTuple):
+    """One part's bytes on each side."""
+
+    a: int
+    b: int
+
+
+def memory_of_both(a: Run, b: Run) -> dict[str, Sizes]:
+    """Returns the engine's parts that both sides know. What CUDA takes is no part of an engine."""
+    ours = memory_parts(a)
+    theirs = memory_parts(b)
+    if ours is None or theirs is None:
+        return {}
+    found = {"activations": Sizes(*((parts.activations or 0) + (parts.scratch or 0) for parts in (ours, theirs)))}
+    are_weights_alike = (a.environment.memory.weights is None) == (b.environment.memory.weights is None)
+    if ours.weights is not None and theirs.weights is not None and are_weights_alike:
+        found["weights"] = Sizes(ours.weights, theirs.weights)
+    if ours.io is not None and theirs.io is not None:
+        found["io"] = Sizes(ours.io, theirs.io)
+    return found
+
+
+def check_memory(a: Run, b: Run, limit: float) -> GateResult:
+    parts = memory_of_both(a, b)
+    a_bytes = sum(sizes.a for sizes in parts.values())
+    b_bytes = sum(sizes.b for sizes in parts.values())
+    if "weights" not in parts or not a_bytes:
+        reason = "the weights and activations of both sides are not known alike. Name the engines, or their recordings."
+        return GateResult(UNJUDGED, f"The gate on memory cannot be judged: {reason}")
+    change = b_bytes / a_bytes - 1
+    figures = f"{bytes_text(b_bytes)} is {change:+.1%} on {bytes_text(a_bytes)}, against a limit of {limit * 100:g}%."
+    if change > limit:
+        return GateResult(TRIPPED, f"The gate on memory tripped: {figures}")
+    return GateResult(PASSED, f"The gate on memory passed: {figures}")

@@ -1,0 +1,67 @@
+"""What quantising did to the layers, where only one side of a diff is quantised."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.structure.layer_contents import LayerContents
+
+_QUANTISED = ("INT8", "FP8", "FP4", "INT4")
+
+
+class QuantisingCost(NamedTuple):
+    """Each time is the quantised side's less the other's."""
+
+    side: str  # "A" or "B"
+    precision: str
+    slower: dict[str, float]  # by node, the quantised products that take longer, the worst first
+    quantised: int  # groups of layers
+    split: int  # of those, where it runs more layers than the other side does
+    products_ms: float
+    added_ms: float  # in Q/DQ, conversions and other layers that only it has
+    all_ms: float
+
+
+def quantising_cost(comparison: Comparison) -> QuantisingCost | None:
+    in_a, in_b = (_quantised_rows(contents) for contents in comparison.contents)
+    if bool(in_a) == bool(in_b) or comparison.layers_delta_ms is None:
+        return None
+    precisions = in_a or in_b
+    contents = comparison.contents[bool(in_b)]
+    sign = 1 if in_b else -1
+    deltas_ms: dict[str, float] = {}
+    split = 0
+    added_ms = 0.0
+    for group in comparison.groups:
+        own, others = (group.match.b, group.match.a) if in_b else (group.match.a, group.match.b)
+        delta_ms = sign * ((group.b_ms or 0) - (group.a_ms or 0))
+        product = next((row for row in own if row in precisions), None)
+        if product is not None and others:
+            name = next(iter(contents.main_ops(product)), contents.layers[product].name)
+            deltas_ms[name] = deltas_ms.get(name, 0.0) + delta_ms
+            split += len(own) > len(others)
+        elif own and not others and product is None:
+            added_ms += delta_ms
+    if not deltas_ms:
+        return None
+    worst_first = sorted(deltas_ms, key=lambda name: -deltas_ms[name])
+    return QuantisingCost(
+        side="B" if in_b else "A",
+        precision=next(iter(precisions.values())),
+        slower={name: deltas_ms[name] for name in worst_first if deltas_ms[name] > 0},
+        quantised=len(deltas_ms),
+        split=split,
+        products_ms=sum(deltas_ms.values()),
+        added_ms=added_ms,
+        all_ms=sign * comparison.layers_delta_ms,
+    )
+
+
+def _quantised_rows(contents: LayerContents) -> dict[int, str]:
+    traits = contents.traits
+    found = {}
+    for row in range(len(contents.layers)):
+        if traits.has_products(row) and (precision := traits.precision(row)) in _QUANTISED:
+            found[row] = precision
+    return found

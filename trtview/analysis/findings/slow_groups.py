@@ -1,0 +1,164 @@
+"""Findings about whatever loses most time, where no rule knows the cause. They give evidence, and claim no gain."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from math import prod
+
+from trtview.analysis.cost.floors import Bound
+from trtview.analysis.cost.lost_time import SlowGroup, Sort
+from trtview.analysis.findings.affected_layers import are_layer_times_sound, rows_of
+from trtview.analysis.findings.naming import named
+from trtview.analysis.findings.rule import Finding, Scope
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.structure.kernel_names import readable
+from trtview.analysis.timing.cold_means import cold_rows
+from trtview.model.kernel_trace import Launch
+from trtview.model.layer import shape_text
+from trtview.wording.quantities import counted, duration_text
+
+_EXPLAINED_SHARE = 0.5  # of a group's lost time
+_FEW_BLOCKS_SHARE = 0.5
+_LONGEST_SMALL_LAYER_MS = 0.05  # a longer one has work enough, and its kernel chooses so few blocks
+_PLURALS = {
+    Sort.STEM: "convolutions on few channels",
+    Sort.COPY: "layers that move data",
+    Sort.REDUCTION: "reductions and poolings",
+}
+_TO_TRY = {
+    Sort.STEM: (
+        "So few channels leave the tensor cores nearly empty. Fold neighbouring positions into channels, as "
+        "pixel_unshuffle does before a layer and pixel_shuffle after one."
+    ),
+    Sort.DEPTHWISE: "Try dense convolutions in their place, with fine-tuning. They can be faster despite more FLOPs.",
+    Sort.GROUPED: "Try one dense convolution for each group, and concatenate the results, which stay the same.",
+    Sort.TRANSPOSED: "Try a plain convolution followed by pixel_shuffle.",
+    Sort.CONVOLUTION: "Try channel counts that are multiples of 64, and a build with a larger workspace.",
+    Sort.PRODUCT: "Try sizes that are multiples of 64, and merge products that share an input.",
+    Sort.ATTENTION: (
+        "Try a head size of 64 or 128 and a length that is a multiple of 64, and drop a mask that hides nothing. A "
+        "newer TensorRT may have a better kernel for this GPU."
+    ),
+    Sort.NORM: (
+        "Keep each norm's input in the layout of its neighbours, with no transpose or cast around it. A plugin that "
+        "fuses it with its activation is the usual cure."
+    ),
+    Sort.RESIZE: "Resize later, when there are fewer channels, or to a smaller size. Try the mode nearest too.",
+    Sort.COPY: "Keep one layout across each block, and keep the last dimension in place where you transpose.",
+    Sort.ELEMENTWISE: "Look for a transpose, a slice or a broadcast that is fused into them, and move it out.",
+    Sort.REDUCTION: "Reduce along the last dimension where you can.",
+    Sort.OTHER: "Look at their formats in a detailed build.",
+}
+_FILL_THE_GPU = "Try a larger batch, or several inferences at once."
+
+
+def with_slow_groups(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:
+    """Adds a finding for each group that none explains. One that explains a group ranks by the time that it loses."""
+    if not are_layer_times_sound(analysis) or analysis.run.times.is_partial or cold_rows(analysis.run):
+        return findings
+    findings = list(findings)
+    for group in analysis.slow_groups:
+        lost_ms = _lost_in_an_inference_ms(analysis, group)
+        place = next((n for n, finding in enumerate(findings) if _explains(analysis, finding, group)), None)
+        if place is None:
+            findings.append(_finding_of(analysis, group, lost_ms))
+        else:
+            ranks_as_ms = max(findings[place].ranks_as_ms, lost_ms)
+            findings[place] = replace(findings[place], ranks_as_ms=ranks_as_ms, is_about_a_slow_group=True)
+    return findings
+
+
+def _lost_in_an_inference_ms(analysis: RunAnalysis, group: SlowGroup) -> float:
+    shares = analysis.shares
+    if shares.cost_ms is None:
+        return sum(group.lost_ms.values())
+    return float(sum(ms * shares.cost_ms[leaf] / shares.measured_ms[leaf] for leaf, ms in group.lost_ms.items()))
+
+
+def _explains(analysis: RunAnalysis, finding: Finding, group: SlowGroup) -> bool:
+    if finding.is_broad or finding.is_general or finding.scope is not Scope.STEADY:
+        return False
+    rows = set(finding.layers)
+    row_of = analysis.contents.traits.row_of
+    covered_ms = sum(ms for leaf, ms in group.lost_ms.items() if row_of(leaf) in rows)
+    return covered_ms >= _EXPLAINED_SHARE * sum(group.lost_ms.values())
+
+
+def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float) -> Finding:
+    leaves = list(group.lost_ms)
+    floors = [floor for floor in map(analysis.floors.of, leaves) if floor]
+    share_of_peak = sum(floor.ms for floor in floors) / analysis.shares.measured_ms[leaves].sum()
+    ((bound, _),) = Counter(floor.bound for floor in floors).most_common(1)
+    peak = "peak arithmetic" if bound is Bound.COMPUTE else "memory bandwidth"
+    what = counted(len(leaves), group.sort.value, _PLURALS.get(group.sort, f"{group.sort.value}s"))
+    take, lose = ("takes", "loses") if len(leaves) == 1 else ("take", "lose")
+    sentences = [
+        f"{what} {take} {analysis.shares.share(leaves):.0%} of the layer time at {share_of_peak:.0%} of the GPU's "
+        f"{peak}, and {lose} {duration_text(lost_ms)} against what such layers usually reach.",
+        _costliest_text(analysis, leaves[0]),
+    ]
+    advice = _TO_TRY[group.sort]
+    if blocks := _too_few_blocks(analysis, group):
+        sentences.append(f"It launches {counted(blocks, 'block')} for {analysis.run.environment.device.sm_count} SMs.")
+        if analysis.shares.measured_ms[leaves[0]] < _LONGEST_SMALL_LAYER_MS:
+            advice = f"{_FILL_THE_GPU} {advice}"
+    return Finding(
+        id="far-from-floor",
+        title=f"Look at the slow {what.partition(' ')[2]}",
+        message=" ".join(filter(None, sentences)),
+        advice=advice,
+        scope=Scope.STEADY,
+        layers=rows_of(analysis, leaves),
+        cost_ms=lost_ms,
+        ranks_as_ms=lost_ms,
+        is_about_a_slow_group=True,
+        is_general=True,
+    )
+
+
+def _costliest_text(analysis: RunAnalysis, leaf: int) -> str:
+    contents = analysis.contents
+    facts = []
+    if leaf < len(contents.layers):
+        layer = contents.layers[leaf]
+        if layer.inputs and layer.outputs:
+            source = max((tensor.dimensions for tensor in layer.inputs), key=lambda shape: abs(prod(shape)))
+            facts.append(f"takes {shape_text(source)} to {shape_text(layer.outputs[0].dimensions)}")
+        if convolution := analysis.timed_convolutions.get(leaf):
+            groups = f" in {convolution.groups} groups" if convolution.groups > 1 else ""
+            facts.append(f"has a filter of {shape_text(convolution.kernel)}{groups}")
+    runs = []
+    if precision := contents.traits.precision(leaf):
+        runs.append(f"in {precision}")
+    if launch := _longest_launch(analysis, leaf):
+        runs.append(f"as {readable(launch.name).text}")
+    elif leaf < len(contents.layers) and contents.layers[leaf].tactic:
+        runs.append(f"with the tactic {contents.layers[leaf].tactic}")
+    if runs:
+        facts.append(f"runs {' '.join(runs)}")
+    if not facts:
+        return ""
+    module = ".".join(contents.traits.module(leaf))
+    subject = f"The costliest, in {module}," if module else "The costliest"
+    return f"{subject} {named(facts)}."
+
+
+def _longest_launch(analysis: RunAnalysis, leaf: int) -> Launch | None:
+    trace = analysis.run.trace
+    layer_count = len(analysis.run.layers)
+    if trace is None:
+        return None
+    if leaf >= layer_count:
+        return trace.launches[leaf - layer_count]
+    launches = analysis.contents.launches_of.get(leaf)
+    return trace.launches[max(launches, key=lambda launch: trace.usual_ms[launch])] if launches else None
+
+
+def _too_few_blocks(analysis: RunAnalysis, group: SlowGroup) -> int | None:
+    """Returns the costliest's blocks, where those leave many of the SMs idle."""
+    launch = _longest_launch(analysis, next(iter(group.lost_ms)))
+    sm_count = analysis.run.environment.device.sm_count
+    if launch and launch.grid and sm_count and prod(launch.grid) <= _FEW_BLOCKS_SHARE * sm_count:
+        return prod(launch.grid)
+    return None

@@ -1,0 +1,115 @@
+"""Where the GPU's memory goes, and which tensors make the activations' peak."""
+
+from __future__ import annotations
+
+from trtview.analysis.memory.live_bytes import LiveBytes
+from trtview.analysis.memory.parts import MemoryParts
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.model.layer import shape_text
+from trtview.model.run import Run
+from trtview.report.document import (
+    INDENT,
+    Bar,
+    Block,
+    Cell,
+    Heading,
+    Json,
+    Mark,
+    Name,
+    OnlyOnTheWeb,
+    Paragraph,
+    Scatter,
+    Section,
+    Table,
+)
+from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.wording.quantities import bytes_text
+
+_MOST_MARKS = 400
+_MIB = 1 << 20
+
+
+def _part_titles(run: Run, parts: MemoryParts) -> dict[str, str]:
+    return {
+        "weights": "weights" if run.environment.memory.weights is not None else "the plan, mostly weights",
+        "activations": "activations" if parts.scratch else "activations and scratch",
+        "scratch": "scratch",
+        "io": "inputs and outputs",
+        "cuda": "CUDA context and libraries",
+    }
+
+
+def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
+    parts = analysis.memory
+    if parts is None or not parts.total or options.filter:
+        return []
+    titles = _part_titles(analysis.run, parts)
+    rows: list[list[Cell]] = [
+        [titles[name], bytes_text(size), Bar(size / parts.total, beside_width=44, most_width=24)]
+        for name, size in parts._asdict().items()
+        if size is not None
+    ]
+    whose = "for a process with one context" if parts.cuda else "in the parts that are known"
+    shown: list[Block] = [
+        Heading("GPU memory", f"{bytes_text(parts.total)} {whose}"),
+        Table(["part", "size", ""], rows, left_columns=(0, 2)),
+    ]
+    if live := analysis.live_bytes:
+        shown += _peak_blocks(analysis.run, live)
+    return shown
+
+
+def _peak_blocks(run: Run, live: LiveBytes) -> list[Block]:
+    text = (
+        f"By the tensors' lifetimes, activations peak at about {bytes_text(live.peak)} in "
+        f"{run.layers[live.peak_row].name}."
+    )
+    rows: list[list[Cell]] = [
+        [
+            bytes_text(life.size_bytes),
+            shape_text(life.tensor.dimensions),
+            Name(run.layers[life.first_row].name, beside_width=40),
+        ]
+        for life in live.largest_at_the_peak
+    ]
+    return [
+        Paragraph(text, lead=INDENT),
+        Table(["alive then", "shape", "written by"], rows, left_columns=(1, 2)),
+        OnlyOnTheWeb(lambda: [_plot(run, live)]),
+    ]
+
+
+def _plot(run: Run, live: LiveBytes) -> Scatter:
+    stride = 1 + len(live.by_row) // _MOST_MARKS
+    rows = sorted({*range(0, len(live.by_row), stride), live.peak_row})
+    marks = [
+        Mark(row, float(live.by_row[row]) / _MIB, "alive", run.layers[row].name, is_chosen=row == live.peak_row)
+        for row in rows
+        if live.by_row[row] > 0
+    ]
+    return Scatter("layer", "MiB of activations", marks, chosen_name="peak")
+
+
+def data(analysis: RunAnalysis) -> Json:
+    parts = analysis.memory
+    if parts is None:
+        return {"memory": None}
+    live = analysis.live_bytes
+    peak = _peak_json(analysis.run, live) if live else None
+    return {"memory": {"parts_bytes": parts._asdict(), "total_bytes": parts.total, "peak": peak}}
+
+
+def _peak_json(run: Run, live: LiveBytes) -> Json:
+    tensors = [
+        {
+            "name": life.tensor.name,
+            "shape": life.tensor.dimensions,
+            "bytes": life.size_bytes,
+            "written_by": run.layers[life.first_row].name,
+        }
+        for life in live.largest_at_the_peak
+    ]
+    return {"bytes": live.peak, "layer": run.layers[live.peak_row].name, "tensors": tensors}
+
+
+SECTION = Section(47, blocks, data)
