@@ -11,6 +11,7 @@ import pytest
 
 from tests.helpers import COMMAND, SAMPLES, in_process, write
 from tests.plans import plan_bytes
+from tests.synthetic import write_onnx
 from tests.terminal import Terminal
 from trtview.formats.onnx_graph import read_onnx
 from trtview.formats.torch_archive import find_engines
@@ -107,6 +108,20 @@ def test_graphs_read_as_the_onnx_package_reads_them(path):
 
 def is_dynamic(value):
     return any(size.dim_value < 1 for size in value.type.tensor_type.shape.dim)
+
+
+def test_modules_come_from_the_default_exporters_metadata(tmp_path):
+    onnx = pytest.importorskip("onnx")
+    write_onnx(tmp_path / "model.onnx", [("node_linear", "Relu"), ("node_relu", "Relu"), ("bare", "Relu")])
+    model = onnx.load(tmp_path / "model.onnx")
+    scopes = (": Net/blocks.0: Block/blocks.0.fc: Linear/linear: aten.linear.default", ": Net/relu: aten.relu.default")
+    for node, scope in zip(model.graph.node, scopes):
+        node.metadata_props.add(key="pkg.torch.onnx.stack_trace", value="/home/someone/model.py")
+        node.metadata_props.add(key="namespace", value=scope)
+    onnx.save(model, tmp_path / "model.onnx")
+    graph = read_onnx(str(tmp_path / "model.onnx")).graph
+    assert graph.modules == {"node_linear": "blocks.0.fc", "node_relu": ""}
+    assert b"someone" not in graph.skeleton
 
 
 def test_real_plan_headers():

@@ -17,6 +17,7 @@ class NoticeKind(str, Enum):
     NOT_A_NUMBER = "not_a_number"
     CAPTURE_FAILED = "capture_failed"  # of a CUDA graph, so the run has plain launches
     OTHER_OUTPUTS = "other_outputs"  # a live diff did not find them to be the other side's
+    LAZY_KERNELS = "lazy_kernels"  # TensorRT-RTX starts each shape on slower kernels
     # A file beside the others could not be read.
     LOST_LATENCY = "lost_latency"
     LOST_LAYER_TIMES = "lost_layer_times"

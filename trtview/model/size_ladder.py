@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Dict, List
 
+FEWEST_SIZES = 3  # that make a sweep
 _MOST_STEPS = 12
 
 _Shapes = Dict[str, List[int]]

@@ -9,6 +9,7 @@ from trtview.analysis.compare.comparison import Comparison, Group
 from trtview.analysis.compare.explanation import Explanation, Split
 from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.compare.memory import memory_of_both
+from trtview.analysis.compare.region_kernels import lined_up_kernels
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.timing.phases import phase_id, phase_name
 from trtview.report.diff_phrases import (
@@ -77,6 +78,7 @@ class DiffReport(Document):
             blocks.append(Heading("Layers", "ranked by delta"))
             blocks.append(OnlyOnTheWeb(partial(groups_figure, comparison)))
             blocks.append(_groups_table(comparison, top))
+            blocks += _largest_region(comparison)
             blocks += _largest_changes(comparison)
         sides = dict(zip("AB", comparison.sides))
         blocks.append(OnlyOnTheWeb(partial(distributions_figure, sides, comparison.judgement.metric)))
@@ -169,6 +171,22 @@ def _row_for_the_rest(comparison: Comparison, rest: list[Group], unit: Unit) -> 
     return [*group_figures(together, unit), "", "", title]
 
 
+def _largest_region(comparison: Comparison) -> list[Block]:
+    """Opens the closed region that changed most, where the other side has its layers."""
+    each_groups = (lined_up_kernels(comparison, group) for group in comparison.groups[:_MOST_SEARCHED_FOR_DETAILS])
+    lines = next(filter(None, each_groups), None)
+    if not lines:
+        return []
+    unit = diff_unit(comparison)
+    rows: list[list[Cell]] = []
+    for line in lines[:DEFAULT_TOP]:
+        delta = f"{'+' if line.delta_ms > 0 else ''}{unit.text(line.delta_ms)}"
+        rows.append([delta, unit.text(line.a_ms), unit.text(line.b_ms), Label(line.title, least_width=24)])
+    header = [f"delta {unit.name}", "A", "B", "kernels of"]
+    heading = Heading("Inside the closed region", "lined up by the model's matrix products, as inferred")
+    return [heading, Table(header, rows, left_columns=(), ends_in_layers=True)]
+
+
 def _largest_changes(comparison: Comparison) -> list[Block]:
     largest = comparison.groups[:_MOST_SEARCHED_FOR_DETAILS]
     changed = [group for group in largest if change_details(comparison, group)]
@@ -214,8 +232,12 @@ def diff_json(comparison: Comparison) -> Json:
         "by_module": explanation.by_module,
         "memory_bytes": {name: sizes._asdict() for name, sizes in memory_of_both(comparison.a, comparison.b).items()},
         "findings": [finding_json(finding, layers=[]) for finding in findings],
-        "groups": [_group_json(comparison, group) for group in comparison.groups],
+        "groups": [_group_json(comparison, group) | _kernels_json(comparison, group) for group in comparison.groups],
     }
+
+
+def _kernels_json(comparison: Comparison, group: Group) -> Json:
+    return {"kernels": [line._asdict() for line in lined_up_kernels(comparison, group)]}
 
 
 def judgement_json(comparison: Comparison) -> Json:

@@ -50,8 +50,9 @@ def test_the_first_gain_is_within_a_factor_of_2_and_the_changed_model_is_clear(o
 def test_findings_are_in_order_and_save_no_more_than_there_is(path):
     run = summarize(open_run(path))
     scopes = [finding["scope"] for finding in run["findings"]]
-    assert scopes == sorted(scopes, key=["steady", "tail", "note"].index)
-    gains_ms = [finding["gain_ms"] or 0 for finding in run["findings"] if finding["scope"] == "steady"]
+    assert scopes == sorted(scopes, key=["steady", "tail", "memory", "note"].index)
+    steady = [finding for finding in run["findings"] if finding["scope"] == "steady"]
+    gains_ms = [finding["gain_ms"] for finding in steady if finding["gain_ms"]]
     assert gains_ms == sorted(gains_ms, reverse=True)
     assert sum(gains_ms) < run["latency"]["latency_ms"]["median"]
 

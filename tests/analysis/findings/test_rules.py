@@ -14,6 +14,7 @@ from trtview.model.build import BuildFacts, Placement
 from trtview.model.cold_start import ColdStart
 from trtview.model.environment import Environment
 from trtview.model.layer_times import LayerTimes
+from trtview.model.memory import MemoryFacts
 from trtview.model.notice import Notice, NoticeKind
 from trtview.model.program import ProgramFacts
 from trtview.model.run import Run
@@ -21,6 +22,7 @@ from trtview.model.stats import Stats
 from trtview.model.trial import Trial
 from trtview.protocol.messages import LaunchRecord
 
+GIB = 1 << 30
 REFORMAT = "Reformatting CopyNode for Input Tensor 0 to a"
 
 
@@ -33,6 +35,11 @@ def graph_trial(after_ms):
 def trial(cure, after_ms, **method):
     tried = Trial(cure, "before", "after", "a run", [2, 2.01, 2.02], [after_ms] * 3, [2] * 3, [2] * 3, None)
     return live_run(trials=[tried], environment=Environment(method=method))
+
+
+def holding(activations, version="10.3.0", streams=1, **facts):
+    memory = MemoryFacts(activations=activations, **facts)
+    return Run("synthetic", environment=Environment(tensorrt=version, method={"streams": streams}, memory=memory))
 
 
 def in_a_program(**facts):
@@ -151,6 +158,15 @@ CASES = {
     "overlapping-streams": [layer_run((layer("a"), 1), (layer("b", StreamId=stream), 1)) for stream in (1, 0)],
     "idle-wakeup": [live_run(samples(), woken(1, enqueue_ms=ms)) for ms in (2, 0.3)],
     "launches-under-a-tracer": [captured(kernel_ms) for kernel_ms in (0.05, 1.0)],
+    "far-from-floor": [layer_run((convolution("c", 256, 256, 3, groups=4), ms), environment=H200) for ms in (2, 0.08)],
+    "quantization-does-not-pay": [
+        layer_run((convolution("c", 512, 512, 3, precision="Int8"), ms), environment=H200) for ms in (2.5, 0.6)
+    ],
+    "oversized-profile": [holding(GIB, streams=2, largest_input_ratio=ratio) for ratio in (8, 1.5)],
+    "shareable-activations": [holding(GIB), holding(GIB, streams=2)],
+    "large-workspace": [holding(GIB, streams=2, scratch=size) for size in (GIB // 2, 512)],
+    "tactic-libraries": [holding(1, version, process=2 * GIB) for version in ("8.5.3", "10.3.0")],
+    "streamable-weights": [holding(1, version, weights=4 * GIB) for version in ("10.3.0", "8.5.3")],
     "default-stream": [in_a_program(uses_default_stream=is_used) for is_used in (True, False)],
     "device-wide-wait": [in_a_program(device_wait_share=share) for share in (1.0, 0.1)],
     "allocation-per-inference": [in_a_program(allocating_share=share, allocation_ms=0.2) for share in (1.0, 0.1)],

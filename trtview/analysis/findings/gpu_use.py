@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from trtview.analysis.findings.affected_layers import costliest_first, rows_of
 from trtview.analysis.findings.outside_layers import steady_finding
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
@@ -29,13 +32,14 @@ def small_batch(analysis: RunAnalysis) -> Finding | None:
     shares = analysis.shares
     if not batch or not floor_ms or shares.cost_ms is None:
         return None
-    tiny_share = shares.share(leaf for leaf in shares.leaves if analysis.floors.is_tiny(leaf))
+    tiny = [leaf for leaf in shares.leaves if analysis.floors.is_tiny(leaf) and shares.measured_ms[leaf] > 0]
+    tiny_share = shares.share(tiny)
     busy_ms = float(shares.cost_ms[shares.leaves].sum())
     if tiny_share < _LEAST_TINY_SHARE or floor_ms > _MOST_SHARE_OF_FLOOR_SPEED * busy_ms:
         return None
     larger_batch_ms = busy_ms + (_BATCH_FACTOR - 1) * _FLOORS_PER_FURTHER_BATCH * floor_ms
     speed_up = min(_BATCH_FACTOR * busy_ms / larger_batch_ms, _MOST_SPEED_UP)
-    return steady_finding(
+    finding = steady_finding(
         id="small-batch",
         title="Raise the batch for more samples per second",
         message=(
@@ -49,6 +53,7 @@ def small_batch(analysis: RunAnalysis) -> Finding | None:
         code=_larger_batch_flag(analysis.run.environment.shapes or {}, batch),
         cost_ms=busy_ms * (1 - 1 / speed_up),
     )
+    return replace(finding, layers=rows_of(analysis, costliest_first(analysis, tiny)))
 
 
 def _larger_batch_flag(shapes: dict[str, list[int]], batch: int) -> str:

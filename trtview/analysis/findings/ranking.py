@@ -79,8 +79,8 @@ def _greatest_gain_first(finding: Finding) -> tuple[float, float]:
     return -max(finding.gain_ms or 0, finding.ranks_as_ms), _greatest_cost_first(finding)
 
 
-def _measured_first(finding: Finding) -> tuple[bool, float]:
-    return not finding.is_measured, -(finding.gain_ms or 0)
+def _measured_first(finding: Finding) -> tuple[bool, bool, float]:
+    return not finding.is_measured, not finding.is_broad, -(finding.gain_ms or 0)
 
 
 def _without_overlaps(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:

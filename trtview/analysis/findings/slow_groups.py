@@ -58,15 +58,28 @@ def with_slow_groups(analysis: RunAnalysis, findings: list[Finding]) -> list[Fin
     if not are_layer_times_sound(analysis) or analysis.run.times.is_partial or cold_rows(analysis.run):
         return findings
     findings = list(findings)
+    left_share = _share_left_by_a_broad_change(findings)
     for group in analysis.slow_groups:
         lost_ms = _lost_in_an_inference_ms(analysis, group)
         place = next((n for n, finding in enumerate(findings) if _explains(analysis, finding, group)), None)
         if place is None:
-            findings.append(_finding_of(analysis, group, lost_ms))
+            findings.append(replace(_finding_of(analysis, group, lost_ms), ranks_as_ms=left_share * lost_ms))
         else:
-            ranks_as_ms = max(findings[place].ranks_as_ms, lost_ms)
-            findings[place] = replace(findings[place], ranks_as_ms=ranks_as_ms, is_about_a_slow_group=True)
+            findings[place] = _speaking_for_a_group(findings[place], left_share * lost_ms)
     return findings
+
+
+def _share_left_by_a_broad_change(findings: list[Finding]) -> float:
+    for finding in findings:
+        if finding.is_broad and finding.gain_ms and finding.cost_ms:
+            return 1 - finding.gain_ms / finding.cost_ms
+    return 1.0
+
+
+def _speaking_for_a_group(finding: Finding, lost_ms: float) -> Finding:
+    """One that saves no time, as a larger batch does not, keeps its rank."""
+    ranks_as_ms = max(finding.ranks_as_ms, lost_ms if finding.gain_ms else 0)
+    return replace(finding, ranks_as_ms=ranks_as_ms, is_about_a_slow_group=True)
 
 
 def _lost_in_an_inference_ms(analysis: RunAnalysis, group: SlowGroup) -> float:
@@ -111,7 +124,6 @@ def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float) -> Find
         scope=Scope.STEADY,
         layers=rows_of(analysis, leaves),
         cost_ms=lost_ms,
-        ranks_as_ms=lost_ms,
         is_about_a_slow_group=True,
         is_general=True,
     )
@@ -140,7 +152,7 @@ def _costliest_text(analysis: RunAnalysis, leaf: int) -> str:
     if not facts:
         return ""
     module = ".".join(contents.traits.module(leaf))
-    subject = f"The costliest, in {module}," if module else "The costliest"
+    subject = f"The costliest, in the module {module}," if module else "The costliest"
     return f"{subject} {named(facts)}."
 
 

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.timing.startup import ShapeCost
 from trtview.model.environment import elements_of
+from trtview.model.notice import NoticeKind
 from trtview.model.run import Run
+from trtview.model.size_ladder import FEWEST_SIZES
 
-FEWEST_SIZES = 3
 _STEEPEST_USUAL_POWER = 2  # as attention grows with the length
 _CLEARLY = 1.25
 _LEAST_STEP_MS = 0.02
@@ -43,8 +44,11 @@ def in_order_of_size(costs: Sequence[ShapeCost]) -> list[ShapeCost]:
     return sorted(costs, key=lambda cost: cost.elements)
 
 
-def cliffs(costs: Sequence[ShapeCost]) -> list[Cliff]:
+def cliffs(run: Run, costs: Sequence[ShapeCost]) -> list[Cliff]:
     """Returns each step on which the time falls, or grows faster than with the square of the size."""
+    may_lack_its_kernels = any(notice.kind is NoticeKind.LAZY_KERNELS for notice in run.notices)
+    if len(costs) < FEWEST_SIZES or may_lack_its_kernels or run.shared_gpu_share:  # either makes false steps
+        return []
     found = []
     for smaller, larger in pairwise(in_order_of_size(costs)):
         if not smaller.compute_ms or not larger.compute_ms or not 0 < smaller.elements < larger.elements:

@@ -10,6 +10,7 @@ from trtview.model.notice import NoticeKind
 from trtview.protocol import messages
 from trtview.protocol.codec import Message
 
+_LAZY_KERNELS = "TensorRT-RTX compiles faster kernels"
 _INTERRUPTED = "The run was interrupted before its end."
 _ERROR_OF_A_CAPTURE = re.compile(r"when stream is capturing|during capture|StreamCapture")
 
@@ -17,8 +18,10 @@ _ERROR_OF_A_CAPTURE = re.compile(r"when stream is capturing|during capture|Strea
 def upgrade(message: Message) -> Message:
     """Returns a recorded message in today's form. One that has that form already stays as it is."""
     if isinstance(message, messages.Warned) and message.text == _INTERRUPTED:
-        # Early warnings have no kinds, and this is the one that needs one.
+        # Early warnings have no kinds, and these two need theirs.
         return dataclasses.replace(message, notice=NoticeKind.CUT_SHORT.value)
+    if isinstance(message, messages.Warned) and message.text.startswith(_LAZY_KERNELS):
+        return dataclasses.replace(message, notice=NoticeKind.LAZY_KERNELS.value)
     if isinstance(message, messages.EngineLoaded) and message.device is None:
         return dataclasses.replace(message, device=_device_in(message.details))
     if isinstance(message, messages.ProgramSeen) and not message.facts.follows_streams:

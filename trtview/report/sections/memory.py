@@ -61,7 +61,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
 
 def _peak_blocks(run: Run, live: LiveBytes) -> list[Block]:
     text = (
-        f"By the tensors' lifetimes, activations peak at about {bytes_text(live.peak)} in "
+        f"At this run's shapes, the tensors' lifetimes give a peak of about {bytes_text(live.peak)} in "
         f"{run.layers[live.peak_row].name}."
     )
     rows: list[list[Cell]] = [

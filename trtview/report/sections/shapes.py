@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
-from trtview.analysis.timing.size_sweep import FEWEST_SIZES, Cliff, Growth, cliffs, growth_by_kind, in_order_of_size
+from trtview.analysis.timing.size_sweep import Cliff, Growth, cliffs, growth_by_kind, in_order_of_size
 from trtview.analysis.timing.startup import ShapeCost
 from trtview.model.environment import batch_of
+from trtview.model.size_ladder import FEWEST_SIZES
 from trtview.report.cell_values import ms_text, stats_json
 from trtview.report.document import (
     INDENT,
@@ -42,7 +43,8 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     longest_ms = max(_median_ms(cost) or 0 for cost in costs)
     shown: list[Block] = [Heading("Shapes"), Table(_HEADER, [_row(cost, longest_ms) for cost in costs], (0, 6))]
     if len(costs) >= FEWEST_SIZES:
-        sentences = [*map(_cliff_text, cliffs(costs)), *map(_growth_text, _growth(analysis)[:_MOST_KINDS])]
+        sentences = [_cliff_text(cliff) for cliff in cliffs(analysis.run, costs)]
+        sentences += map(_growth_text, _growth(analysis)[:_MOST_KINDS])
         shown += [Paragraph(sentence, lead=INDENT) for sentence in sentences]
         shown.append(
             OnlyOnTheWeb(lambda: [_plot(costs, "wall ms", _median_ms), _plot(costs, "samples/s", _samples_per_s)])
@@ -98,7 +100,7 @@ def _samples_per_s(cost: ShapeCost) -> float | None:
 
 
 def data(analysis: RunAnalysis) -> Json:
-    found = cliffs(analysis.shapes) if len(analysis.shapes) >= FEWEST_SIZES else []
+    found = cliffs(analysis.run, analysis.shapes)
     return {
         "shape_changes": [_cost_json(cost) for cost in analysis.shapes],
         "shape_cliffs": [{"smaller": cliff.smaller.shapes, "larger": cliff.larger.shapes} for cliff in found],

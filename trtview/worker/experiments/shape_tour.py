@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from trtview.model.errors import InputError, OutOfMemoryError
 from trtview.model.samples import MOST_SHAPE_SETS, Method, Pass
-from trtview.model.size_ladder import shapes_between
+from trtview.model.size_ladder import FEWEST_SIZES, shapes_between
 from trtview.protocol.messages import ShapesAdded
 from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.layer_timer import LayerTimer
 from trtview.worker.measure.warmth import Activity
 
 _BLOCK_S = 0.05
-_FEWEST_TO_PROFILE = 3
 _PROFILED_RUNS = 5
 _CAPTURE_FAILED = "One of the shapes cannot be captured in a CUDA graph, so it runs with plain launches."
 
@@ -52,7 +51,7 @@ def _obstacle_to_a_sweep(runner: BlockRunner, is_dynamic: bool) -> str | None:
 def profile_each_shape(runner: BlockRunner, timer: LayerTimer | None) -> None:
     """Has the profiler time the layers at every set of shapes, where there are enough for a sweep."""
     shape_count = len(runner.model.shape_sets)
-    if timer is None or shape_count < _FEWEST_TO_PROFILE:
+    if timer is None or shape_count < FEWEST_SIZES:
         return
     with runner.channel.cancellable_as(None):
         for shape in [*range(1, shape_count), 0]:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from trtview.model.samples import Method, Pass, State, is_warm
+from trtview.model.size_ladder import FEWEST_SIZES
 from trtview.model.stats import Array
 from trtview.protocol.messages import ColdStarted, Log, Samples, Status
 from trtview.protocol.settings import Settings
@@ -36,7 +37,8 @@ class BlockRunner:
         self.channel = channel
         self.settings = settings
         self.clock = StartupClock(channel, python_ms)
-        self.loader = Loader(settings.engine, self.clock, needs_final_kernels=schedule.takes_turns)
+        is_a_sweep = schedule.size_sweep or len(settings.engine.shape_sets) >= FEWEST_SIZES
+        self.loader = Loader(settings.engine, self.clock, needs_final_kernels=schedule.takes_turns or is_a_sweep)
         self.ranges = Ranges()
         monitor = monitor_for(self.loader.driver.device, settings.method)
         self.watch = GpuWatch(channel, monitor, is_sharing_expected=schedule.takes_turns)

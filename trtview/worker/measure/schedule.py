@@ -72,7 +72,7 @@ class Scheduler:
         self._send_layer_info()
         compiles_lazily = is_rtx(runner.loader.trt) and not runner.loader.needs_final_kernels
         if compiles_lazily and runner.model.timed_context.has_dynamic_shapes:
-            self._channel.warn(_LAZY_KERNELS)
+            self._channel.warn(_LAZY_KERNELS, NoticeKind.LAZY_KERNELS)
         if runner.ranges.is_wanted and not runner.ranges.is_on:
             self._channel.warn("A profiler is attached, but trtview's ranges need the nvtx package: pip install nvtx")
         runner.add_lanes()

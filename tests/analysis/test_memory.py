@@ -1,0 +1,51 @@
+"""GPU memory: its parts, the activations' peak, and the gate."""
+
+import pytest
+
+from tests.analysis.findings.asking import logged
+from tests.helpers import DATA, SAMPLES, TRTEXEC, in_process
+from tests.synthetic import layer, layer_run, summary_line
+from trtview import open_run, open_runs, summarize
+from trtview.model.environment import Environment
+
+VIT = [SAMPLES / "recordings" / f"vit-large-{name}.trtview" for name in ("fp8", "fp16")]
+
+
+def test_real_parts_sum_to_the_processs_memory_and_the_peak_is_within_tensorrts():
+    for run in open_runs(DATA / "families.trtview"):
+        memory = summarize(run)["memory"]
+        assert sum(filter(None, memory["parts_bytes"].values())) == run.environment.memory.process
+        assert 0.5 < memory["peak"]["bytes"] / memory["parts_bytes"]["activations"] <= 1
+
+
+def test_a_skip_connection_stays_alive_until_its_last_reader():
+    sizes = {"a": 100, "b": 10, "c": 1000, "d": 1}
+    first, second, third, last = (layer(name, shapes=((1, 8), (1, size))) for name, size in sizes.items())
+    second.info["Inputs"] = first.info["Outputs"]
+    third.info["Inputs"] = second.info["Outputs"]
+    last.info["Inputs"] = [*first.info["Outputs"], *third.info["Outputs"]]
+    environment = Environment(memory_bytes={"activations": 4096})
+    run = layer_run(*((each, 1) for each in (first, second, third, last)), environment=environment)
+    peak = summarize(run)["memory"]["peak"]
+    assert (peak["layer"], peak["bytes"]) == ("c", 2 * 1110)
+    assert [tensor["written_by"] for tensor in peak["tensors"]] == ["c", "a", "b"]
+
+
+def test_the_inflated_total_that_8_5_logs_first_is_not_taken():
+    assert summarize(open_run(TRTEXEC / "resnet18-fp16-a"))["memory"]["total_bytes"] == 2819584
+
+
+def test_a_log_of_tensorrt_10_gives_the_parts(tmp_path):
+    lines = ["Max Scratch Memory: 100 bytes", "Total Activation Memory: 300 bytes", "Total Weights Memory: 50 bytes"]
+    parts = summarize(logged(tmp_path, *lines, summary_line(1)))["memory"]["parts_bytes"]
+    assert parts == {"weights": 50, "activations": 200, "scratch": 100, "io": None, "cuda": None}
+
+
+@pytest.mark.parametrize(("limit", "status"), [("5%", 1), ("10%", 0)])
+def test_the_gate_bounds_the_growth_of_memory(limit, status):
+    assert "+7.3%" in in_process("diff", *VIT, "--fail-memory-above", limit, status=status).stderr
+
+
+def test_the_gate_does_not_pass_what_it_cannot_see():
+    sides = [TRTEXEC / name for name in ("resnet18-fp16-a", "resnet18-fp16-b")]
+    assert "cannot be judged" in in_process("diff", *sides, "--fail-memory-above=5%", status=2).stderr
