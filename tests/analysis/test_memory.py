@@ -32,7 +32,9 @@ def test_a_skip_connection_stays_alive_until_its_last_reader():
 
 
 def test_the_inflated_total_that_8_5_logs_first_is_not_taken():
-    assert summarize(open_run(TRTEXEC / "resnet18-fp16-a"))["memory"]["total_bytes"] == 2819584
+    parts = summarize(open_run(TRTEXEC / "resnet18-fp16-a"))["memory"]["parts_bytes"]
+    assert parts["activations"] + parts["scratch"] == 2819584
+    assert parts["weights"] == 23 << 20
 
 
 def test_a_log_of_tensorrt_10_gives_the_parts(tmp_path):
@@ -47,5 +49,5 @@ def test_the_gate_bounds_the_growth_of_memory(limit, status):
 
 
 def test_the_gate_does_not_pass_what_it_cannot_see():
-    sides = [TRTEXEC / name for name in ("resnet18-fp16-a", "resnet18-fp16-b")]
+    sides = [TRTEXEC / "resnet18-fp16-a", SAMPLES / "programs" / "sleeper.trtview"]
     assert "cannot be judged" in in_process("diff", *sides, "--fail-memory-above=5%", status=2).stderr

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import queue
+import threading
 from collections import defaultdict
 
 from trtview.collect.feed import Feed
@@ -13,6 +14,8 @@ from trtview.protocol.codec import Envelope
 from trtview.protocol.messages import Warned
 
 _MOST_WAITING = 10_000
+
+_CLOSING_POLL_S = 0.01
 
 
 class ThreadedFeed(Feed):
@@ -27,6 +30,14 @@ class ThreadedFeed(Feed):
         self._recorded_as = recorded_as
         self._arrived: queue.Queue[Envelope] = queue.Queue(maxsize=_MOST_WAITING)
         self._retentions = defaultdict[int, Retention](Retention)  # by run
+
+    def _close_after(self, reader: threading.Thread, keep_autosave: bool) -> None:
+        """Takes all that the thread still sends, and then closes the recording."""
+        while reader.is_alive():
+            self.poll(_CLOSING_POLL_S)
+        self.poll()
+        if self.recorder:
+            self.recorder.close(keep_autosave)
 
     def _take_envelopes(self, timeout_s: float) -> list[Envelope]:
         envelopes = []

@@ -9,6 +9,7 @@ class MemoryFacts:
     """In bytes. Each is None where its source does not tell."""
 
     weights: Optional[int] = None
+    plan: Optional[int] = None  # where only a log tells
     activations: Optional[int] = None  # of one context, with its scratch
     scratch: Optional[int] = None  # the most that one layer takes of the workspace
     process: Optional[int] = None  # all that a process with one context holds, as the driver counts it

@@ -12,7 +12,7 @@ from trtview.collect.threaded_feed import ThreadedFeed
 from trtview.model.command_names import names_in
 from trtview.programs.rings.mailboxes import wake
 from trtview.programs.target import Target
-from trtview.programs.watcher import POLL_S, Watcher, Watching
+from trtview.programs.watcher import Watcher, Watching
 from trtview.protocol.codec import Envelope
 
 SHOWN_S = 60.0
@@ -65,11 +65,7 @@ class Attachment(ThreadedFeed):
     def close(self, keep_autosave: bool = False) -> None:
         """Leaves. The program notices, and its library sleeps again."""
         self._is_stopping = True
-        while self._reader.is_alive():
-            self.poll(POLL_S)
-        self.poll()
-        if self.recorder:
-            self.recorder.close(keep_autosave)
+        self._close_after(self._reader, keep_autosave)
 
     def _forward(self, envelope: Envelope) -> None:
         """Thins nothing, as the last minute is bounded by itself and a recorder of stretches does its own."""

@@ -43,11 +43,7 @@ class ProgramSession(ThreadedFeed):
     def close(self, keep_autosave: bool = False) -> None:
         """Stops watching. A program that still runs is left to."""
         self._is_stopping = True
-        while self._reader.is_alive():
-            self.poll(POLL_S)
-        self.poll()
-        if self.recorder:
-            self.recorder.close(keep_autosave)
+        self._close_after(self._reader, keep_autosave)
 
     def _is_over(self) -> bool:
         return self.program.is_over or self._is_stopping

@@ -71,6 +71,16 @@ def test_a_diff_leads_with_what_quantising_cost(names, side):
     assert "mlp/fc1/MatMul" in reason["message"]
 
 
+def test_quantising_is_not_blamed_where_the_layers_cannot_be_paired():
+    diff = compare(open_run(RECORDINGS / "vit-trt8.5.trtview"), open_run(RECORDINGS / "vit-large-fp8.trtview"))
+    assert "quantization-cost" not in [reason["id"] for reason in diff["findings"]]
+
+
+def test_conversions_that_only_replace_others_are_no_cost_of_quantising(corpus):
+    diff = compare(*(open_run(corpus / f"trex-resnet18-a100-{name}") for name in ("fp16", "qat-residual")))
+    assert "quantization-cost" not in [reason["id"] for reason in diff["findings"]]
+
+
 def test_a_closed_regions_kernels_line_up_with_open_layers_and_lose_no_time():
     region = compare(open_run(RECORDINGS / "vit-trt8.5.trtview"), open_run(RECORDINGS / "vit.trtview"))["groups"][0]
     by_title = {line["title"]: line for line in region["kernels"]}

@@ -151,9 +151,7 @@ class Explanation:
         if cost.split:
             sentences.append(f"Quantising broke {counted(cost.split, 'fusion')}.")
         if cost.added_ms > 0:
-            sentences.append(
-                f"Layers that only {cost.side} has, such as conversions, add {duration_text(cost.added_ms)}."
-            )
+            sentences.append(f"Conversions and other layers of its own add {duration_text(cost.added_ms)}.")
         advice = "Take the Q/DQ nodes off the layers that got slower."
         if cost.products_ms < 0:
             advice = "Put Q/DQ nodes on residual branches and poolings too, so that the conversions fuse."

@@ -27,7 +27,7 @@ def memory_of_both(a: Run, b: Run) -> dict[str, Sizes]:
     are_weights_alike = (a.environment.memory.weights is None) == (b.environment.memory.weights is None)
     if ours.weights is not None and theirs.weights is not None and are_weights_alike:
         found["weights"] = Sizes(ours.weights, theirs.weights)
-    if ours.io is not None and theirs.io is not None:
+    if ours.io is not None and theirs.io is not None and a.shape_sets[1:] == b.shape_sets[1:]:  # each has buffers
         found["io"] = Sizes(ours.io, theirs.io)
     return found
 

@@ -19,13 +19,13 @@ class QuantisingCost(NamedTuple):
     quantised: int  # groups of layers
     split: int  # of those, where it runs more layers than the other side does
     products_ms: float
-    added_ms: float  # in Q/DQ, conversions and other layers that only it has
+    added_ms: float  # in Q/DQ, conversions and other layers that only one side has
     all_ms: float
 
 
 def quantising_cost(comparison: Comparison) -> QuantisingCost | None:
     in_a, in_b = (_quantised_rows(contents) for contents in comparison.contents)
-    if bool(in_a) == bool(in_b) or comparison.layers_delta_ms is None:
+    if bool(in_a) == bool(in_b) or comparison.layers_delta_ms is None or not _can_be_paired(comparison):
         return None
     precisions = in_a or in_b
     contents = comparison.contents[bool(in_b)]
@@ -41,7 +41,7 @@ def quantising_cost(comparison: Comparison) -> QuantisingCost | None:
             name = next(iter(contents.main_ops(product)), contents.layers[product].name)
             deltas_ms[name] = deltas_ms.get(name, 0.0) + delta_ms
             split += len(own) > len(others)
-        elif own and not others and product is None:
+        elif product is None and bool(own) != bool(others):  # less those that they replace
             added_ms += delta_ms
     if not deltas_ms:
         return None
@@ -56,6 +56,14 @@ def quantising_cost(comparison: Comparison) -> QuantisingCost | None:
         added_ms=added_ms,
         all_ms=sign * comparison.layers_delta_ms,
     )
+
+
+def _can_be_paired(comparison: Comparison) -> bool:
+    """Says whether the two are one network at one size, with its layers in sight."""
+    if comparison.obstacles or any(contents.opaque_rows for contents in comparison.contents):
+        return False
+    paired = [group for group in comparison.groups if group.match.a and group.match.b]
+    return 2 * sum(group.a_ms or 0 for group in paired) > (comparison.a_total_ms or 0)
 
 
 def _quantised_rows(contents: LayerContents) -> dict[int, str]:

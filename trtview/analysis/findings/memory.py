@@ -37,7 +37,7 @@ def oversized_profile(analysis: RunAnalysis) -> Finding | None:
         title="Lower the maximum shape",
         message=(
             f"Each context takes {bytes_text(context_bytes)} for the profile's largest inputs, which are "
-            f"{number_text(ratio)} times those that were run."
+            f"{number_text(ratio)} times the shapes that were chosen for this run."
         ),
         advice="If no request is that large, build with a smaller --maxShapes. Split the rare large ones.",
     )

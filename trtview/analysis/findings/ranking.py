@@ -16,6 +16,7 @@ from trtview.wording.quantities import duration_text
 _LEAST_OWN_SHARE = 0.5  # of a finding's gain, once other findings have taken theirs
 _LEAST_GAIN_MS = 0.01
 _STEPS_IN_A_PLAN = 3
+_CHANGES_OF_PRECISION = ("wide-precision", "precision-not-taken")  # which exclude each other
 _AFTER_THE_GAPS = "It pays only once the launches are no longer the limit."
 _WAY_PAST_THE_ENQUEUE = {
     LaunchCure.GRAPH: " without a CUDA graph",
@@ -34,7 +35,9 @@ def findings_of(analysis: RunAnalysis) -> list[Finding]:
 
 def plan_of(analysis: RunAnalysis) -> list[Finding]:
     """Returns the first few changes to every warm inference. Each one's gain is what it adds to the others'."""
-    return _in_scope(findings_of(analysis), Scope.STEADY)[:_STEPS_IN_A_PLAN]
+    steady = _in_scope(findings_of(analysis), Scope.STEADY)
+    other_precisions = [finding for finding in steady if finding.id in _CHANGES_OF_PRECISION][1:]
+    return [finding for finding in steady if finding not in other_precisions][:_STEPS_IN_A_PLAN]
 
 
 def _run_every_rule(analysis: RunAnalysis) -> list[Finding]:

@@ -19,6 +19,7 @@ from trtview.model.layer import shape_text
 from trtview.wording.quantities import counted, duration_text
 
 _EXPLAINED_SHARE = 0.5  # of a group's lost time
+_TILE = 64
 _FEW_BLOCKS_SHARE = 0.5
 _LONGEST_SMALL_LAYER_MS = 0.05  # a longer one has work enough, and its kernel chooses so few blocks
 _PLURALS = {
@@ -34,11 +35,10 @@ _TO_TRY = {
     Sort.DEPTHWISE: "Try dense convolutions in their place, with fine-tuning. They can be faster despite more FLOPs.",
     Sort.GROUPED: "Try one dense convolution for each group, and concatenate the results, which stay the same.",
     Sort.TRANSPOSED: "Try a plain convolution followed by pixel_shuffle.",
-    Sort.CONVOLUTION: "Try channel counts that are multiples of 64, and a build with a larger workspace.",
-    Sort.PRODUCT: "Try sizes that are multiples of 64, and merge products that share an input.",
+    Sort.CONVOLUTION: "Try a build with a larger workspace, or a newer TensorRT.",
+    Sort.PRODUCT: "Merge products that share an input, if there are any. A newer TensorRT may have a better kernel.",
     Sort.ATTENTION: (
-        "Try a head size of 64 or 128 and a length that is a multiple of 64, and drop a mask that hides nothing. A "
-        "newer TensorRT may have a better kernel for this GPU."
+        "A newer TensorRT or a plugin may have a better kernel for this GPU. Drop any mask that hides nothing."
     ),
     Sort.NORM: (
         "Keep each norm's input in the layout of its neighbours, with no transpose or cast around it. A plugin that "
@@ -63,7 +63,7 @@ def with_slow_groups(analysis: RunAnalysis, findings: list[Finding]) -> list[Fin
         lost_ms = _lost_in_an_inference_ms(analysis, group)
         place = next((n for n, finding in enumerate(findings) if _explains(analysis, finding, group)), None)
         if place is None:
-            findings.append(replace(_finding_of(analysis, group, lost_ms), ranks_as_ms=left_share * lost_ms))
+            findings.append(_finding_of(analysis, group, lost_ms, left_share))
         else:
             findings[place] = _speaking_for_a_group(findings[place], left_share * lost_ms)
     return findings
@@ -98,7 +98,7 @@ def _explains(analysis: RunAnalysis, finding: Finding, group: SlowGroup) -> bool
     return covered_ms >= _EXPLAINED_SHARE * sum(group.lost_ms.values())
 
 
-def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float) -> Finding:
+def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float, left_share: float) -> Finding:
     leaves = list(group.lost_ms)
     floors = [floor for floor in map(analysis.floors.of, leaves) if floor]
     share_of_peak = sum(floor.ms for floor in floors) / analysis.shares.measured_ms[leaves].sum()
@@ -111,7 +111,11 @@ def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float) -> Find
         f"{peak}, and {lose} {duration_text(lost_ms)} against what such layers usually reach.",
         _costliest_text(analysis, leaves[0]),
     ]
+    if left_share < 1:
+        sentences.append("The time at stake is what FP16 would leave of that loss.")
     advice = _TO_TRY[group.sort]
+    if group.sort in (Sort.CONVOLUTION, Sort.PRODUCT) and _misses_the_tiles(analysis, leaves[0]):
+        advice = f"Try widths that are multiples of {_TILE}. {advice}"
     if blocks := _too_few_blocks(analysis, group):
         sentences.append(f"It launches {counted(blocks, 'block')} for {analysis.run.environment.device.sm_count} SMs.")
         if analysis.shares.measured_ms[leaves[0]] < _LONGEST_SMALL_LAYER_MS:
@@ -123,7 +127,8 @@ def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float) -> Find
         advice=advice,
         scope=Scope.STEADY,
         layers=rows_of(analysis, leaves),
-        cost_ms=lost_ms,
+        cost_ms=left_share * lost_ms,
+        ranks_as_ms=left_share * lost_ms,
         is_about_a_slow_group=True,
         is_general=True,
     )
@@ -134,10 +139,12 @@ def _costliest_text(analysis: RunAnalysis, leaf: int) -> str:
     facts = []
     if leaf < len(contents.layers):
         layer = contents.layers[leaf]
+        convolution = analysis.timed_convolutions.get(leaf)
         if layer.inputs and layer.outputs:
-            source = max((tensor.dimensions for tensor in layer.inputs), key=lambda shape: abs(prod(shape)))
+            largest = max((tensor.dimensions for tensor in layer.inputs), key=lambda shape: abs(prod(shape)))
+            source = convolution.source if convolution else largest
             facts.append(f"takes {shape_text(source)} to {shape_text(layer.outputs[0].dimensions)}")
-        if convolution := analysis.timed_convolutions.get(leaf):
+        if convolution:
             groups = f" in {convolution.groups} groups" if convolution.groups > 1 else ""
             facts.append(f"has a filter of {shape_text(convolution.kernel)}{groups}")
     runs = []
@@ -154,6 +161,16 @@ def _costliest_text(analysis: RunAnalysis, leaf: int) -> str:
     module = ".".join(contents.traits.module(leaf))
     subject = f"The costliest, in the module {module}," if module else "The costliest"
     return f"{subject} {named(facts)}."
+
+
+def _misses_the_tiles(analysis: RunAnalysis, leaf: int) -> bool:
+    widths = []
+    if convolution := analysis.timed_convolutions.get(leaf):
+        widths = [convolution.source[1], convolution.result[1]]
+    elif leaf < len(analysis.run.layers):
+        layer = analysis.run.layers[leaf]
+        widths = [tensor.dimensions[-1] for tensor in (*layer.inputs[:1], *layer.outputs[:1]) if tensor.dimensions]
+    return any(width > 1 and width % _TILE for width in widths)
 
 
 def _longest_launch(analysis: RunAnalysis, leaf: int) -> Launch | None:

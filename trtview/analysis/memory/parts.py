@@ -33,7 +33,7 @@ def memory_parts(run: Run) -> MemoryParts | None:
     if activations is None:
         return None
     scratch = min(facts.scratch, activations) if facts.scratch else None
-    weights = sizes.get("plan") if facts.weights is None else facts.weights
+    weights = sizes.get("plan", facts.plan) if facts.weights is None else facts.weights
     parts = MemoryParts(weights, activations - (scratch or 0), scratch, sizes.get("io"), cuda=None)
     if facts.process and facts.process > parts.of_the_engine:
         return parts._replace(cuda=facts.process - parts.of_the_engine)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterable
@@ -80,6 +81,11 @@ def _notices_of(fragment: Fragment) -> list[Notice]:
     return [Notice(f"{file}: {notice.text.rstrip('.')}.", notice.kind) for notice in notices]
 
 
+def _memory_facts(stated: list[MemoryFacts]) -> MemoryFacts:
+    of_the_build = next((facts for facts in stated if facts.activations is not None), MemoryFacts())
+    return dataclasses.replace(of_the_build, plan=_first(facts.plan for facts in stated))
+
+
 def _environment(fragments: list[Fragment]) -> Environment:
     stated = [fragment.environment for fragment in fragments]
     merged = Environment(
@@ -87,7 +93,7 @@ def _environment(fragments: list[Fragment]) -> Environment:
         tensorrt=_first(environment.tensorrt for environment in stated),
         shapes=_first(environment.shapes for environment in stated),
         uses_dla=_first(environment.uses_dla for environment in stated),
-        memory=next((each.memory for each in stated if each.memory.activations is not None), MemoryFacts()),
+        memory=_memory_facts([environment.memory for environment in stated]),
         build=_build_facts([environment.build for environment in stated]),
     )
     for fragment in reversed(fragments):

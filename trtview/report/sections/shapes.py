@@ -41,7 +41,8 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     if len(costs) >= FEWEST_SIZES:
         costs = in_order_of_size(costs)
     longest_ms = max(_median_ms(cost) or 0 for cost in costs)
-    shown: list[Block] = [Heading("Shapes"), Table(_HEADER, [_row(cost, longest_ms) for cost in costs], (0, 6))]
+    table = Table(_HEADER, [_row(cost, longest_ms) for cost in costs], left_columns=(0, 6), wide_only_columns=(6,))
+    shown: list[Block] = [Heading("Shapes"), table]
     if len(costs) >= FEWEST_SIZES:
         sentences = [_cliff_text(cliff) for cliff in cliffs(analysis.run, costs)]
         sentences += map(_growth_text, _growth(analysis)[:_MOST_KINDS])
