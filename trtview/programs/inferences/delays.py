@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from operator import attrgetter
+from typing import TypeVar
 
 from trtview.model.evidence import Evidence, HostCounters, evidence_of
 from trtview.programs.events import Allocation, CodeLoad, Free, HostReading, Stall
@@ -14,6 +16,10 @@ _MOST_THREADS = 256
 _MOST_STALLS = 4096  # of one thread
 _MOST_CALLS = 1024
 _MOST_READINGS = 2048
+_MOST_THAT_OUTLAST = 4  # a stretch, having begun in it
+_END = attrgetter("end_ns")
+
+_Span = TypeVar("_Span", bound=Stall | Allocation | Free | CodeLoad)
 
 
 class Delays:
@@ -58,9 +64,7 @@ class Delays:
     def _stalls_within(self, thread: int, start_ns: int, end_ns: int) -> list[Stall]:
         """Returns those that lie mostly in the stretch. Nothing says where in a stall its time was lost."""
         found = []
-        for stall in reversed(self._stalls.get(thread, ())):
-            if stall.end_ns <= start_ns:
-                break
+        for stall in _ending_in_or_soon_after(self._stalls.get(thread, ()), start_ns, end_ns):
             inside_ns = min(stall.end_ns, end_ns) - max(stall.start_ns, start_ns)
             if 2 * inside_ns > stall.end_ns - stall.start_ns:
                 found.append(stall)
@@ -70,9 +74,7 @@ class Delays:
         """Counts any thread's calls, as they hold the driver's lock. Another thread's free may only be waiting."""
         allocation_ns = 0
         load_ns = 0
-        for call in reversed(self._calls):
-            if call.end_ns <= start_ns:
-                break
+        for call in _ending_in_or_soon_after(self._calls, start_ns, end_ns):
             inside_ns = max(min(call.end_ns, end_ns) - max(call.start_ns, start_ns), 0)
             if isinstance(call, CodeLoad):
                 load_ns += inside_ns
@@ -94,6 +96,13 @@ class Delays:
             runnable_ns = after.runnable_ns.get(stall.thread, 0) - before.runnable_ns[stall.thread]
         throttled_ns = after.throttled_ns - before.throttled_ns
         return HostCounters(max(throttled_ns, 0) / 1e6, max(runnable_ns, 0) / 1e6, after.has_stolen_time)
+
+
+def _ending_in_or_soon_after(spans: Sequence[_Span], start_ns: int, end_ns: int) -> list[_Span]:
+    """The spans are in order of their ends. A scan would make a viewer that is behind fall further behind."""
+    first = bisect.bisect(spans, start_ns, key=_END)
+    last = bisect.bisect(spans, end_ns, lo=first, key=_END) + _MOST_THAT_OUTLAST
+    return [spans[place] for place in range(first, min(last, len(spans)))]
 
 
 def _time_of(reading: HostReading) -> int:
