@@ -17,6 +17,7 @@ class Gpu:
         self.room = room
         self.loaded = 0
         self.turns = ""
+        self.loaded_at_each_wait = []
 
 
 class Worker:
@@ -33,6 +34,7 @@ class Worker:
             self._gpu.turns += self.run.name
 
     def await_reply(self, request, progress):
+        self._gpu.loaded_at_each_wait.append(self._gpu.loaded)
         if self._gpu.loaded > self._gpu.room:
             raise OutOfMemoryError("It does not fit.")
 
@@ -40,10 +42,10 @@ class Worker:
         self._gpu.loaded -= 1
 
 
-def measured(monkeypatch, gpu, round_s=0.0, is_clear=None):
+def measured(monkeypatch, gpu, round_s=0.0, is_clear=None, **options):
     monkeypatch.setattr(interleaving, "WorkerSession", lambda job, *_: Worker(gpu, job))
     jobs = [Job(name, Settings(EngineSettings(name))) for name in "ab"]
-    interleaved = interleaving.InterleavedRuns(jobs, round_s, lambda text: None)
+    interleaved = interleaving.InterleavedRuns(jobs, round_s, lambda text: None, **options)
     interleaved.measure(2, is_clear)
     return interleaved.runs
 
@@ -53,11 +55,19 @@ def measured(monkeypatch, gpu, round_s=0.0, is_clear=None):
     [(4, "abba abba", True), (2, "ab ba ba ab", True), (1, "aa bb aa bb", False)],
     ids=["all rounds", "one round", "one engine"],
 )
-def test_as_many_workers_take_turns_as_fit(monkeypatch, room, turns, was_interleaved):
+@pytest.mark.parametrize("loads_all_at_once", [False, True])
+def test_as_many_workers_take_turns_as_fit(monkeypatch, room, turns, was_interleaved, loads_all_at_once):
     gpu = Gpu(room)
-    a_runs, b_runs = measured(monkeypatch, gpu)
+    a_runs, b_runs = measured(monkeypatch, gpu, loads_all_at_once=loads_all_at_once)
     assert gpu.turns == turns.replace(" ", "")
     assert [run.was_interleaved for run in a_runs + b_runs] == [was_interleaved] * 4
+
+
+@pytest.mark.parametrize(("loads_all_at_once", "loading"), [(False, 2), (True, 4)])
+def test_the_first_round_loads_alone_unless_all_are_to_load_at_once(monkeypatch, loads_all_at_once, loading):
+    gpu = Gpu(4)
+    measured(monkeypatch, gpu, loads_all_at_once=loads_all_at_once)
+    assert gpu.loaded_at_each_wait[0] == loading
 
 
 def test_engines_that_ran_one_after_the_other_say_so_once(monkeypatch):

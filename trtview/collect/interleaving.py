@@ -31,9 +31,21 @@ _IN_TURN = Notice("GPU memory is short, so the engines ran one after the other."
 
 
 class InterleavedRuns:
-    """Holds a run per job and round. `round_s` is each job's clean time in one round."""
+    """Holds a run per job and round. `round_s` is each job's clean time in one round.
 
-    def __init__(self, jobs: list[Job], round_s: float, progress: Progress, recorder: Recorder | None = None) -> None:
+    `loads_all_at_once` is for a caller that knows that the caches are warm and the memory is enough.
+    """
+
+    def __init__(
+        self,
+        jobs: list[Job],
+        round_s: float,
+        progress: Progress,
+        recorder: Recorder | None = None,
+        *,
+        loads_all_at_once: bool = False,
+    ) -> None:
+        self._loads_all_at_once = loads_all_at_once
         self._recorder = recorder
         self._recorded_sides: list[int] = []  # by the number of the run in the recording
         self._jobs = jobs
@@ -141,12 +153,13 @@ class InterleavedRuns:
     ) -> list[_Round]:
         """Loads one round, and all the others too where the GPU's memory has room for them."""
         first = self._start_round(sides, self._rounds_done, stack, progress)
-        for session in first.values():
-            session.await_reply(session.start_request, progress)
-        if min(session.spare_copies for session in first.values()) < (most_rounds + 1) * len(sides):
-            return [first]
-        # The first round has filled the caches. The others and the tracers load side by side, as nothing is timed.
+        if not self._loads_all_at_once:
+            _await_loading(first, progress)  # which fills the caches
+            if min(session.spare_copies for session in first.values()) < (most_rounds + 1) * len(sides):
+                return [first]
+        # The others and the tracers load side by side, as nothing is timed.
         others = [self._start_round(sides, self._rounds_done + more, stack, progress) for more in range(1, most_rounds)]
+        _await_loading(first, progress)
         requests = {session: session.start_request for session in _sessions_of(others)}
         if not self._rounds_done:
             for session in first.values():
@@ -171,6 +184,11 @@ class InterleavedRuns:
                 session.await_reply(session.start_request, progress)  # a builder times tactics, so it runs alone
                 job.settings = job.settings.with_build(is_build_reused=True)
         return sessions
+
+
+def _await_loading(workers: _Round, progress: Progress) -> None:
+    for session in workers.values():
+        session.await_reply(session.start_request, progress)
 
 
 def _sessions_of(rounds: list[_Round]) -> list[WorkerSession]:
