@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.edits.graphs import node, outputs_of, plan_of, random, save_model
+from trtview.edits import model_file
 from trtview.edits.edited_model import fitting_rewrites, has_fp32_weights, write_edited
 from trtview.tuning.steps.catalogue import graph_rewrites
 
@@ -26,7 +27,7 @@ def edited(source, *steps, converts=False):
 
 
 def rewrites_for(source):
-    return fitting_rewrites(str(source), graph_rewrites())
+    return fitting_rewrites(model_file.load(str(source)), graph_rewrites())
 
 
 def assert_same(source, target, x):
@@ -145,8 +146,8 @@ def test_external_weights_are_read_and_left_as_they_are(tmp_path):
     )
     before = (tmp_path / "w.bin").read_bytes()
     assert_same(source, edited(source, "space-to-depth"), random(1, 3, 20, 20))
-    assert not has_fp32_weights(str(edited(source, "fp16", converts=True)))
-    assert has_fp32_weights(str(source))
+    assert not has_fp32_weights(model_file.load(str(edited(source, "fp16", converts=True))))
+    assert has_fp32_weights(model_file.load(str(source)))
     assert (tmp_path / "w.bin").read_bytes() == before
 
 

@@ -1,17 +1,22 @@
 """How a tuning's variants are judged, with ONNX Runtime as the reference and engines that NumPy runs."""
 
+import numpy as np
+import onnx
 import pytest
 
 from tests.checking import models
 from tests.checking.numpy_engines import NumpyEngines
+from tests.edits.graphs import random
 from tests.tuning.simulated import recipe
 from trtview.checking import engine_runs
 from trtview.checking.precision import Precision
 from trtview.collect.worker_session import Job
+from trtview.edits.plan import Quantising
 from trtview.model.check import ONNX_RUNTIME, Cause, Verdict
 from trtview.model.tuning import BASELINE
 from trtview.protocol.settings import EngineSettings, Settings
 from trtview.tuning.output_judge import OutputJudge
+from trtview.tuning.quantising.calibrator import Calibrator
 from trtview.tuning.variant_builder import BuiltVariant
 
 FP16 = Precision("FP16", is_typed=True)
@@ -35,8 +40,8 @@ def variant(job, *steps):
     return BuiltVariant(recipe(steps), job.settings, job, None)
 
 
-def judge_of(job, folder):
-    return OutputJudge(job, [{}], 0.01, folder)
+def judge_of(job, folder, given=({},)):
+    return OutputJudge(job, given, 0.01, Calibrator(job.settings.engine.path, given, None, folder), folder)
 
 
 def scaled(folder, gain):
@@ -96,8 +101,21 @@ def test_a_precision_that_fails_on_one_random_range_is_not_right(tmp_path):
 def test_a_precision_that_fails_gets_a_cure_that_is_right(tmp_path):
     model, judge, outputs = in_fp16(tmp_path, scale=1000)
     assert outputs.verdict is Verdict.WRONG
-    cure = judge.find_cure("fp16", FP16, model, quiet)
+    cure = judge.find_cure(recipe(["fp16"]), FP16, model, quiet)
     assert "/square/Mul" in cure.change.fp32_nodes
     assert cure.fault.cause is Cause.OVERFLOW
     mended = variant(FP16.job_with(cure.change, model, tmp_path), "fp16-mixed")
     assert judge.judge(mended, quiet).verdict is Verdict.RIGHT
+
+
+def test_a_calibrated_variant_is_checked_only_on_the_inputs_that_were_kept_back(tmp_path):
+    model = scaled(tmp_path, 1)
+    shape = onnx.load(model.settings.engine.path).graph.input[0].type.tensor_type.shape
+    given = []
+    for number in range(8):
+        given.append({"x": str(tmp_path / f"{number}.npy")})
+        np.save(given[-1]["x"], random(*(size.dim_value for size in shape.dim), seed=number))
+    judge = judge_of(model, tmp_path, given)
+    assert judge.start(variant(model), quiet).baseline.input_sets == 8
+    calibrated = variant(model, "int8")._replace(quantising=Quantising(is_fp8=False))
+    assert judge.judge(calibrated, quiet).input_sets == 2

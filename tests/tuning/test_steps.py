@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.synthetic import live_run, samples
-from tests.tuning.simulated import baseline_of, recipe, untuned
-from trtview.edits.plan import EditPlan
+from tests.tuning.simulated import baseline_of, calibrated_baseline, recipe, untuned
+from trtview.edits.plan import EditPlan, Quantising
+from trtview.model.check import Change
 from trtview.tuning.steps.agenda import Agenda
 from trtview.tuning.steps.baseline import ModelFacts, survey
 from trtview.tuning.steps.catalogue import STEPS, graph_rewrites
@@ -50,10 +50,40 @@ def test_a_quantised_model_gets_its_flag_where_the_builder_needs_one(options, ex
     assert due(baseline_of(graph=QUANTISED, **options)) & {"int8", "fp8"} == expected
 
 
-@pytest.mark.parametrize(("enqueue_ms", "first"), [(0.1, "fp16"), (1.85, "graph")])
-def test_the_graph_goes_first_where_launches_are_the_limit(enqueue_ms, first):
-    run = live_run(samples(enqueue_ms=enqueue_ms, wait_ms=1.95 - enqueue_ms))
-    assert Agenda(baseline_of(), STEPS.values()).take(Recipe(), run, untuned()).name == first
+def test_the_steps_that_need_no_build_go_first_and_the_builders_options_last():
+    steps = Agenda(calibrated_baseline(), STEPS.values()).left(Recipe(), untuned())
+    expected = "graph spin-wait fp16 space-to-depth bf16 int8 fp8 level-5 aux-streams"
+    assert [step.name for step in steps] == expected.split()
+
+
+def test_a_forecast_builds_on_the_steps_that_usually_win():
+    attempts = Agenda(baseline_of(), [STEPS[name] for name in ("fp16", "bf16", "level-5", "fp16-io")]).forecast(
+        Recipe(), untuned()
+    )
+    assert [attempt.recipe.name for attempt in attempts] == ["fp16", "bf16", "fp16+level-5", "fp16+fp16-io"]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "ruled_out"),
+    [
+        (calibrated_baseline(), {}),
+        (baseline_of(), {"int8": "No inputs.", "fp8": "No inputs."}),
+        (calibrated_baseline("8.5.3"), {"fp8": "TensorRT 8.5.3 cannot build FP8."}),
+    ],
+)
+def test_a_quantisation_that_cannot_be_tried_says_why(baseline, ruled_out):
+    assert Agenda(baseline, STEPS.values()).ruled_out == ruled_out
+
+
+def test_a_weakly_typed_builder_gets_q_dq_in_fp32_and_both_flags():
+    steps = recipe(["fp16", "int8"])
+    assert steps.edit_plan(calibrated_baseline()) == EditPlan(quantising=Quantising(is_fp8=False, unquantised=[]))
+    assert steps.settings(calibrated_baseline()).build.switches == ["fp16", "int8"]
+
+
+def test_nodes_that_need_fp32_are_not_quantised():
+    baseline = calibrated_baseline("11.0.0")._replace(cures={"fp16-mixed": Change(fp32_nodes=("fc",))})
+    assert recipe(["fp16-mixed", "fp8"]).edit_plan(baseline).quantising.unquantised == ["fc"]
 
 
 def test_a_weakly_typed_builder_gets_flags_and_the_model_as_it_is():
@@ -95,7 +125,6 @@ def test_rewrites_are_made_in_one_order_however_they_were_kept():
 
 def test_without_the_extra_only_the_builders_flags_are_tried(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    given = baseline_of()
-    baseline = survey(given.settings, given.run, graph_rewrites())
+    baseline = baseline_of(model=survey("m.onnx", graph_rewrites()))
     assert "trtview[tune]" in baseline.model.problem
     assert due(baseline) == ALWAYS | {"fp16", "bf16", "level-5", "aux-streams"}

@@ -63,8 +63,13 @@ def test_fp16_inputs_win_only_where_the_user_allows(may_change_interface, best):
 
 @pytest.mark.parametrize(
     ("behaviour", "turns"),
-    [(Behaviour(4), 8), (Behaviour(7.9, noise_ms=2), 16), (Behaviour(7.9, noise_ms=2, error=0.5), 8)],
-    ids=["clear", "undecided", "undecided and wrong"],
+    [
+        (Behaviour(4), 4),
+        (Behaviour(8), 4),
+        (Behaviour(7.9, noise_ms=2), 16),
+        (Behaviour(7.9, noise_ms=2, error=0.5), 8),
+    ],
+    ids=["a clear gain", "clearly none", "undecided", "undecided and wrong"],
 )
 def test_the_turns_double_only_where_they_could_decide(behaviour, turns):
     simulation = Simulation("fp16", {"fp16": behaviour})
@@ -112,7 +117,7 @@ def test_a_baseline_that_fails_ends_the_tuning_and_its_worker():
 
 def test_the_search_ends_where_the_baselines_worker_has_died():
     simulation = Simulation("fp16 bf16", {})
-    simulation.workshop.on_build = lambda name: simulation.workshop.close()
+    simulation.workshop.on_build = lambda name: simulation.workshop.end_workers()
     assert simulation.run().untried == ["bf16"]
 
 

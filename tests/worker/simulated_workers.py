@@ -196,6 +196,7 @@ class SimulatedWorkers:
     def __enter__(self):
         self._real_modules = _take_out_stand_ins()
         self._monkeypatch.setattr(sys, "path", [str(ROOT / "tests" / "doubles"), *sys.path])
+        self._monkeypatch.setattr(os, "sched_getaffinity", lambda _pid: {0})  # as only one of them can run at a time
         # Collecting the tests' own garbage would take longer than all the rest.
         no_collector = SimpleNamespace(collect=lambda _generation=2: 0, disable=lambda: None)
         ours = [name for name in sys.modules if name.startswith("trtview.")]

@@ -131,6 +131,8 @@ def files_in_options(chosen: argparse.Namespace) -> list[str]:
         files += files_by_input.values()
     if chosen.timingCacheFile:
         files.append(chosen.timingCacheFile)
+    if getattr(chosen, "calib", None):
+        files.append(chosen.calib)
     return files
 
 

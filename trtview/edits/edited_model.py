@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import onnx_ir as ir
 
 from trtview.edits import full_precision, half_precision, model_file
 from trtview.edits.fp32_nodes import fragile_nodes
-from trtview.edits.opsets import with_opset_for
-from trtview.edits.plan import EditPlan, Rewrite
+from trtview.edits.opsets import with_opset, with_opset_for
+from trtview.edits.plan import EditPlan, Quantising, Rewrite
+from trtview.edits.quantising import pairs
 from trtview.edits.validation import validate
+from trtview.model.errors import InputError
+
+_FIRST_WITH_FP8 = 19
 
 
-def fitting_rewrites(path: str, rewrites: Mapping[str, Rewrite]) -> list[str]:
-    """Names those of the rewrites that would change the model."""
-    model = model_file.load(path)
+def fitting_rewrites(model: ir.Model, rewrites: Mapping[str, Rewrite]) -> list[str]:
+    """Names those of the rewrites that change the model, each on top of those before it."""
     return [name for name, rewrite in rewrites.items() if rewrite(model)]
 
 
-def has_fp32_weights(path: str) -> bool:
+def has_fp32_weights(model: ir.Model) -> bool:
     """Says whether most of the model's weights are FP32. An FP16 model keeps a few."""
-    model = model_file.load(path)
     weights = list(_float_weights(model))
     if not weights:
         return any(value.dtype == ir.DataType.FLOAT for value in model.graph.inputs)
@@ -40,8 +43,8 @@ def _float_weights(model: ir.Model) -> Iterator[ir.TensorProtocol]:
             yield tensor
 
 
-def is_quantised_to_fp8(path: str) -> bool:
-    quantisers = [node for node in model_file.load(path).graph if node.op_type == "QuantizeLinear"]
+def is_quantised_to_fp8(model: ir.Model) -> bool:
+    quantisers = [node for node in model.graph if node.op_type == "QuantizeLinear"]
     return any(node.outputs[0].dtype == ir.DataType.FLOAT8E4M3FN for node in quantisers)
 
 
@@ -54,7 +57,11 @@ def write_edited(source: str, plan: EditPlan, target: Path) -> list[str]:
 
 def write_unchecked(source: str, plan: EditPlan, target: Path) -> list[str]:
     """Does what `write_edited` does, for a copy that is not handed to the user."""
-    model = model_file.load(source)
+    if plan.quantising:
+        model = _with_pairs(plan.quantising)
+        plan = _left_to_do(plan, plan.quantising)
+    else:
+        model = model_file.load(source)
     fp32_nodes = list(plan.fp32_nodes)
     if quantizers := set(fp32_nodes).intersection(full_precision.quantizer_names(model)):
         full_precision.remove_quantizers(model, quantizers)
@@ -76,6 +83,33 @@ def write_unchecked(source: str, plan: EditPlan, target: Path) -> list[str]:
     _add_outputs(model, plan.extra_outputs)
     model_file.save(model, target)
     return fp32_nodes
+
+
+def _with_pairs(quantising: Quantising) -> ir.Model:
+    """Returns the calibrated model with the pairs that are wanted, in their type."""
+    assert quantising.calibrated
+    if not quantising.places:
+        raise InputError("None of the model's products can be run in this type.")
+    path = quantising.calibrated.path
+    model = model_file.load(path)
+    pairs.keep_only(model, quantising.places)
+    model_file.refresh(model)
+    if quantising.is_fp8:
+        model = with_opset(model, _FIRST_WITH_FP8, Path(path).parent)
+        pairs.to_fp8(model)
+        model_file.refresh(model)
+    return ir.external_data.load_to_model(model)  # its weights do not lie beside the user's model
+
+
+def _left_to_do(plan: EditPlan, quantising: Quantising) -> EditPlan:
+    """Returns the plan for a calibrated model, which has been rewritten and widened to FP32."""
+    calibrated = quantising.calibrated
+    assert calibrated
+    plan = replace(plan, rewrites=[])
+    if quantising.restores_own_type and calibrated.own_narrow_type:
+        plan.narrow_type = calibrated.own_narrow_type
+        plan.fp32_nodes = [*plan.fp32_nodes, *calibrated.own_fp32_nodes]
+    return plan
 
 
 def _add_outputs(model: ir.Model, names: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""Raises a model's opset to one whose operators take a narrow type."""
+"""Raises a model's opset to one whose operators take a narrow or quantised type."""
 
 from __future__ import annotations
 
@@ -22,8 +22,12 @@ _SET_ASIDE = "trtview.plugins"
 
 def with_opset_for(model: ir.Model, half: ir.DataType, folder: Path) -> ir.Model:
     """Returns the model at the lowest opset at which its operators take `half`. `folder` has its external weights."""
+    return with_opset(model, _needed_opset(model, half), folder)
+
+
+def with_opset(model: ir.Model, needed: int, folder: Path) -> ir.Model:
+    """Returns the model at that opset or a later one, and raises where it would no longer give the same outputs."""
     opset = opset_of(model)
-    needed = _needed_opset(model, half)
     resizes = any(node.op_type in ("Resize", "Upsample") for node in model.graph.all_nodes())
     if resizes and opset < min(needed, _FIRST_WITH_RESIZE_MODES):
         raise InputError(

@@ -34,6 +34,10 @@ class GpuError(TrtviewError):
     exit_status = 3
 
 
+class BuildError(GpuError):
+    """TensorRT could not parse the model, or not build it."""
+
+
 class OutOfMemoryError(GpuError):
     """The GPU or the host has no room for an allocation."""
 

@@ -13,6 +13,7 @@ from typing import List, Optional, Sequence, TypeVar
 from trtview.model.intervals import MIN_EFFECT, Estimate, Interval, change_interval, t_975, verdict_of
 
 Side = TypeVar("Side")
+_MARGINS_BEYOND_DOUBT = 2
 _LARGEST_LOG_MARGIN = 50.0  # keeps its exponential finite
 
 
@@ -74,6 +75,10 @@ class PairedTiming:
 
     def is_won(self, min_effect: float) -> bool:
         return self.verdict(min_effect) == "faster"
+
+    def is_clear(self, min_effect: float) -> bool:
+        """Says whether the change is so far from the least gain that counts, either way, that a few turns suffice."""
+        return abs(self.delta_ms + min_effect * self.before_ms) > _MARGINS_BEYOND_DOUBT * self.margin_ms
 
     def is_undecided(self, min_effect: float) -> bool:
         """Says whether it is not won, though it looks like a gain or the noise could hide twice the least one."""

@@ -1,7 +1,7 @@
 """A tuning: the variants that were tried, and how each came out."""
 
 from dataclasses import dataclass, field
-from typing import List, Optional
+from typing import Dict, List, Optional
 
 from trtview.model.check import ONNX_RUNTIME, Fault, Verdict
 from trtview.model.paired_timing import PairedTiming
@@ -24,6 +24,8 @@ class Outputs:
     non_finite: int = 0  # NaNs and infinities that were not expected
     small_part_error: float = 0.0  # only a tuning with no `reference` has this apart from `error`
     verdict: Optional[Verdict] = None  # and only such a tuning lacks this
+    input_sets: Optional[int] = None  # fewer than the tuning's, for a variant that was calibrated on the others
+    top1_samples: Optional[int] = None
 
     def are_within(self, tolerance: float) -> bool:
         if self.error is None or self.non_finite:
@@ -34,6 +36,18 @@ class Outputs:
         if self.verdict is None:
             return self.are_within(tolerance)
         return self.verdict is Verdict.RIGHT
+
+
+@dataclass(frozen=True)
+class Quantisation:
+    """The Q/DQ nodes that a tuning gave a variant, and what they did to its layers."""
+
+    type: str  # "INT8" or "FP8"
+    products: int  # the convolutions and matrix products that are quantised
+    unquantised: List[str]  # those that were left out on purpose
+    calibration_sets: Optional[int]  # None where a calibration cache gave the scales
+    gains_ms: Dict[str, float] = field(default_factory=dict)  # by product, over the best variant without Q/DQ
+    losses: Optional[str] = None  # where it loses time, in words
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,8 @@ class Variant:
     costs_accuracy: bool = False  # it gains little, with many times its parent's error
     mended_fault: Optional[Fault] = None  # what its nodes in FP32 avoid
     was_kept: bool = False
+    quantisation: Optional[Quantisation] = None
+    score: Optional[float] = None  # in the user's own test
 
     @property
     def step(self) -> str:
@@ -62,6 +78,12 @@ class Variant:
     def is_wrong(self, tolerance: float) -> bool:
         """Says whether its outputs were checked, and failed."""
         return self.outputs is not None and not self.outputs.are_right(tolerance)
+
+    def has_failed_its_check(self, tuning: "Tuning") -> bool:
+        """Says whether it may not win. The user's own test decides where it was run, and otherwise the outputs do."""
+        if self.score is None or tuning.least_score is None:
+            return self.is_wrong(tuning.tolerance)
+        return self.score < tuning.least_score
 
 
 @dataclass(frozen=True)
@@ -80,6 +102,8 @@ class Tuning:
     command: List[str] = field(default_factory=list)  # trtexec's, for the best
     warnings: List[str] = field(default_factory=list)
     reference: Optional[str] = None  # whose outputs are right. With none, it was the baseline's, by their largest
+    least_score: Optional[float] = None  # that passes the user's own test
+    ruled_out: Dict[str, str] = field(default_factory=dict)  # why, by the step
 
     @property
     def leader(self) -> Optional[Variant]:
@@ -112,6 +136,9 @@ class Tuning:
             timings += [variant.against_baseline, variant.against_parent]
             if variant.outputs:
                 errors.append(variant.outputs.error or 0)
+        is_scored = any(variant.score is not None for variant in self.variants)
+        if is_scored and None in (self.least_score, self.variants[0].score):
+            return False
         are_times_sound = all(_is_sound(timing) for timing in timings if timing)
         return are_times_sound and all(0 <= error < _LARGEST_ERROR for error in errors)
 

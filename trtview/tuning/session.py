@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from trtview.collect.feed import Status
@@ -11,8 +12,11 @@ from trtview.model.tuning import Tuning
 from trtview.protocol.messages import TuningAdvanced
 from trtview.results.folder import ResultFiles, rebuilding_line, write_results
 from trtview.tuning.bench import Bench
+from trtview.tuning.goal import Goal
 from trtview.tuning.output_judge import OutputJudge
-from trtview.tuning.tuner import Goal, Tuner
+from trtview.tuning.quantising.calibrator import Calibrator
+from trtview.tuning.quantising.quantiser import Quantiser
+from trtview.tuning.tuner import Tools, Tuner
 from trtview.tuning.variant_builder import InputSets, VariantBuilder
 
 
@@ -33,9 +37,15 @@ class TuningSession(WorkFeed):
             is_of_an_engine=not job.settings.engine.is_onnx,
             input_sets=len(input_sets),
         )
-        builder = VariantBuilder(job, input_sets[0], work)
-        self._judge = OutputJudge(job, input_sets, goal.tolerance, work)
-        self._tuner = Tuner(untuned, goal, builder, Bench(self.recorder), self._judge, self._publish_tuning)
+        calibrator = Calibrator(job.settings.engine.path, input_sets, goal.given_scales, work)
+        tools = Tools(
+            VariantBuilder(job, input_sets[0], calibrator, work),
+            Bench(self.recorder),
+            OutputJudge(job, input_sets, goal.tolerance, calibrator, work),
+            Quantiser(calibrator),
+            cores=len(os.sched_getaffinity(0)),
+        )
+        self._tuner = Tuner(untuned, goal, tools, self._publish_tuning)
         self.status = self._tuner.status
 
     @property

@@ -7,45 +7,44 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from trtview.collect.feed import Status
 from trtview.model.check import Fault
 from trtview.model.errors import TrtviewError
-from trtview.model.paired_timing import PairedTiming
-from trtview.model.tuning import BASELINE, Outputs, Tuning, Variant
+from trtview.model.run import Run
+from trtview.model.tuning import BASELINE, Tuning, Variant
+from trtview.tuning import referee
 from trtview.tuning.bench import Bench, LoadedVariant
+from trtview.tuning.goal import Goal
+from trtview.tuning.look_ahead import LookAhead
 from trtview.tuning.output_judge import OutputJudge
-from trtview.tuning.steps.agenda import Agenda
+from trtview.tuning.quantising.quantiser import Quantiser
+from trtview.tuning.steps.agenda import Agenda, Attempt
 from trtview.tuning.steps.baseline import Baseline
-from trtview.tuning.steps.step import Step
+from trtview.tuning.steps.quantised import Refinement
+from trtview.tuning.steps.step import Recipe, Slot, Step
+from trtview.tuning.stopped import Stopped
 from trtview.tuning.variant_builder import BuiltVariant, VariantBuilder
 
-_TURNS = 8  # for each comparison, and as many again where those leave it undecided
-_SMALL_GAIN = 0.05
-_DEAR_ERROR_RATIO = 10
 _CONFIRMATION_S = 20.0
 _MOST_CONFIRMATION_SHARE = 0.25  # of the time limit
 
 
-class Goal(NamedTuple):
-    """What the user allows a tuning."""
+class Tools(NamedTuple):
+    """All that needs a GPU or a model."""
 
-    tolerance: float
-    min_effect: float
-    time_limit_s: float
-    steps: Sequence[Step]
-    may_change_interface: bool
-    may_cost_accuracy: bool = False
-
-
-class _Stopped(Exception):
-    """The user or the time limit has ended the work in hand."""
+    builder: VariantBuilder
+    bench: Bench
+    judge: OutputJudge
+    quantiser: Quantiser
+    cores: int
 
 
 class Tuner:
-    """Decides what is tried and what is kept. The builder, the bench and the judge do all that needs a GPU.
+    """Decides what is tried next, on top of the best so far.
 
     `run` blocks, and gives each new state of the tuning to `publish`. Another thread may read `status` and set `stop`.
     """
@@ -55,21 +54,23 @@ class Tuner:
     _agenda: Agenda
     _original: LoadedVariant  # the baseline's engine
     _leader: LoadedVariant  # the best so far
+    _unquantised_run: Run  # of the last leader that was not quantised
 
     def __init__(
         self,
         tuning: Tuning,
         goal: Goal,
-        builder: VariantBuilder,
-        bench: Bench,
-        judge: OutputJudge,
+        tools: Tools,
         publish: Callable[[Tuning], None],
         clock: Callable[[], float] = time.perf_counter,
     ) -> None:
         self._goal = goal
-        self._builder = builder
-        self._bench = bench
-        self._judge = judge
+        self._builder = tools.builder
+        self._bench = tools.bench
+        self._judge = tools.judge
+        self._quantiser = tools.quantiser
+        self._look_ahead = LookAhead(tools.builder, tools.bench, tools.judge, tools.cores)
+        self._tried: dict[str, Recipe] = {}  # by the last step
         self._publish = publish
         self._clock = clock
         self._ends_at = clock() + goal.time_limit_s
@@ -89,8 +90,8 @@ class Tuner:
 
     def run(self) -> None:
         """Tunes until the steps or the time run out, or `stop` is set. Raises where the baseline fails."""
-        with contextlib.suppress(_Stopped):
-            with contextlib.closing(self._bench):
+        with contextlib.suppress(Stopped):
+            with contextlib.closing(self._look_ahead):
                 self._measure_baseline()
                 self._search()
             self._confirm()
@@ -102,34 +103,60 @@ class Tuner:
     def _progress(self, text: str) -> None:
         """Notes what is being done, and raises where it is time to stop. All work that takes time calls this."""
         if self.stop.is_set() or self._clock() > self._stops_at:
-            raise _Stopped
+            raise Stopped
         done = len(self.tuning.variants)
         fraction = done / (done + len(self.tuning.untried) + 1)
         self.status = Status(text or self.status.text, fraction, self._ends_at)
 
     def _measure_baseline(self) -> None:
         bench = self._bench
-        original = bench.load(self._builder.build_baseline(self._progress))
-        self._original = original
-        self._leader = original
-        bench.await_loading(original, self._progress)  # it looks for other processes on the GPU, so it starts alone
-        start = self._judge.start(original.built, self._progress)
-        warnings = list(start.warnings)
-        turns = bench.turns([original], self._progress)
-        turns.take(_TURNS)
-        timing = turns.timing(original.session, original.session, "compute_ms")
-        self._profile_layers(original)
-
-        self.baseline = self._builder.survey(original.session.run)
+        original = self._load_baseline()
         self._agenda = Agenda(self.baseline, self._goal.steps)
+        self._look_ahead.build(self._agenda.forecast(Recipe(), self.tuning), self.baseline)
+        self._look_ahead.load_passes(original)
+        start = self._judge.start(original.built, self._progress)
+        bench.await_loading(original, self._progress)
+        turns = bench.turns([original], self._progress)
+        turns.take(2 * referee.FIRST_TURNS)
+        timing = turns.timing(original.session, original.session, "compute_ms")
+        variant = Variant(BASELINE, against_baseline=timing, outputs=start.baseline, build_s=original.built.build_s)
+        if own_test := self._goal.own_test:
+            score = own_test.score(original.built.engine_path, self._progress)
+            variant = replace(variant, score=score)
+            self.tuning = replace(self.tuning, least_score=own_test.max_drop.least_score(score))
+        self._profile_layers(original)
+        self._take_as_leader(original)
+
+        warnings = list(start.warnings)
         if self.baseline.model.problem:
             warnings.append(self.baseline.model.problem)
-        variant = Variant(BASELINE, against_baseline=timing, outputs=start.baseline, build_s=original.built.build_s)
-        self.tuning = replace(self.tuning, reference=start.reference, input_sets=start.case_count)
+        self.tuning = replace(
+            self.tuning, reference=start.reference, input_sets=start.case_count, ruled_out=self._agenda.ruled_out
+        )
         self._add(variant, warnings)
 
-    def _add(self, variant: Variant, warnings: Sequence[str] = ()) -> None:
-        tuning = replace(self.tuning, variants=[*self.tuning.variants, variant])
+    def _load_baseline(self) -> LoadedVariant:
+        """Builds and loads the user's own engine, and looks into the model meanwhile."""
+        with ThreadPoolExecutor(1) as beside:
+            model_facts = beside.submit(self._builder.survey_model)
+            original = self._bench.load(self._builder.build_baseline(self._progress))
+            self._bench.admit(original)
+            self._bench.await_loading(original, self._progress)  # alone, as it looks for other processes on the GPU
+        self._original = original
+        self.baseline = self._builder.baseline_of(original.session.run, model_facts.result())
+        return original
+
+    def _take_as_leader(self, variant: LoadedVariant) -> None:
+        self._leader = variant
+        self._agenda.read_findings(variant.session.run)
+        if not variant.built.recipe.has(Slot.QUANTISATION):
+            self._unquantised_run = variant.session.run
+
+    def _add(self, variant: Variant | None, warnings: Sequence[str] = ()) -> None:
+        """Publishes the tuning with one more step behind it, which may have come to no variant."""
+        tuning = self.tuning
+        if variant:
+            tuning = replace(tuning, variants=[*tuning.variants, variant])
         untried = [step.name for step in self._agenda.left(self._leader.built.recipe, tuning)]
         self.update(variants=tuning.variants, untried=untried, warnings=[*tuning.warnings, *warnings])
 
@@ -137,98 +164,95 @@ class Tuner:
         """Tries steps for as long as that leaves time to confirm the winner."""
         reserved_s = min(_CONFIRMATION_S, _MOST_CONFIRMATION_SHARE * self._goal.time_limit_s)
         self._stops_at = self._ends_at - reserved_s
-        with contextlib.suppress(_Stopped):
-            while step := self._agenda.take(self._leader.built.recipe, self._leader.session.run, self.tuning):
-                self._add(self._try(step))
+        with contextlib.suppress(Stopped):
+            while attempt := self._agenda.take(self._leader.built.recipe, self.tuning):
+                self._add(self._try(attempt))
                 if self._original.session.has_ended or self._leader.session.has_ended:
                     break
         self._stops_at = math.inf
 
-    def _try(self, step: Step) -> Variant:
-        """Adds the step to the best so far, and returns how that came out. A failure is the variant's alone."""
-        parent = self._leader.built
-        recipe = parent.recipe.with_step(step)
-        planned = Variant(recipe.name, recipe.changes, parent.recipe.name, changes_interface=recipe.changes_interface)
+    def _try(self, attempt: Attempt) -> Variant | None:
+        """Returns how the attempt came out, or None where there was nothing to try. A failure is its own alone."""
+        step = attempt.step
+        recipe = attempt.recipe
+        self._tried[step.name] = recipe
+        variant = Variant(recipe.name, recipe.changes, attempt.parent.name, changes_interface=recipe.changes_interface)
         try:
+            self._progress("")
             if step.mends:
-                planned = replace(planned, mended_fault=self._search_for_a_cure(step, step.mends))
-            built = self._builder.build(recipe, self.baseline, self._progress)
-            if step.is_at_run_time:
-                return self._measure(built, planned, step.metric)
-            variant = replace(planned, build_s=built.build_s)
-            if built.is_same_engine_as(parent):
+                variant = replace(variant, mended_fault=self._search_for_a_cure(step, self._tried[step.mends]))
+            if isinstance(step, Refinement) and not self._choose_products(step):
+                return None
+            likely_leader = recipe if step.usually_wins else attempt.parent
+            upcoming = self._agenda.forecast(likely_leader, self.tuning)
+            ready = self._look_ahead.ready(attempt, upcoming, self.baseline, self._progress)
+            if not step.is_at_run_time:
+                variant = replace(variant, build_s=ready.built.build_s)
+            if ready.loaded is None:
                 return replace(variant, is_same_engine=True)
-            return self._measure(built, variant, step.metric)
+            return self._measure(ready.loaded, replace(variant, outputs=ready.outputs), step)
         except TrtviewError as error:
-            return replace(planned, problem=str(error))
+            return replace(variant, problem=step.failure_text(error, self.baseline))
 
-    def _search_for_a_cure(self, step: Step, failed_step: str) -> Fault | None:
+    def _progress_of(self, step: Step) -> Callable[[str], None]:
+        return lambda text: self._progress(text and f"{step.name}: {text}")
+
+    def _search_for_a_cure(self, step: Step, failed: Recipe) -> Fault | None:
         """Finds the nodes that the step is to keep in FP32, and returns the fault that this avoids."""
         job = self._builder.job_with(step, self.baseline)
-
-        def progress(text: str) -> None:
-            self._progress(text and f"{step.name}: {text}")
-
-        cure = self._judge.find_cure(failed_step, step.precision(self.baseline), job, progress)
+        cure = self._judge.find_cure(failed, step.precision(self.baseline), job, self._progress_of(step))
         if cure is None:
             return None
         self.baseline = self.baseline._replace(cures={**self.baseline.cures, step.name: cure.change})
         return cure.fault
 
-    def _measure(self, built: BuiltVariant, variant: Variant, metric: str) -> Variant:
-        """Runs the variant, and makes it the leader where it wins. Whichever of the two loses is unloaded."""
-        challenger = self._bench.load(built)
+    def _choose_products(self, step: Refinement) -> bool:
+        """Finds the products that the step is to leave unquantised, and returns whether there are any."""
+        leading = self._leader.built.recipe
+        progress = self._progress_of(step)
+        products = self._quantiser.products_to_leave_out(step, leading, self.baseline, self.tuning, progress)
+        self.baseline = self.baseline.leaving_out(step.name, products)
+        return bool(products)
+
+    def _measure(self, challenger: LoadedVariant, variant: Variant, step: Step) -> Variant:
+        """Runs the variant, and makes it the leader where it wins. Whichever of the two loses is retired."""
+        self._bench.admit(challenger)
         loser = challenger
         try:
-            outputs = self._judge.judge(built, self._progress)
-            self._bench.await_loading(challenger, self._progress)
             if challenger.lacks_its_cuda_graph:
-                return replace(variant, problem="It cannot be captured in a CUDA graph.")
-            variant = self._weigh(challenger, variant, outputs, metric)
+                return replace(variant, outputs=None, problem="It cannot be captured in a CUDA graph.")
+            variant = self._weigh(challenger, variant, step)
             self._profile_layers(challenger)
+            if step.slot is Slot.QUANTISATION:
+                quantisation = self._quantiser.assess(challenger.built, challenger.session.run, self._unquantised_run)
+                variant = replace(variant, quantisation=quantisation)
             if variant.was_kept:
                 loser = self._leader
-                self._leader = challenger
+                self._take_as_leader(challenger)
             return variant
         finally:
             if loser is not self._original:
-                loser.session.close()
+                self._bench.retire(loser)
 
     def _profile_layers(self, variant: LoadedVariant) -> None:
         """Times the layers. A stop gives those up, and keeps the variant, which has been judged and timed by then."""
-        with contextlib.suppress(_Stopped):
+        with contextlib.suppress(Stopped):
             self._bench.profile_layers(variant, self._progress)
 
-    def _weigh(self, challenger: LoadedVariant, variant: Variant, outputs: Outputs, metric: str) -> Variant:
+    def _weigh(self, challenger: LoadedVariant, variant: Variant, step: Step) -> Variant:
         """Times the challenger in turn with the baseline and the leader, and says whether it is to be kept."""
-        goal = self._goal
-        is_right = outputs.are_right(goal.tolerance)
         self._progress(f"{variant.name}: Measuring")
         turns = self._bench.turns([self._original, self._leader, challenger], self._progress)
-        turns.take(_TURNS)
-        timing = turns.timing(self._leader.session, challenger.session, metric)
-        if is_right and timing.is_undecided(goal.min_effect):
-            turns.take(_TURNS)
-            timing = turns.timing(self._leader.session, challenger.session, metric)
-        costs_accuracy = self._costs_accuracy(outputs, timing)
-        is_allowed = goal.may_change_interface or not variant.changes_interface
-        if costs_accuracy and not goal.may_cost_accuracy:
-            is_allowed = False
-        return replace(
+        variant = referee.timed(
             variant,
-            against_baseline=turns.timing(self._original.session, challenger.session, "compute_ms"),
-            against_parent=timing,
-            outputs=outputs,
-            costs_accuracy=costs_accuracy,
-            was_kept=is_right and is_allowed and timing.is_won(goal.min_effect),
+            turns,
+            self.tuning,
+            step.metric,
+            original=self._original,
+            leader=self._leader,
+            challenger=challenger,
         )
-
-    def _costs_accuracy(self, outputs: Outputs, timing: PairedTiming) -> bool:
-        """Says whether a step buys a few percent with many times the leader's error, and an error that matters."""
-        leading = (self.tuning.leader or self.tuning.variants[0]).outputs
-        leading_error = (leading.error if leading else None) or 0.0
-        least_error = max(_DEAR_ERROR_RATIO * leading_error, self._goal.tolerance / _DEAR_ERROR_RATIO)
-        return -timing.change < _SMALL_GAIN and (outputs.error or 0) >= least_error
+        return referee.decided(variant, challenger.built.engine_path, self.tuning, self._goal, self._progress_of(step))
 
     def _confirm(self) -> None:
         """Measures the winner against the baseline again, as the best of many tries is partly luck."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from trtview.model.paired_timing import PairedTiming
 from trtview.model.studies import TuningStudy
-from trtview.model.tuning import BASELINE, Outputs, Tuning, Variant
+from trtview.model.tuning import BASELINE, Outputs, Quantisation, Tuning, Variant
 from trtview.report.document import (
     Block,
     Cell,
@@ -23,13 +23,14 @@ from trtview.report.document import (
 from trtview.report.phrases import platform_text, shapes_text
 from trtview.report.studies.kinds import is_cut_short
 from trtview.report.studies.tuning_answer import answer_so_far, final_answer, partial_answer
-from trtview.report.studies.tuning_outcomes import change_text, error_text, outcome_text
+from trtview.report.studies.tuning_outcomes import Outcome, change_text, error_text, outcome_of, outcome_text
 from trtview.wording.quantities import duration_text
 
 _HEADER = ("step", "compute", "vs baseline", "vs best", "error", "cosine", "top-1", "build", "")
 _WIDE_ONLY_COLUMNS = tuple(_HEADER.index(title) for title in ("cosine", "top-1", "build"))
-_HUES = {"kept": "green", "wrong": "red", "dropped": "blue"}  # by series
+_HUES = {"kept": "green", "wrong": "red", "offered": "yellow", "dropped": "blue"}  # by series
 _ROW_STYLES = {"kept": "good", "wrong": "bad"}
+_NESTED_KEYS = ("against_parent", "quantization")
 _EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
 
 
@@ -60,7 +61,9 @@ def data(tuned: TuningStudy) -> Json:
         "tolerance": tuning.tolerance,
         "reference": tuning.reference or BASELINE,
         "has_real_inputs": tuning.has_real_inputs,
+        "least_score": tuning.least_score,
         "untried": tuning.untried,
+        "ruled_out": tuning.ruled_out,
         "command": tuning.command,
         "warnings": tuning.warnings,
     }
@@ -70,7 +73,7 @@ def records(tuned: TuningStudy) -> Records:
     rows = data(tuned)["variants"]
     if not rows:
         return Records([], rows)
-    flat_keys = [key for key in rows[0] if key != "against_parent"]
+    flat_keys = [key for key in rows[0] if key not in _NESTED_KEYS]
     return Records(flat_keys, rows)
 
 
@@ -89,7 +92,9 @@ def _series(variant: Variant, tuning: Tuning) -> str:
         return "baseline"
     if variant.was_kept:
         return "kept"
-    if variant.is_wrong(tuning.tolerance):
+    if outcome_of(variant, tuning) is Outcome.OFFERED:
+        return "offered"
+    if variant.has_failed_its_check(tuning):
         return "wrong"
     return "dropped"
 
@@ -141,6 +146,9 @@ def _notes(tuned: TuningStudy) -> list[Block]:
     for variant in tuning.variants:
         if variant.problem:
             notes.append(Paragraph(variant.problem, lead=Styled(f"{variant.step}: ", "warn")))
+    for reason in dict.fromkeys(tuning.ruled_out.values()):
+        steps = [step for step, why in tuning.ruled_out.items() if why == reason]
+        notes.append(Paragraph(reason, lead=Styled(f"Not tried, {' and '.join(steps)}: ", "dim")))
     method = (
         f"Each step is added to those kept above it, and is kept where it gains {100 * tuning.min_effect:g}%, "
         f"beyond the noise. {_error_meaning(tuning)} "
@@ -169,6 +177,21 @@ def _variant_json(variant: Variant, tuning: Tuning) -> Json:
         "was_kept": variant.was_kept,
         "outcome": outcome_text(variant, tuning) or None,
         "against_parent": _timing_json(variant.against_parent),
+        "score": variant.score,
+        "quantization": _quantisation_json(variant.quantisation),
+    }
+
+
+def _quantisation_json(quantisation: Quantisation | None) -> Json | None:
+    if quantisation is None:
+        return None
+    return {
+        "type": quantisation.type,
+        "nodes": quantisation.products,
+        "left_out": quantisation.unquantised,
+        "calibration_sets": quantisation.calibration_sets,
+        "gains_ms": quantisation.gains_ms,
+        "losses": quantisation.losses,
     }
 
 
@@ -191,6 +214,7 @@ def _outputs_json(outputs: Outputs | None) -> Json:
         "top1_agreement": outputs.top1_agreement,
         "non_finite": outputs.non_finite,
         "small_part_error": outputs.small_part_error,
+        "top1_samples": outputs.top1_samples,
     }
 
 

@@ -10,7 +10,7 @@ from trtview.model.paired_timing import PairedTiming
 from trtview.model.tuning import Outputs, Tuning, Variant
 from trtview.report.document import Block, Command, Paragraph, warnings_of
 from trtview.report.studies.check_answer import fault_text
-from trtview.report.studies.tuning_outcomes import Outcome, change_text, error_text, outcome_of
+from trtview.report.studies.tuning_outcomes import Outcome, change_text, error_text, is_a_choice, outcome_of
 from trtview.wording.quantities import counted, duration_text
 
 _METRICS = {"compute_ms": "compute", "latency_ms": "latency with copies", "wall_ms": "end to end"}
@@ -109,14 +109,21 @@ def _undecided_steps(tuning: Tuning) -> list[str]:
 
 def _details(tuning: Tuning) -> Iterator[str]:
     if tuning.best and tuning.best.outputs:
-        yield _outputs_text(tuning.best.outputs, tuning)
+        yield _outputs_text(tuning.best, tuning.best.outputs, tuning)
+        if tuning.best.score is not None:
+            yield f"Your test gives it {_scores_text(tuning.best.score, tuning)}."
     for variant in tuning.variants:
         if variant.mended_fault:
             narrow_type = variant.step.partition("-")[0].upper()
             yield f"Plain {narrow_type} first goes wrong at {fault_text(variant.mended_fault, narrow_type)}"
     for variant in _variants_with(Outcome.OFFERED, tuning):
         if variant.against_parent and variant.changes:
-            yield _offer_text(variant, -variant.against_parent.change)
+            yield _offer_text(variant, -variant.against_parent.change, tuning)
+    for variant in _variants_with(Outcome.FAILS_OWN_TEST, tuning):
+        if variant.against_parent and variant.score is not None:
+            gain = -variant.against_parent.change
+            yield f"{variant.step} took {gain:.0%} off, but your test gives it {_scores_text(variant.score, tuning)}."
+    yield from _quantised_in_vain(tuning)
     for variant in _variants_with(Outcome.WRONG_ON_SOME, tuning):
         yield f"{variant.step} is wrong on some ranges of random values. Real inputs, with --loadInputs, would decide."
     if not tuning.is_baseline_unsteady:
@@ -125,26 +132,72 @@ def _details(tuning: Tuning) -> Iterator[str]:
         yield _WITH_A_MODEL
 
 
-def _offer_text(variant: Variant, gain: float) -> str:
+def _scores_text(score: float, tuning: Tuning) -> str:
+    return f"{score:g}, where the baseline has {tuning.variants[0].score:g} and {tuning.least_score:g} passes"
+
+
+def _quantised_in_vain(tuning: Tuning) -> Iterator[str]:
+    """Says of each quantised variant that gained nothing where its time went."""
+    for variant in tuning.variants:
+        timing = variant.against_parent
+        if not variant.quantisation or not timing or timing.is_won(tuning.min_effect):
+            continue
+        change = "is no faster"
+        if timing.verdict(tuning.min_effect) == "slower":
+            change = f"is {timing.change:.0%} slower"
+        yield f"{variant.step} {change}. {variant.quantisation.losses or ''}".strip()
+
+
+def _tolerance_flag(outputs: Outputs) -> str:
+    """Returns the flag that lets those outputs pass."""
+    error = max(outputs.error or 0, outputs.small_part_error)
+    return f"--tolerance={math.floor(100 * error) + 1}%"
+
+
+def _agreement_text(outputs: Outputs) -> str:
+    text = f"top-1 agreement {outputs.top1_agreement:.0%}"
+    if outputs.top1_samples:
+        text += f" on {counted(outputs.top1_samples, 'sample')}"
+    return text
+
+
+def _offer_text(variant: Variant, gain: float, tuning: Tuning) -> str:
+    outputs = variant.outputs or Outputs()
+    if variant.is_wrong(tuning.tolerance):
+        figures = f"an error of {error_text(outputs.error)}"
+        if outputs.top1_agreement is not None:
+            figures += f" and {_agreement_text(outputs)}"
+        return (
+            f"{variant.step} takes a further {gain:.0%} off, with {figures}. "
+            f"{_tolerance_flag(outputs)} keeps it, or your own test with --accuracy can."
+        )
     if variant.changes_interface:
         return (
             f"{variant.changes[-1]} take a further {gain:.0%} off latency, and change the interface. "
             "--change-io keeps them."
         )
-    error = error_text((variant.outputs or Outputs()).error)
+    error = error_text(outputs.error)
     return (
         f"{variant.step} takes a further {gain:.0%} off, and raises the error over tenfold, to {error}. "
         "--trade-accuracy keeps it."
     )
 
 
-def _outputs_text(outputs: Outputs, tuning: Tuning) -> str:
+def _outputs_text(best: Variant, outputs: Outputs, tuning: Tuning) -> str:
     figures = [f"the largest error is {error_text(outputs.error)}, against a tolerance of {tuning.tolerance:g}"]
     if outputs.cosine is not None:
         figures.append(f"cosine similarity {outputs.cosine:.5f}")
     if outputs.top1_agreement is not None:
-        figures.append(f"top-1 agreement {outputs.top1_agreement:.0%}")
-    return f"Over {counted(tuning.input_sets, 'set')} of inputs {'; '.join(figures)}."
+        figures.append(_agreement_text(outputs))
+    inputs = f"{counted(outputs.input_sets or tuning.input_sets, 'set')} of inputs"
+    if (outputs.input_sets or tuning.input_sets) < tuning.input_sets and _is_calibrated(best, tuning):
+        inputs += " that it was not calibrated on,"
+    return f"Over {inputs} {'; '.join(figures)}."
+
+
+def _is_calibrated(best: Variant, tuning: Tuning) -> bool:
+    steps = best.name.split("+")
+    return any(variant.quantisation and variant.step in steps for variant in tuning.variants)
 
 
 def _near_misses(tuning: Tuning) -> Iterator[str]:
@@ -154,11 +207,13 @@ def _near_misses(tuning: Tuning) -> Iterator[str]:
         outputs = variant.outputs
         if not timing or not outputs or not timing.is_won(tuning.min_effect):
             continue
+        if variant.score is not None or is_a_choice(variant):
+            continue
         if variant.is_wrong(tuning.tolerance) and outputs.are_within(_NEAR_MISS_ERROR):
             error = max(outputs.error or 0, outputs.small_part_error)
             yield (
                 f"{variant.step} took {-timing.change:.0%} off, with an error of {error_text(error)}. If your "
-                f"model's accuracy allows that, add --tolerance={math.floor(100 * error) + 1}%."
+                f"model's accuracy allows that, add {_tolerance_flag(outputs)}."
             )
 
 
@@ -177,10 +232,10 @@ def _doubts(tuning: Tuning) -> Iterator[str]:
 
 
 def _doubts_about_the_winner(best: Variant, tuning: Tuning) -> Iterator[str]:
-    if not tuning.has_real_inputs and not tuning.is_of_an_engine:
+    if not tuning.has_real_inputs and not tuning.is_of_an_engine and best.score is None:
         yield "Outputs were compared on random inputs, which prove little. Give real ones with --loadInputs."
     agreement = (best.outputs or Outputs()).top1_agreement
-    if agreement is not None and agreement < 1:
+    if agreement is not None and agreement < 1 and not _is_calibrated(best, tuning):
         yield "For some inputs the winner's top-1 class is not the baseline's."
     if best.changes_interface:
         yield "The engine's FP32 inputs and outputs are now FP16."

@@ -9,6 +9,7 @@ from trtview.model.check import Verdict
 from trtview.model.paired_timing import PairedTiming
 from trtview.model.tuning import Outputs, Tuning, Variant
 
+_MOST_QUANTISED_ERROR = 0.5
 _SMALLEST_PLAIN_ERROR = 1e-4  # a smaller one is written with an exponent
 
 
@@ -24,6 +25,7 @@ class Outcome(Enum):
     PAST_TOLERANCE = "past tolerance"
     PAST_TOLERANCE_IN_PART = "past tolerance in its small channels"
     WRONG_ON_SOME = "wrong on some random inputs"
+    FAILS_OWN_TEST = "fails your test"
     KEPT = "kept"
     OFFERED = "offered"
     UNDECIDED = "too noisy to tell"
@@ -33,10 +35,13 @@ class Outcome(Enum):
 
 def outcome_of(variant: Variant, tuning: Tuning) -> Outcome:
     timing = variant.against_parent
-    if not timing or not variant.outputs:
+    if not timing or not variant.outputs or variant.problem:
         return _why_not_measured(variant)
-    if variant.is_wrong(tuning.tolerance):
-        return _how_wrong(variant.outputs, tuning)
+    if variant.has_failed_its_check(tuning):
+        if variant.score is not None:
+            return Outcome.FAILS_OWN_TEST
+        if not is_a_choice(variant):
+            return _how_wrong(variant.outputs, tuning)
     if timing.is_won(tuning.min_effect):
         return Outcome.KEPT if variant.was_kept else Outcome.OFFERED
     if timing.is_undecided(tuning.min_effect):
@@ -44,6 +49,12 @@ def outcome_of(variant: Variant, tuning: Tuning) -> Outcome:
     if timing.verdict(tuning.min_effect) == "slower":
         return Outcome.SLOWER
     return Outcome.NO_GAIN
+
+
+def is_a_choice(variant: Variant) -> bool:
+    """Says whether it has an error that a user may well accept, as any quantised engine is past 1%."""
+    is_near = variant.outputs is not None and variant.outputs.are_within(_MOST_QUANTISED_ERROR)
+    return variant.quantisation is not None and is_near
 
 
 def _why_not_measured(variant: Variant) -> Outcome:
@@ -72,6 +83,10 @@ def outcome_text(variant: Variant, tuning: Tuning) -> str:
     outcome = outcome_of(variant, tuning)
     if outcome in (Outcome.KEPT, Outcome.OFFERED) and variant.changes_interface:
         return f"{outcome.value}, changes the interface"
+    if outcome is Outcome.OFFERED and variant.is_wrong(tuning.tolerance):
+        return f"{outcome.value}, past tolerance"
+    if outcome is Outcome.KEPT and variant.is_wrong(tuning.tolerance):
+        return f"{outcome.value} by your test"
     if outcome is Outcome.OFFERED and variant.costs_accuracy:
         return f"{outcome.value}, costs accuracy"
     return outcome.value

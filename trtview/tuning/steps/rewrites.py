@@ -1,0 +1,69 @@
+"""The steps that rewrite the graph."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from trtview.edits.plan import EditPlan
+from trtview.tuning.steps.baseline import Baseline
+from trtview.tuning.steps.step import Step
+
+if TYPE_CHECKING:
+    import onnx_ir as ir
+
+
+class GraphRewrite(Step):
+    """Replaces some nodes with others that give the same result."""
+
+    usually_wins = True
+
+    def rewrite(self, model: ir.Model) -> int:
+        """Changes the model in place, and returns in how many places. It imports ONNX only when it is called."""
+        raise NotImplementedError
+
+    def applies(self, baseline: Baseline) -> bool:
+        return self.name in baseline.model.fitting_rewrites
+
+    def edit(self, plan: EditPlan, baseline: Baseline) -> None:
+        plan.rewrites.append(self.rewrite)
+
+
+class SpaceToDepth(GraphRewrite):
+    """Folds pixels into channels, so that a stem has stride 1."""
+
+    name = "space-to-depth"
+    change = "the stem as space-to-depth"
+    finding = "narrow-stem"
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import space_to_depth
+
+        return space_to_depth.apply(model)
+
+
+class PatchProduct(GraphRewrite):
+    """Makes a matrix product of a convolution whose stride is its own size."""
+
+    name = "patch-product"
+    change = "the patch convolution as a matrix product"
+    finding = "patch-convolution"
+    edit_order = 1
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import patch_product
+
+        return patch_product.apply(model)
+
+
+class ChannelPadding(GraphRewrite):
+    """Pads the channels between convolutions to the tensor cores' multiple."""
+
+    name = "channel-padding"
+    change = "channels padded to multiples of 8"
+    finding = "misaligned-channels"
+    edit_order = 2  # it pads the convolutions that the other rewrites leave
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import channel_padding
+
+        return channel_padding.apply(model)
