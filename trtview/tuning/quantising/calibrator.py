@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,9 +16,11 @@ from trtview.model.check import Size
 from trtview.model.run import Run
 from trtview.tuning.child_command import last_line_of
 from trtview.tuning.once import Once
+from trtview.worker.tensorrt.input_values import npy_shape
 from trtview.worker.tensorrt.shapes import match_names
 
 _HELD_BACK_EVERY = 4  # of the sets of inputs
+_ENOUGH_SAMPLES = 256  # more would hardly move a range, and they serve the check better
 _FEWEST_SETS = 2  # one to calibrate on, and one to check on
 
 
@@ -53,7 +56,10 @@ class Calibrator:
         """Chooses the cases to calibrate on. The first is kept back, as those of other sizes are made from it."""
         self._usual_cases = [case for case in cases if case.size is Size.USUAL]
         real = [case for case in self._usual_cases if case.is_real]
-        self.cases = [case for number, case in enumerate(real) if number % _HELD_BACK_EVERY]
+        allowed = [case for number, case in enumerate(real) if number % _HELD_BACK_EVERY]
+        if allowed:
+            most = math.ceil(_ENOUGH_SAMPLES / _samples_in(allowed[0]))
+            self.cases = allowed[:: math.ceil(len(allowed) / most)]
 
     @property
     def sets_used(self) -> int | None:
@@ -106,3 +112,9 @@ class Calibrator:
         with editing():
             input_sets = [case.files for case in cases]
             return write_calibrated(self._source, plan.rewrites, input_sets, self._given_scales, folder, run)
+
+
+def _samples_in(case: Case) -> int:
+    """Returns the size of the batch, which is the first dimension that the inputs share."""
+    shapes = filter(None, map(npy_shape, case.files.values()))
+    return max(1, min((shape[0] for shape in shapes), default=1))
