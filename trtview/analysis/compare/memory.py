@@ -23,7 +23,7 @@ def memory_of_both(a: Run, b: Run) -> dict[str, Sizes]:
     theirs = memory_parts(b)
     if ours is None or theirs is None:
         return {}
-    found = {"activations": Sizes(*((parts.activations or 0) + (parts.scratch or 0) for parts in (ours, theirs)))}
+    found = {"activations": Sizes(ours.of_a_context, theirs.of_a_context)}
     are_weights_alike = (a.environment.memory.weights is None) == (b.environment.memory.weights is None)
     if ours.weights is not None and theirs.weights is not None and are_weights_alike:
         found["weights"] = Sizes(ours.weights, theirs.weights)

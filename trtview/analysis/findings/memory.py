@@ -20,16 +20,11 @@ def _finding(analysis: RunAnalysis, saved: float, *, id: str, title: str, messag
     return Finding(id=id, title=title, message=message, advice=advice, scope=Scope.MEMORY, saved_bytes=round(saved))
 
 
-def _context_bytes(analysis: RunAnalysis) -> int:
-    parts = analysis.memory
-    return (parts.activations or 0) + (parts.scratch or 0) if parts else 0
-
-
 def oversized_profile(analysis: RunAnalysis) -> Finding | None:
     ratio = analysis.run.environment.memory.largest_input_ratio
-    if not ratio or ratio < _FAR_LARGER:
+    if not analysis.memory or not ratio or ratio < _FAR_LARGER:
         return None
-    context_bytes = _context_bytes(analysis)
+    context_bytes = analysis.memory.of_a_context
     return _finding(
         analysis,
         context_bytes * (1 - 1 / ratio),
@@ -44,9 +39,9 @@ def oversized_profile(analysis: RunAnalysis) -> Finding | None:
 
 
 def shareable_contexts(analysis: RunAnalysis) -> Finding | None:
-    if analysis.run.has_several_streams:  # contexts that run at once cannot share
+    if not analysis.memory or analysis.run.has_several_streams:  # contexts that run at once cannot share
         return None
-    context_bytes = _context_bytes(analysis)
+    context_bytes = analysis.memory.of_a_context
     how = "Create them with ExecutionContextAllocationStrategy.USER_MANAGED, and give them one with set_device_memory."
     if analysis.run.environment.api_version < (10,):
         how = "Create them with create_execution_context_without_device_memory, and give them one device_memory."

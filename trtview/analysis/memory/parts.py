@@ -17,8 +17,13 @@ class MemoryParts(NamedTuple):
     cuda: int | None  # the context and the libraries, which is what the others leave of the process's
 
     @property
+    def of_a_context(self) -> int:
+        """What each execution context takes."""
+        return (self.activations or 0) + (self.scratch or 0)
+
+    @property
     def of_the_engine(self) -> int:
-        return sum(size or 0 for size in (self.weights, self.activations, self.scratch, self.io))
+        return (self.weights or 0) + self.of_a_context + (self.io or 0)
 
     @property
     def total(self) -> int:
