@@ -34,6 +34,8 @@ BITS = {
     "INT64": 64,
     "BOOL": 8,
 }
+QUANTISED = ("INT8", "FP8", "INT4", "FP4")
+QUANTISED_TO_8_BITS = ("INT8", "FP8")
 _INDEX_PRECISIONS = ("INT32", "INT64", "BOOL", None)
 _MYELIN_ROW = re.compile(r"_myl(\d{1,12})_\d{1,12}$")
 _PLACEHOLDER_TACTIC = "__myelin_CASK_STUB"

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.structure.layer_contents import LayerContents
-
-_QUANTISED = ("INT8", "FP8", "FP4", "INT4")
+from trtview.model.layer import QUANTISED
 
 
 class QuantisingCost(NamedTuple):
@@ -70,6 +69,6 @@ def _quantised_rows(contents: LayerContents) -> dict[int, str]:
     traits = contents.traits
     found = {}
     for row in range(len(contents.layers)):
-        if traits.has_products(row) and (precision := traits.precision(row)) in _QUANTISED:
+        if traits.has_products(row) and (precision := traits.precision(row)) in QUANTISED:
             found[row] = precision
     return found

@@ -11,13 +11,13 @@ from trtview.analysis.cost.time_shares import TimeShares
 from trtview.analysis.cost.workload import Workload
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.layer_contents import LayerContents
-from trtview.model.layer import BITS
+from trtview.model.layer import QUANTISED
 
 NOTABLE_SHARE = 0.1  # of the layer time
 FEW_CHANNELS = 8
 # The share of the peak that a well-sized layer reaches. docs/cost-model.md says where these come from.
 USUAL_SHARE_OF_FLOPS = {Kind.CONVOLUTION: 0.4, Kind.MATMUL: 0.45, Kind.ATTENTION: 0.3}
-_USUAL_SHARE_OF_8_BIT_FLOPS = 0.25
+_USUAL_SHARE_OF_QUANTISED_FLOPS = 0.25
 _USUAL_SHARE_OF_BYTES = {Kind.CONVOLUTION: 0.5, Kind.MATMUL: 0.5, Kind.ATTENTION: 0.5, Kind.NORMALIZATION: 0.6}
 _USUAL_SHARE_OF_A_PLAIN_PASS = 0.75
 _START_MS = {"kernel": 0.003, "profiler": 0.008}  # that any layer takes beside its work
@@ -102,8 +102,9 @@ class LostTime:
             return None
         share = _USUAL_SHARE_OF_BYTES.get(kind, _USUAL_SHARE_OF_A_PLAIN_PASS)
         if floor.bound is Bound.COMPUTE and kind in USUAL_SHARE_OF_FLOPS:
-            is_quantised = BITS.get(traits.precision(leaf) or "", 16) <= 8
-            share = _USUAL_SHARE_OF_8_BIT_FLOPS if is_quantised else USUAL_SHARE_OF_FLOPS[kind]
+            share = USUAL_SHARE_OF_FLOPS[kind]
+            if traits.precision(leaf) in QUANTISED:
+                share = _USUAL_SHARE_OF_QUANTISED_FLOPS
         return self._start_ms + floor.ms / share
 
     def _sort_of(self, leaf: int) -> Sort:

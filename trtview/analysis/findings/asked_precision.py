@@ -11,9 +11,8 @@ from trtview.analysis.findings.rule import Finding, Scope
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kernel_names import precision_of_kernel
 from trtview.analysis.structure.kinds import Kind
-from trtview.model.layer import BITS
+from trtview.model.layer import BITS, QUANTISED
 
-QUANTISED = ("INT8", "FP8")
 _ORDER = ("FP16", "BF16", "INT8", "FP8")
 _MOST_TAKEN_SHARE = 0.5  # of the products; from there on, `precision-fallback` names the rest
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from trtview.analysis.cost.floors import Bound
 from trtview.analysis.findings.affected_layers import AffectedLayers
-from trtview.analysis.findings.asked_precision import QUANTISED, missed_precisions
+from trtview.analysis.findings.asked_precision import missed_precisions
 from trtview.analysis.findings.naming import named
 from trtview.analysis.findings.quantisation import unpaid_quantisation
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.findings.snippets import for_pytorch_model
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
-from trtview.model.layer import BITS
+from trtview.model.layer import BITS, QUANTISED, QUANTISED_TO_8_BITS
 from trtview.wording.quantities import counted
 
 _WIDE = ("FP32", "TF32")
@@ -117,11 +117,11 @@ def precision_fallback(analysis: RunAnalysis) -> Finding | None:
 
 
 def broken_quantised_chain(analysis: RunAnalysis) -> Finding | None:
-    """Finds quantised products that write a wide type, which the next one has to quantise again."""
+    """Finds 8-bit products that write a wide type, which the next one has to quantise again."""
     layers = analysis.run.layers
     shares = analysis.shares
     products = analysis.product_precisions
-    quantised = [row for row, name in products.items() if name in QUANTISED and row < len(layers)]
+    quantised = [row for row, name in products.items() if name in QUANTISED_TO_8_BITS and row < len(layers)]
     breaks = [row for row in quantised if BITS.get(layers[row].output_precision or "", 0) > BITS["INT8"]]
     if len(breaks) < max(_FEWEST_BREAKS, _LEAST_BROKEN_SHARE * len(quantised)):
         return None

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from trtview.analysis.cost.lost_time import NOTABLE_SHARE, USUAL_SHARE_OF_FLOPS
 from trtview.analysis.findings.affected_layers import are_layer_times_sound, costliest_first, rows_of
-from trtview.analysis.findings.asked_precision import QUANTISED
 from trtview.analysis.findings.rule import Finding, Scope
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kinds import Kind
+from trtview.model.layer import QUANTISED_TO_8_BITS
 from trtview.wording.quantities import counted, duration_text
 
 _LEAST_FP16_MS = 0.02  # a smaller product is slow in any precision
@@ -53,14 +53,14 @@ def unpaid_quantisation(analysis: RunAnalysis) -> Finding | None:
 
 
 def _usual_fp16_ms(analysis: RunAnalysis) -> dict[int, float]:
-    """Returns what each large quantised product would usually take in FP16, by its leaf."""
+    """Returns what each large 8-bit product would usually take in FP16, by its leaf."""
     flops_per_ms = analysis.floors.peaks.flops_per_ms.get("FP16")
     bytes_per_ms = analysis.floors.peaks.bytes_per_ms
     if not flops_per_ms or not bytes_per_ms or analysis.floors.peaks.lacks_fast_fp16:
         return {}
     usual_ms = {}
     for leaf, precision in analysis.product_precisions.items():
-        if precision not in QUANTISED:
+        if precision not in QUANTISED_TO_8_BITS:
             continue
         work = analysis.workload.of(leaf)
         share = USUAL_SHARE_OF_FLOPS[analysis.contents.traits.kinds[leaf]]
