@@ -115,6 +115,7 @@ def precision_not_taken(analysis: RunAnalysis) -> Finding | None:
         advice=advice,
         scope=scope,
         layers=rows_of(analysis, costliest_first(analysis, missed.wider)),
+        changes_the_precision=True,
     )
 
 

@@ -9,7 +9,6 @@ from trtview.analysis.cost.floors import Bound
 from trtview.analysis.findings.affected_layers import AffectedLayers
 from trtview.analysis.findings.asked_precision import missed_precisions
 from trtview.analysis.findings.naming import named
-from trtview.analysis.findings.quantisation import unpaid_quantisation
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.findings.snippets import for_pytorch_model
 from trtview.analysis.run_analysis import RunAnalysis
@@ -69,7 +68,7 @@ def wide_precision(analysis: RunAnalysis) -> Finding | None:
             "stay in FP32."
         ),
     )
-    return replace(finding, is_broad=True)
+    return replace(finding, is_broad=True, changes_the_precision=True)
 
 
 def _shares_saved_by_fp16(analysis: RunAnalysis) -> dict[int, float]:
@@ -100,11 +99,11 @@ def precision_fallback(analysis: RunAnalysis) -> Finding | None:
     if affected.share < _LEAST_FALLBACK_SHARE:
         return None
     change = "Remove the casts or precision constraints on them"
+    ruled_out_by = ""
     if usual in QUANTISED:
-        if unpaid_quantisation(analysis):
-            return None
         change = "Put Q/DQ nodes on their inputs and weights"
-    return affected.finding(
+        ruled_out_by = "quantization-does-not-pay"
+    finding = affected.finding(
         id="precision-fallback",
         title=f"Bring the layers that missed {usual} into it",
         message=(
@@ -114,6 +113,7 @@ def precision_fallback(analysis: RunAnalysis) -> Finding | None:
         advice=f"{change}, unless they were left out for accuracy, and check it again.",
         gives_way=False,
     )
+    return replace(finding, ruled_out_by=ruled_out_by)
 
 
 def broken_quantised_chain(analysis: RunAnalysis) -> Finding | None:

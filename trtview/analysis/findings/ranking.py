@@ -16,7 +16,6 @@ from trtview.wording.quantities import duration_text
 _LEAST_OWN_SHARE = 0.5  # of a finding's gain, once other findings have taken theirs
 _LEAST_GAIN_MS = 0.01
 _STEPS_IN_A_PLAN = 3
-_CHANGES_OF_PRECISION = ("wide-precision", "precision-not-taken")  # which exclude each other
 _AFTER_THE_GAPS = "It pays only once the launches are no longer the limit."
 _WAY_PAST_THE_ENQUEUE = {
     LaunchCure.GRAPH: " without a CUDA graph",
@@ -36,7 +35,7 @@ def findings_of(analysis: RunAnalysis) -> list[Finding]:
 def plan_of(analysis: RunAnalysis) -> list[Finding]:
     """Returns the first few changes to every warm inference. Each one's gain is what it adds to the others'."""
     steady = _in_scope(findings_of(analysis), Scope.STEADY)
-    other_precisions = [finding for finding in steady if finding.id in _CHANGES_OF_PRECISION][1:]
+    other_precisions = [finding for finding in steady if finding.changes_the_precision][1:]
     return [finding for finding in steady if finding not in other_precisions][:_STEPS_IN_A_PLAN]
 
 
@@ -46,7 +45,8 @@ def _run_every_rule(analysis: RunAnalysis) -> list[Finding]:
         for rule in rules:
             if finding := rule(analysis):
                 findings.append(finding)
-    return findings
+    found_ids = {finding.id for finding in findings}
+    return [finding for finding in findings if finding.ruled_out_by not in found_ids]
 
 
 def _ranked(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:

@@ -53,6 +53,8 @@ class Finding:
     saved_bytes: int | None = None  # of GPU memory, an estimate
     is_measured: bool = False
     gives_way: bool = False  # left out where other findings save most of the same time
+    ruled_out_by: str = ""  # the id of a finding that advises the opposite
+    changes_the_precision: bool = False  # of the whole engine, which a plan does only once
     cure: str = ""  # the trial that measures its change on the same engine
     launch_cure: LaunchCure | None = None  # set where the launches would hide much of its gain
     ranks_as_ms: float = 0.0  # its place among the gains, where that is above its own
