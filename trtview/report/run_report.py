@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import tree_bases
 from trtview.analysis.timing.frame_times import FrameTimes
+from trtview.analysis.timing.spikes import Spikes
 from trtview.discovery import declared_in
 from trtview.model.errors import UsageError
 from trtview.model.profile import Profile
@@ -26,7 +27,10 @@ def _sections() -> list[Section]:
 
 
 def run_json(run: Run) -> Json:
-    analysis = RunAnalysis(run)
+    return _json_of(RunAnalysis(run))
+
+
+def _json_of(analysis: RunAnalysis) -> Json:
     data: Json = {}
     for section in _sections():
         data.update(section.data(analysis))
@@ -42,9 +46,13 @@ class RunReport(Document):
         self.searches = profile.studies_of(CapacitySearch)
         self.plain_runs = profile.plain_runs
         self._program = profile.program
-        self._frames = [FrameTimes(found, profile.runs) for found in profile.frames]
+        self._analysis_of = cache(RunAnalysis)
+        self._frames = [FrameTimes(found, profile.runs, self._spikes_of) for found in profile.frames]
         self._options = options
         self._data: Json | None = None
+
+    def _spikes_of(self, run: Run) -> Spikes:
+        return self._analysis_of(run).spikes
 
     def pages(self) -> list[list[Block]]:
         pages = []
@@ -68,12 +76,13 @@ class RunReport(Document):
 
     def _shown_run(self, study: Study) -> list[Block]:
         if study.shown_run:
-            return self._page(RunAnalysis(study.shown_run))
+            return self._page(self._analysis_of(study.shown_run))
         return []
 
     def data(self) -> Json:
         if self._data is None:
-            data: Json = {"schema": SCHEMA, "runs": [run_json(run) for run in self.runs], **dict.fromkeys(KEYS)}
+            runs = [_json_of(self._analysis_of(run)) for run in self.runs]
+            data: Json = {"schema": SCHEMA, "runs": runs, **dict.fromkeys(KEYS)}
             for study in reversed(self.studies):  # so that the first of each kind is kept
                 data[study.KEY] = kind_of(study).data(study)
             data["frames"] = frames.data(self._frames[0]) if self._frames else None
@@ -99,4 +108,4 @@ class RunReport(Document):
         for run in self.plain_runs:
             if basis and not run.is_outside_tensorrt and basis not in tree_bases(run):
                 raise UsageError(f"--basis {basis}: {run.name} has no such times.")
-        return [RunAnalysis(run) for run in self.plain_runs]
+        return [self._analysis_of(run) for run in self.plain_runs]

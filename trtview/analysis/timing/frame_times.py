@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from trtview.analysis.timing.spike_causes import (
     cause_in_own_code,
     cause_on_the_host,
 )
-from trtview.analysis.timing.spikes import MAX_LISTED, find_spikes, slow_positions
+from trtview.analysis.timing.spikes import MAX_LISTED, Spikes, find_spikes, slow_positions
 from trtview.model.frames import BETWEEN, ENGINE, ONLY_ENGINES_DISTURBED, RANGE, Frames, Stage
 from trtview.model.run import Run
 from trtview.model.samples import Pass, State, blank_rows
@@ -45,10 +45,12 @@ class FrameSpike(NamedTuple):
 
 
 class FrameTimes:
-    """Works each figure out once. `runs` are those of the whole program."""
+    """The figures of one process's frames, each worked out once."""
 
-    def __init__(self, frames: Frames, runs: Sequence[Run]) -> None:
+    def __init__(self, frames: Frames, runs: Sequence[Run], spikes_of: Callable[[Run], Spikes] = find_spikes) -> None:
+        """Takes the whole program's runs. A caller that analyses them too shares their spikes through `spikes_of`."""
         self.frames = frames
+        self._spikes_of = cache(spikes_of)
         self.runs = [run for run in runs if run.program and run.program.pid == frames.pid]
         rows = frames.rows
         self._is_counted = (rows["disturbance"] == 0) & (rows["is_extra"] == 0)
@@ -111,11 +113,11 @@ class FrameTimes:
     @cached_property
     def spikes(self) -> list[FrameSpike]:
         """In order of time. A frame that a window touched counts only where that cannot be the cause."""
+        if not self._is_counted.any():
+            return []
         rows = self.frames.rows
         judged = np.flatnonzero((rows["disturbance"] <= ONLY_ENGINES_DISTURBED) & (rows["ms"] > 0))
         slow = judged[slow_positions(rows["ms"][judged].astype(np.float64)).peaks]
-        if not self._is_counted.any():
-            return []
         slow = np.union1d(slow, self._with_a_slow_range(judged))
         largest = np.sort(slow[np.argsort(-rows["ms"][slow])[:MAX_LISTED]])
         spikes = [self._describe(int(row)) for row in largest]
@@ -137,10 +139,6 @@ class FrameTimes:
     def _usual_stage_ms(self) -> list[float]:
         return [median(column) or 0.0 for column in self.frames.stage_ms[self._is_counted].T]
 
-    @cached_property
-    def _engines_spikes(self) -> dict[Run, list[tuple[float, Explanation]]]:
-        return {run: [(spike.at_s, spike.why) for spike in find_spikes(run).listed] for run in self.runs}
-
     def _describe(self, position: int) -> FrameSpike:
         row = self.frames.rows[position]
         extras_ms = self.frames.stage_ms[position] - self._usual_stage_ms
@@ -155,8 +153,12 @@ class FrameTimes:
         return FrameSpike(position, at_s, float(row["ms"]), stage, usual_ms + extra_ms, usual_ms, why or UNEXPLAINED)
 
     def _engines_cause(self, stage: Stage, row: np.void) -> Explanation | None:
+        """Returns the cause of a spike that the stage's engine had during that frame."""
         run = self.run_of(stage)
-        for at_s, why in self._engines_spikes[run] if run else ():
-            if 0 <= at_s - row["at_s"] <= row["ms"] / 1000 and why != UNEXPLAINED:
-                return why
+        if run is None:
+            return None
+        for spike in self._spikes_of(run).listed:
+            is_in_the_frame = 0 <= spike.at_s - row["at_s"] <= row["ms"] / 1000
+            if is_in_the_frame and spike.why != UNEXPLAINED:
+                return spike.why
         return None

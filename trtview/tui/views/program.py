@@ -10,6 +10,7 @@ from textual.binding import BindingType
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.frame_times import FrameTimes
+from trtview.analysis.timing.spikes import Spikes, find_spikes
 from trtview.model.profile import Profile
 from trtview.model.run import Run
 from trtview.report import frames
@@ -127,8 +128,14 @@ class ProgramView(View):
             profile = self._profile()
             pid = live.run.program.pid if live.run.program else None
             found = next((each for each in profile.frames if each.pid == pid), None)
-            self._frames = FrameTimes(found, profile.runs) if found else None
+            self._frames = FrameTimes(found, profile.runs, self._spikes_of) if found else None
         return self._frames
+
+    def _spikes_of(self, run: Run) -> Spikes:
+        analysis = self._live().analysis
+        if run is analysis.run:
+            return analysis.spikes
+        return find_spikes(run)
 
     def _lines(self, width: int) -> list[Line]:
         live = self._live()

@@ -13,7 +13,9 @@ from trtview.tui.plots.latency import LatencyPlot, whole_window
 from trtview.tui.widgets.line_view import LineView
 from trtview.wording.quantities import number_text
 
+_ROWS_OF_THE_BAR = 2  # with its headline
 _ROWS_OF_A_PLOT = 3
+_ROWS_AROUND_A_PLOT = 2  # its marks and its axis
 _PLOT_FROM_SCREEN_ROWS = 24
 _SCREEN_ROWS_FOR_ANOTHER = 5
 _SHORT_NAME = 6
@@ -33,7 +35,9 @@ class FrameGlance(LineView):
     def height_at(self, width: int) -> int:
         if self._times() is None:
             return 0
-        return 2 + (self._plot_rows() and self._plot_rows() + 2)
+        if not self._plot_rows():
+            return _ROWS_OF_THE_BAR
+        return _ROWS_OF_THE_BAR + self._plot_rows() + _ROWS_AROUND_A_PLOT
 
     def draw(self, width: int, height: int) -> list[Line]:
         times = self._times()
