@@ -18,7 +18,6 @@ from trtview.analysis.cost.layer_work import (
 from trtview.analysis.cost.onnx_work import COUNTED, NodeWork, work_by_node
 from trtview.analysis.structure.kinds import Kind
 from trtview.analysis.structure.layer_contents import LayerContents
-from trtview.analysis.structure.layer_names import is_bookkeeping
 from trtview.model.layer import BITS, Layer, Tensor, precision_in
 from trtview.model.run import Run
 
@@ -125,7 +124,8 @@ class Workload:
 
     def _may_have_products(self, row: int) -> bool:
         layer = self._contents.layers[row]
-        is_unexplained = self._traits.kinds[row] is Kind.OTHER and not layer.info and not is_bookkeeping(layer)
+        is_unknown = self._traits.kinds[row] is Kind.OTHER and not layer.info
+        is_unexplained = is_unknown and not self._contents.is_bookkeeping(row)
         return self._traits.has_products(row) or is_unexplained or layer.is_opaque_region
 
     # From the model
@@ -174,7 +174,7 @@ class Workload:
 
     def _of_layer(self, row: int) -> Work:
         layer = self._contents.layers[row]
-        if layer.type in ("NoOp", "Constant") or is_bookkeeping(layer):
+        if layer.type in ("NoOp", "Constant") or self._contents.is_bookkeeping(row):
             return _NO_WORK
         moved = self._moved_bytes(row)
         if layer.is_opaque_region:

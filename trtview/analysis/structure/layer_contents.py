@@ -25,15 +25,21 @@ class LayerContents(LayerMembers):
             return Readable(f"{title} ({reformat.side} of {reformat.target})")
         if not layer.name.startswith(layer_names.GENERATED_PREFIXES):
             return Readable(layer.name)
-        if layer.type == "shape_call":
-            return Readable("shape call")
-        if layer_names.is_bookkeeping(layer):
-            return Readable("stream signal or wait")
+        if self.is_bookkeeping(row):
+            return Readable(self._bookkeeping_label(row))
         if layer.name.startswith(layer_names.KERNEL_PREFIXES):
             return readable(layer_names.stem(layer.name))
         if launches := self.launches_of.get(row):
             return readable(self.launches[launches[0]].name)
         return Readable(layer.type or layer.name)
+
+    def _bookkeeping_label(self, row: int) -> str:
+        layer = self.layers[row]
+        if layer_names.is_shape_call(layer):
+            return "shape call"
+        if layer.type or self.has_placed_launches:
+            return "stream signal or wait"
+        return layer.name  # with no type and no trace, it may as well be a gemm
 
     def reformat_change(self, row: int) -> str:
         """Says what a reformat changes, as in "FP32 > FP16". It is empty where the types are unknown."""

@@ -94,6 +94,10 @@ class LayerMembers:
     def kernel_count(self, rows: list[int]) -> int:
         return sum(self.launches[index].kind == "kernel" for index in self.launches_in(rows))
 
+    def is_bookkeeping(self, row: int) -> bool:
+        """Says whether it is one of Myelin's rows that do no work. A row with a kernel can be named like those."""
+        return layer_names.is_bookkeeping(self.layers[row]) and row not in self.launches_of
+
     def launches_nothing(self, row: int) -> bool:
         if self.has_placed_launches:
             return row not in self.launches_of

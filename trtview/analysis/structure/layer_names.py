@@ -25,6 +25,7 @@ _OLD_REFORMAT = re.compile(
     r"(?P<target>.*) (?P<side>input|output) (?:reformatter|to nvm|from nvm) ?(?P<slot>\d*)", re.S
 )
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
+_SHAPE_CALL_NAME = re.compile(r"__mye\d+_0_myl")
 _NO_WORK_TYPES = ("signal", "wait", "shape_call")
 
 # The members of a fused layer.
@@ -87,10 +88,16 @@ def is_copy(layer: Layer) -> bool:
 
 
 def is_bookkeeping(layer: Layer) -> bool:
-    """Says whether it is one of Myelin's rows that launch nothing."""
+    """Says whether it has the type, or else the name, of one of Myelin's rows that launch nothing."""
     if layer.type:
         return layer.type in _NO_WORK_TYPES
     return _BOOKKEEPING_NAME.match(layer.name) is not None
+
+
+def is_shape_call(layer: Layer) -> bool:
+    if layer.type:
+        return layer.type == "shape_call"
+    return _SHAPE_CALL_NAME.match(layer.name) is not None
 
 
 def stem(name: str) -> str:
