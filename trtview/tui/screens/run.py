@@ -95,7 +95,12 @@ class RunScreen(TabbedScreen):
         return dataclasses.replace(self._options, filter=self.filter_text)
 
     def _program_view(self) -> ProgramView:
-        view = ProgramView(profile=lambda: self.profile, live=lambda: self.live, choose=self.choose_run)
+        view = ProgramView(
+            profile=lambda: self.profile,
+            live=lambda: self.live,
+            choose=self.choose_run,
+            has_output="output" in self.tabs,
+        )
         view.rows.cursor = self.run_number
         return view
 

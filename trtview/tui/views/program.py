@@ -48,6 +48,7 @@ _COLUMNS = (
 _ALL_COLUMNS_FROM_WIDTH = 76
 _CONTENTS_FROM_WIDTH = 110
 _WAITING = "Waiting for the program to run a TensorRT engine."
+_WHERE_THE_OUTPUT_IS = "9 shows its output."
 
 
 def _width_of(columns: Sequence[_Column]) -> int:
@@ -68,16 +69,21 @@ def _gpu_share_bar(run: Run, width: int) -> Line:
 class EngineList(RowList):
     """A row for each run of a program. Moving the cursor chooses the run that the other views show."""
 
-    def __init__(self, runs: Callable[[], Sequence[Run]], choose: Callable[[int], None]) -> None:
+    def __init__(self, runs: Callable[[], Sequence[Run]], choose: Callable[[int], None], has_output: bool) -> None:
         super().__init__("main")
         self._runs = runs
         self._choose = choose
+        self._has_output = has_output
 
     def count(self) -> int:
         return sum(run.program is not None for run in self._runs())
 
     def empty_text(self) -> str:
-        return " ".join(self._runs()[0].warnings) or _WAITING
+        if warnings := self._runs()[0].warnings:
+            return " ".join(warnings)
+        if self._has_output:
+            return f"{_WAITING} {_WHERE_THE_OUTPUT_IS}"
+        return _WAITING
 
     def move_to(self, position: int) -> None:
         super().move_to(position)
@@ -106,10 +112,14 @@ class ProgramView(View):
     BINDINGS: ClassVar[list[BindingType]] = bindings_of("program")
 
     def __init__(
-        self, profile: Callable[[], Profile], live: Callable[[], LiveAnalysis], choose: Callable[[int], None]
+        self,
+        profile: Callable[[], Profile],
+        live: Callable[[], LiveAnalysis],
+        choose: Callable[[int], None],
+        has_output: bool,
     ) -> None:
         super().__init__()
-        self.rows = EngineList(lambda: profile().runs, choose)
+        self.rows = EngineList(lambda: profile().runs, choose, has_output)
         self._profile = profile
         self._live = live
         self._frames: FrameTimes | None = None
