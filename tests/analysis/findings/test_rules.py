@@ -94,6 +94,10 @@ def precisions(last):
     return layer_run((layer("a"), 1), (layer("b"), 1), (layer("c", precision=last), 1))
 
 
+def mostly_in(precision):
+    return layer_run((layer("a", precision=precision), 1), (layer("b", precision=precision), 1), (layer("c"), 1))
+
+
 def asked_for_fp16(precision):
     environment = Environment(build=BuildFacts(frozenset({"FP16"})))
     return layer_run((layer("a", precision=precision), 1), environment=environment)
@@ -260,3 +264,8 @@ def test_stalls_inside_inferences_are_not_blamed_on_the_program():
 def test_the_fp16_flag_is_advised_only_where_it_works(version, has_the_flag):
     run = layer_run((layer("a", precision="Float"), 1), environment=Environment(tensorrt=version))
     assert summarize(run)["findings"][0]["advice"].startswith("Build with --fp16") is has_the_flag
+
+
+@pytest.mark.parametrize("precision", ["Int8", "FP8", "Int4", "FP4"])
+def test_a_layer_that_missed_any_quantised_type_needs_qdq_nodes(precision):
+    assert "Q/DQ" in findings(mostly_in(precision))["precision-fallback"]["advice"]
