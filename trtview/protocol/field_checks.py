@@ -21,14 +21,14 @@ def check_for(hint: Any) -> Check:
         return _unchecked
     if hint == Array:
         return _instance_check(np.ndarray)
-    if typing.get_origin(hint):
-        return _container_check(typing.get_origin(hint), typing.get_args(hint))
+    if container := typing.get_origin(hint):
+        return _container_check(container, typing.get_args(hint))
     if dataclasses.is_dataclass(hint):
         return _dataclass_check(hint)
     if hint is float:
         return _check_float
     if issubclass(hint, Enum):
-        return typing.cast(Check, hint)
+        return typing.cast(Check, hint)  # calling an enum looks the value up, or raises
     if issubclass(hint, tuple):
         return _named_tuple_check(hint)
     return _instance_check(hint)
@@ -56,7 +56,8 @@ def _check_float(value: Any) -> float:
 
 
 def _container_check(container: Any, inner_hints: Any) -> Check:
-    if container is Union:
+    """Returns the check for a hint such as `list[int]`, which is given as `list` and `(int,)`."""
+    if container is Union:  # the only unions in messages are `Optional`
         return _optional_check(check_for(inner_hints[0]))
     if container is list:
         check_item = check_for(inner_hints[0])
@@ -82,6 +83,7 @@ def _optional_check(check_present: Check) -> Check:
 
 
 def _tuple_check(item_hints: Iterable[Any]) -> Check:
+    """Returns the check for a tuple of a fixed length. Items beyond that length are passed over."""
     item_checks = [check_for(hint) for hint in item_hints]
 
     def check(value: Any) -> Any:

@@ -13,6 +13,10 @@ from trtview.protocol import requests
 from trtview.protocol.codec import Message
 from trtview.tui.keys import NEEDS_A_LIVE_RUN
 
+_IDLE_GAP_S = 2.0
+_COLD_STARTS = 5
+_SHORTEST_KEEP_WARM_GAP_S = 1.0
+
 
 class Cure(NamedTuple):
     """A cure that the user can try: its name for the worker, and its words in the dialog."""
@@ -30,12 +34,11 @@ CURES_BY_KEY = {
     "r": Cure("runtime-cache", "a runtime cache, for TensorRT-RTX's start"),
 }
 EXPERIMENTS = {
-    "idle": requests.IdleOnce(2.0),
+    "idle": requests.IdleOnce(_IDLE_GAP_S),
     "sweep": requests.SweepIdleGaps(),
-    "cold": requests.RepeatColdStart(5),
+    "cold": requests.RepeatColdStart(_COLD_STARTS),
     "sizes": requests.SweepSizes(),
 }
-_SHORTEST_KEEP_WARM_GAP_S = 1.0
 
 
 class LiveControls:
@@ -64,11 +67,15 @@ class LiveControls:
         return bool(self.session)
 
     def toggle_freeze(self) -> str:
-        self.is_frozen = not self.is_frozen and not self.feed.has_ended
+        if self.feed.has_ended:
+            self.is_frozen = False
+        else:
+            self.is_frozen = not self.is_frozen
         return ""
 
     def toggle_pause(self) -> str:
-        if self.feed.has_ended or not (self.session or self.feed.is_replay):
+        can_pause = self.session or self.feed.is_replay
+        if self.feed.has_ended or not can_pause:
             return NEEDS_A_LIVE_RUN
         self._set_paused(not self.is_paused)
         return ""
@@ -106,8 +113,8 @@ class LiveControls:
     def try_cure(self, cure: str, analysis: RunAnalysis) -> str:
         """Starts a cure's trial. Keep-warm is tried at a gap that is known to hurt."""
         gap_s = _SHORTEST_KEEP_WARM_GAP_S
-        if analysis.idle:
-            gap_s = max(analysis.idle[0].onset_s or 0, gap_s)
+        if analysis.idle and (onset_s := analysis.idle[0].onset_s):
+            gap_s = max(gap_s, onset_s)
         return self.start(requests.TryCure(cure, gap_s))
 
     def start(self, request: Message) -> str:
@@ -118,7 +125,8 @@ class LiveControls:
             self._set_paused(False)
         self.is_frozen = False
         self.session.send(request)
-        if self.feed.status.text:
+        is_busy = bool(self.feed.status.text)
+        if is_busy:
             return "It will start when the current step ends."
         return ""
 

@@ -1,6 +1,7 @@
 """The leaves of a run, and their times.
 
-A leaf is an index into the layers followed by the launches, so that one array holds a figure for all of them.
+A leaf is a layer or a kernel's launch. The layers are numbered first and the launches after them, so that one array
+holds a figure for all of them.
 """
 
 from __future__ import annotations
@@ -47,11 +48,9 @@ def leaf_percents(run: Run, basis: str | None) -> Array:
     layer_count = len(run.layers)
     percents = np.full(len(values), np.nan)
     if basis == "kernel":
-        whole_ms = values[layer_count:].sum()
-        if whole_ms > 0:
-            percents = 100 * values / whole_ms
-    else:
-        layer_percents = run.layer_percent(basis)
-        if layer_percents is not None:
-            percents[:layer_count] = layer_percents
+        all_launches_ms = values[layer_count:].sum()  # the layers hold the same time again
+        if all_launches_ms > 0:
+            percents = 100 * values / all_launches_ms
+    elif (layer_percents := run.layer_percent(basis)) is not None:
+        percents[:layer_count] = layer_percents
     return percents

@@ -14,9 +14,12 @@ from trtview.analysis.structure.tree_node import Node
 
 
 def module_tree(contents: LayerContents, leaves: Sequence[int]) -> Node:
-    """Returns the root. The leaves' nodes have the kind "layer" and no label, even those of a region's kernels."""
+    """Builds the tree of modules over those leaves, and returns its root.
+
+    Each leaf's node has the kind "layer" and no label, even where it is a region's kernel.
+    """
     placed = [PlacedLeaf(_with_containers(contents.traits.module(leaf)), leaf) for leaf in leaves]
-    if any(member.path for member in placed):
+    if any(member.path for member in placed):  # where no module is known, the tree stays flat
         placed = [PlacedLeaf(member.path or (UNATTRIBUTED,), member.leaf) for member in placed]
     return Node("group", "model", leaves, partial(_children, placed))
 
@@ -42,7 +45,11 @@ def _children(placed: list[PlacedLeaf]) -> list[Node]:
             nodes.append(Node("layer", "", (member.leaf,)))
     for name, members in modules.items():
         nodes.append(Node("group", name, [member.leaf for member in members], partial(_children, members)))
+    return _in_running_order(nodes, placed)
 
+
+def _in_running_order(nodes: list[Node], placed: list[PlacedLeaf]) -> list[Node]:
+    """Sorts the nodes by when they run, with the unattributed last."""
     position_of = {member.leaf: position for position, member in enumerate(placed)}
 
     def running_order(node: Node) -> tuple[bool, int]:

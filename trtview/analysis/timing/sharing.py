@@ -10,7 +10,7 @@ from trtview.model.run import Run
 from trtview.model.stats import median
 
 _FEWEST = 10  # inferences of each kind
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.05  # of the inferences, that ran beside other work
 
 
 class Sharing(NamedTuple):
@@ -26,15 +26,22 @@ class Sharing(NamedTuple):
 
 
 def sharing_of(run: Run) -> Sharing | None:
-    """Compares inferences of its commonest input size."""
+    """Compares the inferences beside other work with those alone, at the commonest input size.
+
+    It returns None where the engine seldom shares the GPU.
+    """
     samples = run.samples
     is_timed = run.warm & np.isfinite(samples["compute_ms"]) & np.isfinite(samples["other_streams"])
     if not is_timed.any():
         return None
-    is_timed &= samples["size"] == np.argmax(np.bincount(samples["size"][is_timed]))
-    is_beside = samples["other_streams"][is_timed] > 0
-    times_ms = samples["compute_ms"][is_timed]
-    if is_beside.sum() < _FEWEST or is_beside.mean() < _LEAST_SHARE:
+    commonest_size = np.argmax(np.bincount(samples["size"][is_timed]))
+    is_compared = is_timed & (samples["size"] == commonest_size)
+    times_ms = samples["compute_ms"][is_compared]
+    is_beside = samples["other_streams"][is_compared] > 0
+    beside_ms = times_ms[is_beside]
+    alone_ms = times_ms[~is_beside]
+    share = len(beside_ms) / len(times_ms)
+    if len(beside_ms) < _FEWEST or share < _LEAST_SHARE:
         return None
-    alone_ms = median(times_ms[~is_beside]) if (~is_beside).sum() >= _FEWEST else None
-    return Sharing(float(is_beside.mean()), float(np.median(times_ms[is_beside])), alone_ms)
+    usual_alone_ms = median(alone_ms) if len(alone_ms) >= _FEWEST else None
+    return Sharing(share, float(np.median(beside_ms)), usual_alone_ms)

@@ -15,11 +15,11 @@ from trtview.wording.quantities import counted, duration_text
 
 FALLEN_SHARE = 0.9  # of a usual reading
 _LEAST_SHARE = 0.5  # of the extra time
-_LITTLE_SHARE = 0.25
+_LITTLE_SHARE = 0.25  # of the extra time
 _SELDOM_SHARE = 0.3  # of the inferences
 _TELEMETRY_WITHIN_S = 1.0
 _PROCESS_LIST_WITHIN_S = 2.5
-_ROWS_FOR_A_MEDIAN = 2000
+_ROWS_FOR_A_USUAL_VALUE = 2000  # few, as the usual clock is worked out again for each spike
 
 
 class Cause(Enum):
@@ -54,6 +54,14 @@ class Cure(NamedTuple):
 
     title: str
     advice: str
+
+
+class _HostCause(NamedTuple):
+    """A cause, the field of `Evidence` that holds its time, and its words."""
+
+    cause: Cause
+    column: str
+    pattern: str
 
 
 UNEXPLAINED = Explanation(Cause.UNEXPLAINED, "unexplained")
@@ -120,13 +128,13 @@ CURES = {
 
 # In the order in which they are tried: an allocation takes page faults, and a quota deschedules.
 _ON_THE_HOST = (
-    (Cause.QUOTA, "throttled_ms", "the CPU quota held the thread for {time}"),
-    (Cause.DESCHEDULED, "descheduled_ms", "the thread was descheduled for {time}"),
-    (Cause.HYPERVISOR, "stolen_ms", "the hypervisor took the CPU for {time}"),
-    (Cause.LOAD, "load_ms", "a module load or compilation took {time}"),
-    (Cause.ALLOCATION, "allocation_ms", "an allocation or a free took {time}"),
-    (Cause.PAGE_FAULTS, "paging_ms", "the thread took {faults}"),
-    (Cause.QUEUED, "queued_ms", "it queued behind about {time} of earlier inferences"),
+    _HostCause(Cause.QUOTA, "throttled_ms", "the CPU quota held the thread for {time}"),
+    _HostCause(Cause.DESCHEDULED, "descheduled_ms", "the thread was descheduled for {time}"),
+    _HostCause(Cause.HYPERVISOR, "stolen_ms", "the hypervisor took the CPU for {time}"),
+    _HostCause(Cause.LOAD, "load_ms", "a module load or compilation took {time}"),
+    _HostCause(Cause.ALLOCATION, "allocation_ms", "an allocation or a free took {time}"),
+    _HostCause(Cause.PAGE_FAULTS, "paging_ms", "the thread took {faults}"),
+    _HostCause(Cause.QUEUED, "queued_ms", "it queued behind about {time} of earlier inferences"),
 )
 
 
@@ -138,39 +146,51 @@ class Usual(NamedTuple):
 
     @classmethod
     def among(cls, rows: Array) -> Usual:
-        picked = evenly_picked(rows, _ROWS_FOR_A_MEDIAN)
+        picked = evenly_picked(rows, _ROWS_FOR_A_USUAL_VALUE)
         evidence = Evidence(*(float(np.median(np.nan_to_num(picked[name]))) for name in Evidence._fields))
         return cls(evidence, float(np.mean(picked["other_streams"] > 0)))
 
+    def excess_ms(self, row: np.void, column: str) -> float:
+        """Returns how far one of a row's times is above the usual. It is NaN where that was not watched."""
+        return float(row[column] - getattr(self.evidence, column))
+
 
 def cause_on_the_host(row: np.void, usual: Usual, extra_ms: float) -> Explanation | None:
+    """Returns the first cause on the host that covers enough of the extra time."""
     for cause, column, pattern in _ON_THE_HOST:
-        if row[column] - getattr(usual.evidence, column) >= _LEAST_SHARE * extra_ms:
+        if usual.excess_ms(row, column) >= _LEAST_SHARE * extra_ms:
             faults = counted(int(np.nan_to_num(row["page_faults"], posinf=0, neginf=0)), "page fault")
             return Explanation(cause, pattern.format(time=duration_text(float(row[column])), faults=faults))
     return None
 
 
 def cause_in_own_code(row: np.void, usual: Usual, extra_ms: float) -> Explanation | None:
-    """Call it where the time was in none of CUDA's calls. It needs to know that little else held the thread."""
-    held_ms = sum(row[column] - getattr(usual.evidence, column) for _, column, _ in _ON_THE_HOST if row[column] > 0)
-    if math.isnan(row["slept_ms"]) or held_ms > _LITTLE_SHARE * extra_ms:
+    """Blames the program's own code, if the thread was watched and little else held it.
+
+    It is only for extra time that was in none of CUDA's calls.
+    """
+    is_watched = not math.isnan(row["slept_ms"])
+    held_ms = sum(usual.excess_ms(row, each.column) for each in _ON_THE_HOST if row[each.column] > 0)
+    if not is_watched or held_ms > _LITTLE_SHARE * extra_ms:
         return None
-    slept_ms = row["slept_ms"] - usual.evidence.slept_ms
+    slept_ms = usual.excess_ms(row, "slept_ms")
     if slept_ms >= _LEAST_SHARE * extra_ms:
         return Explanation(Cause.OWN_CODE, f"the program's own code slept or blocked for {duration_text(slept_ms)}")
     return Explanation(Cause.OWN_CODE, "the program's own code: the thread was running")
 
 
 def cause_on_the_gpu(row: np.void, usual: Usual, telemetry: Array) -> Explanation | None:
-    if row["other_streams"] > 0 and usual.share_beside_other_streams <= _SELDOM_SHARE:
+    """Looks for another stream's work, then for a fallen clock, and then for another process."""
+    is_beside_a_stream = row["other_streams"] > 0
+    if is_beside_a_stream and usual.share_beside_other_streams <= _SELDOM_SHARE:
         return Explanation(Cause.OTHER_STREAM, "another stream had work on the GPU")
     if not len(telemetry):
         return None
     if fallen := _fallen_clock(telemetry, row["at_s"]):
         return fallen
-    others = telemetry["other_processes"][np.abs(telemetry["at_s"] - row["at_s"]) < _PROCESS_LIST_WITHIN_S]
-    if (others > 0).any() and not row["other_streams"] > 0:  # with both, it could be either
+    is_near = np.abs(telemetry["at_s"] - row["at_s"]) < _PROCESS_LIST_WITHIN_S
+    others = telemetry["other_processes"][is_near]
+    if (others > 0).any() and not is_beside_a_stream:  # with both, it could be either
         return Explanation(Cause.OTHER_PROCESS, f"GPU shared with {np.nanmax(others):.0f} other process(es)")
     return None
 
@@ -179,9 +199,10 @@ def _fallen_clock(telemetry: Array, at_s: float) -> Explanation | None:
     """Looks for a low clock in the reading that follows a spike."""
     following = int(np.searchsorted(telemetry["at_s"], at_s))
     reading = telemetry[min(following, len(telemetry) - 1)]
-    usual_mhz = median(evenly_picked(telemetry["sm_mhz"], _ROWS_FOR_A_MEDIAN))
+    usual_mhz = median(evenly_picked(telemetry["sm_mhz"], _ROWS_FOR_A_USUAL_VALUE))
     is_near = abs(reading["at_s"] - at_s) <= _TELEMETRY_WITHIN_S
-    if not is_near or not usual_mhz or not reading["sm_mhz"] < FALLEN_SHARE * usual_mhz:
+    has_fallen = usual_mhz and reading["sm_mhz"] < FALLEN_SHARE * usual_mhz
+    if not is_near or not has_fallen:
         return None
     clocks = f"{reading['sm_mhz']:.0f} of {usual_mhz:.0f} MHz"
     if reasons := throttle_names(reading["throttle_bits"]):

@@ -11,12 +11,16 @@ from trtview.report.lines import Line
 
 DOTS_ACROSS = 2
 DOTS_DOWN = 4
-_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]], np.uint8)  # from the bottom left
+# The bit that Unicode gives each dot of a character, by row from the bottom and then by column.
+_BITS = np.array([[0x40, 0x80], [0x04, 0x20], [0x02, 0x10], [0x01, 0x08]], np.uint8)
 _GLYPHS = [" ", *map(chr, range(0x2801, 0x2900))]  # by their bits
 
 
 class Dots:
-    """A canvas whose dots and rows count from the bottom. A character has one style, the last that was given."""
+    """A canvas whose dots and rows count from the bottom. A character has one style, the last that was given.
+
+    `columns` and `rows` count characters. `width`, `height`, `x` and `y` count dots.
+    """
 
     def __init__(self, columns: int, rows: int) -> None:
         self.columns = max(columns, 1)
@@ -31,7 +35,8 @@ class Dots:
     def add(self, x: Array, y: Array, style: str) -> None:
         """Sets the dots at these places."""
         characters = (y // DOTS_DOWN, x // DOTS_ACROSS)
-        np.bitwise_or.at(self._bits, characters, _BITS[y % DOTS_DOWN, x % DOTS_ACROSS])
+        bits = _BITS[y % DOTS_DOWN, x % DOTS_ACROSS]
+        np.bitwise_or.at(self._bits, characters, bits)  # `|=` would keep only one of a character's dots
         self._styles[characters] = style
 
     def is_empty(self, column: int, row: int, length: int = 1) -> bool:
@@ -67,6 +72,7 @@ class Dots:
         return [self._line(row) for row in reversed(range(self.rows))]
 
     def _line(self, row: int) -> Line:
+        """Returns a row, with a span for each stretch of one style."""
         glyphs = [text or _GLYPHS[bits] for text, bits in zip(self._text[row].tolist(), self._bits[row].tolist())]
         line: Line = []
         start = 0

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trtview.model.samples import State, is_throttled
 from trtview.model.stats import Array
 from trtview.report.lines import Line, Span
-from trtview.report.timeline import Timeline
+from trtview.report.timeline import FIRST_RUN, SHAPE_CHANGE, SPIKE, WAKE_UP, Timeline
 from trtview.tui.plots.dots import DOTS_ACROSS, Dots
 from trtview.tui.plots.scales import Scale, axis_under_plot, most_ticks_in, round_step, with_vertical_axis
 from trtview.wording.quantities import duration_text, number_text
 
 LEFT_MARGIN = 8
 RIGHT_MARGIN = 10
-_DOTS_PER_COLUMN = 16
+_DOTS_PER_COLUMN = 16  # that are drawn besides the slowest
 _LOG_ABOVE_RATIO = 6
 _MOST_CALLOUTS = 12
 _READING_HOLDS_S = 1.0
-_FIRST_RUN = "F"
-_SPIKE = "!"
 _THROTTLED = "T"
-_MARK_STYLES = {_THROTTLED: "warn", _SPIKE: "bad", "S": "bold good", "I": "bold warn", _FIRST_RUN: "bad"}
+_MARK_STYLES = {_THROTTLED: "warn", SPIKE: "bad", SHAPE_CHANGE: "bold good", WAKE_UP: "bold warn", FIRST_RUN: "bad"}
+
+
+class _Occasion(NamedTuple):
+    """An iteration whose mark says why it was slow."""
+
+    mark: str
+    position: int
 
 
 def whole_window(timeline: Timeline, is_growing: bool) -> Scale:
@@ -30,9 +37,12 @@ def whole_window(timeline: Timeline, is_growing: bool) -> Scale:
     last_s = float(timeline.at_s[-1])
     span_s = max(last_s - first_s, 1e-4)
     if not is_growing:
-        return Scale(first_s - span_s / 200, last_s + span_s / 200)
-    growth_s = round_step(max(span_s / 4, 2.0))
-    return Scale(first_s - growth_s / 50, first_s + (span_s // growth_s + 1) * growth_s)
+        margin_s = span_s / 200
+        return Scale(first_s - margin_s, last_s + margin_s)
+    growth_s = round_step(max(span_s / 4, 2.0))  # the window widens by this much at a time
+    margin_s = growth_s / 50
+    rounded_span_s = (span_s // growth_s + 1) * growth_s
+    return Scale(first_s - margin_s, first_s + rounded_span_s)
 
 
 class LatencyPlot:
@@ -51,6 +61,7 @@ class LatencyPlot:
         self.is_log = is_log
 
     def _range_to_show(self) -> Scale:
+        """Returns a range that holds the times in view, and leaves some room around the usual time."""
         ms = self._times_to_fit()
         usual_ms = float(ms[0])
         if self._warm and self._warm.median:
@@ -63,7 +74,7 @@ class LatencyPlot:
         if not len(ms):
             return np.asarray(self.timeline.ms[:1])
         is_later = self.timeline.states[self.part] != State.WARM_UP
-        is_later[self._marked(_FIRST_RUN) - self.in_view.start] = False
+        is_later[self._marked(FIRST_RUN) - self.in_view.start] = False
         if is_later.any():
             ms = ms[is_later]
         return np.asarray(ms)
@@ -91,8 +102,11 @@ class LatencyPlot:
         labels = self._draw_percentiles(dots, scale)
         if selected is not None:
             dots.rule_column(int(self.column_of(selected)), "│", "dim")
-        lines = [[*line, labels.get(rows - 1 - y, ("", ""))] for y, line in enumerate(dots.lines())]
-        return [[_unit_label("ms"), (" ", "dim"), *self._marks_line()], *with_vertical_axis(lines, scale, LEFT_MARGIN)]
+        lines = dots.lines()
+        for row, line in enumerate(reversed(lines)):
+            line.append(labels.get(row, ("", "")))
+        marks = [_unit_label("ms"), (" ", "dim"), *self._marks_line()]
+        return [marks, *with_vertical_axis(lines, scale, LEFT_MARGIN)]
 
     def _dot_edges_s(self, dots: Dots) -> Array:
         """Returns the time at which each column of dots begins."""
@@ -103,17 +117,18 @@ class LatencyPlot:
         ms = self.timeline.ms[self.part]
         starts = np.searchsorted(self.timeline.at_s[self.part], self._dot_edges_s(dots))
         counts = np.diff(starts, append=len(ms))
-        x = np.flatnonzero(counts)
+        x = np.flatnonzero(counts)  # the columns that hold any iteration
         peaks_ms = np.maximum.reduceat(ms, starts[x])
         dots.add(x, scale.place(peaks_ms, dots.height), "dim")
-        sampled = starts[x, None] + counts[x, None] * np.arange(_DOTS_PER_COLUMN) // _DOTS_PER_COLUMN
+        offsets = counts[x, None] * np.arange(_DOTS_PER_COLUMN) // _DOTS_PER_COLUMN  # a row of them for each column
+        sampled = starts[x, None] + offsets
         dots.add(np.repeat(x, _DOTS_PER_COLUMN), scale.place(ms[sampled.ravel()], dots.height), "accent")
 
     def _draw_marked(self, dots: Dots, scale: Scale) -> None:
         for mark in self.timeline.marks:
             positions = self._marked(mark)
             ms = self.timeline.ms[positions]
-            point = "•" if mark == _SPIKE else "●"
+            point = "•" if mark == SPIKE else "●"
             places = set(zip(self.column_of(positions), scale.place(ms, dots.rows), ms > scale.high))
             for column, row, is_off_the_scale in places:
                 glyph = "↑" if is_off_the_scale else point
@@ -137,19 +152,19 @@ class LatencyPlot:
         return labels
 
     def _marks_line(self) -> Line:
-        """Returns the line above the plot. Where marks compete for a column, a spike's comes last."""
+        """Returns the line above the plot. A spike is marked only in a column that has no other mark."""
         dots = Dots(self.columns, 1)
         for column in self._throttled_columns():
             dots.write(column, 0, _THROTTLED, _MARK_STYLES[_THROTTLED])
         occasions = self._occasions()
-        for column, (mark, _) in occasions.items():
-            dots.write(column, 0, mark, _MARK_STYLES[mark])
+        for column, occasion in occasions.items():
+            dots.write(column, 0, occasion.mark, _MARK_STYLES[occasion.mark])
         for column in sorted(occasions)[-_MOST_CALLOUTS:]:
             mark, position = occasions[column]
             self._write_callout(dots, column + 1, position, _MARK_STYLES[mark].removeprefix("bold "))
-        for column in set(self.column_of(self._marked(_SPIKE)).tolist()):
+        for column in set(self.column_of(self._marked(SPIKE)).tolist()):
             if dots.is_empty(column, 0):
-                dots.write(column, 0, _SPIKE, _MARK_STYLES[_SPIKE])
+                dots.write(column, 0, SPIKE, _MARK_STYLES[SPIKE])
         return dots.lines()[0]
 
     def _throttled_columns(self) -> set[int]:
@@ -158,14 +173,14 @@ class LatencyPlot:
         in_view_s = at_s[(at_s >= self.window.low) & (at_s <= self.window.high)]
         return set(self.window.place(in_view_s, self.columns).tolist())
 
-    def _occasions(self) -> dict[int, tuple[str, int]]:
-        """Returns, by column, the last mark that is no mere spike, and its position."""
+    def _occasions(self) -> dict[int, _Occasion]:
+        """Returns the marked iterations by column, without the spikes. Of several in a column, the last is kept."""
         occasions = {}
         for mark in self.timeline.marks:
-            if mark != _SPIKE:
+            if mark != SPIKE:
                 positions = self._marked(mark)
                 for column, position in zip(self.column_of(positions).tolist(), positions.tolist()):
-                    occasions[column] = (mark, position)
+                    occasions[column] = _Occasion(mark, position)
         return occasions
 
     def _write_callout(self, dots: Dots, column: int, position: int, style: str) -> None:
@@ -186,9 +201,11 @@ class LatencyPlot:
         dots = Dots(self.columns, rows)
         at_s = self._dot_edges_s(dots)
         dot_s = self.window.span / dots.width
+        # Each column of dots shows the latest reading before its end, unless that is stale.
         latest = np.maximum(np.searchsorted(known["at_s"], at_s + dot_s) - 1, 0)
         age_s = np.abs(at_s - known["at_s"][latest])
-        x = np.flatnonzero(age_s < max(_READING_HOLDS_S, dot_s * DOTS_ACROSS))
+        holds_s = max(_READING_HOLDS_S, dot_s * DOTS_ACROSS)
+        x = np.flatnonzero(age_s < holds_s)
         values = known[field][latest[x]]
         scale = Scale(0, 1.02 * float(known[field].max()))
         dots.add(x, scale.place(values, dots.height), style)

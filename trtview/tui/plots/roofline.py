@@ -15,8 +15,10 @@ from trtview.tui.plots.scales import Scale, axis_under_plot, with_vertical_axis
 from trtview.wording.quantities import number_text
 
 _LEFT_MARGIN = 7
+_ROOM_BELOW = 1.3
 _GLYPHS_FROM_SHARE = {0.05: "◉", 0.015: "●", 0.0: "•"}
-_MOST_CLICK_DISTANCE = 2  # in columns, of which a row counts two
+_MOST_CLICK_COLUMNS = 2
+_COLUMNS_AS_LONG_AS_A_ROW = 2
 
 
 class Place(NamedTuple):
@@ -27,7 +29,7 @@ class Place(NamedTuple):
 
 
 class RooflinePlot:
-    """The places of the points whose work is known. Points come costliest first."""
+    """Draws the layers whose work is known, and finds the one at a click. It takes the points costliest first."""
 
     def __init__(
         self, points: Sequence[Point], roofs_tflops: Mapping[str, float], tbps: float | None, width: int, height: int
@@ -37,18 +39,20 @@ class RooflinePlot:
         self._columns = max(width - _LEFT_MARGIN - 1, 1)
         self._rows = max(height - 2, 1)
         self._points: list[Point] = []
-        xs = []
-        ys = []
+        intensities = []  # in FLOPs for each byte
+        speeds = []  # in TFLOPS
         for point in points:
             if point.flops_per_byte and point.tflops:
                 self._points.append(point)
-                xs.append(point.flops_per_byte)
-                ys.append(point.tflops)
+                intensities.append(point.flops_per_byte)
+                speeds.append(point.tflops)
         roofs = list(self._roofs_tflops.values())
-        ridges = [roof / self._tbps for roof in roofs]
-        self._x = Scale(min(xs + ridges) / 1.3, max(xs + ridges) * 2, is_log=True).rounded_out(0)
-        self._y = Scale(min(ys + roofs) / 1.3, max(ys + roofs) * 1.5, is_log=True).rounded_out(0)
-        self.places = {point.leaf: self._place(x, y) for point, x, y in zip(self._points, xs, ys)}  # by leaf
+        ridges = [roof / self._tbps for roof in roofs]  # where each roof turns flat
+        self._x = _log_scale_around(intensities + ridges, room_above=2)
+        self._y = _log_scale_around(speeds + roofs, room_above=1.5)
+        self.places: dict[int, Place] = {}  # by leaf
+        for point, intensity, speed in zip(self._points, intensities, speeds):
+            self.places[point.leaf] = self._place(intensity, speed)
 
     def _place(self, flops_per_byte: float, tflops: float) -> Place:
         return Place(int(self._x.place(flops_per_byte, self._columns)), int(self._y.place(tflops, self._rows)))
@@ -60,10 +64,10 @@ class RooflinePlot:
 
         def distance(leaf: int) -> int:
             place = self.places[leaf]
-            return abs(place.column - column) + 2 * abs(place.row - row)
+            return abs(place.column - column) + _COLUMNS_AS_LONG_AS_A_ROW * abs(place.row - row)
 
         nearest = min(self.places, key=distance)
-        return nearest if distance(nearest) <= _MOST_CLICK_DISTANCE else None
+        return nearest if distance(nearest) <= _MOST_CLICK_COLUMNS else None
 
     def lines(self, styles: Mapping[int, str], selected: int | None, label: str) -> list[Line]:
         """Returns the plot and its axes. `styles` is by leaf, and `label` stands beside the selected one."""
@@ -80,7 +84,8 @@ class RooflinePlot:
 
     def _draw_roofs(self, dots: Dots) -> None:
         x = np.arange(dots.width)
-        flops_per_byte = self._x.low * (self._x.high / self._x.low) ** ((x + 0.5) / dots.width)
+        fractions_of_the_axis = (x + 0.5) / dots.width
+        flops_per_byte = self._x.low * (self._x.high / self._x.low) ** fractions_of_the_axis
         for roof in self._roofs_tflops.values():
             tflops = np.minimum(flops_per_byte * self._tbps, roof)
             is_in_view = tflops >= self._y.low
@@ -96,13 +101,21 @@ class RooflinePlot:
                 dots.write(column, row, text, "dim")
 
     def _draw_points(self, dots: Dots, styles: Mapping[int, str]) -> None:
-        """Draws the points. Where several meet, the glyph weighs them all, and the costliest colours it."""
+        """Draws the points. Where several meet, their summed share picks the glyph, and the costliest its colour."""
         shares: dict[Place, float] = defaultdict(float)
         for point in reversed(self._points):
             place = self.places[point.leaf]
             shares[place] += point.share
-            glyph = next(glyph for least, glyph in _GLYPHS_FROM_SHARE.items() if shares[place] >= least)
-            dots.write(place.column, place.row, glyph, styles[point.leaf])
+            dots.write(place.column, place.row, _glyph_for(shares[place]), styles[point.leaf])
+
+
+def _log_scale_around(values: list[float], room_above: float) -> Scale:
+    """Returns a scale that holds the values, with room to spare at both ends. The room is a factor."""
+    return Scale(min(values) / _ROOM_BELOW, max(values) * room_above, is_log=True).rounded_out(0)
+
+
+def _glyph_for(share: float) -> str:
+    return next(glyph for least, glyph in _GLYPHS_FROM_SHARE.items() if share >= least)
 
 
 def _point_out(dots: Dots, place: Place, style: str, label: str) -> None:
@@ -110,6 +123,7 @@ def _point_out(dots: Dots, place: Place, style: str, label: str) -> None:
     column, row = place
     dots.write(column, row, "◆", f"{style} reverse")
     text = f" {label} "
+    # To its right or left, and failing that in a row nearby.
     starts = [Place(column + 1, row), Place(column - len(text), row)]
     for other_row in (row - 1, row + 1, row - 2):
         starts += [Place(column - 1, other_row), Place(column - len(text) + 2, other_row)]

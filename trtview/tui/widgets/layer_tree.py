@@ -68,6 +68,7 @@ class LayerTree(RowList):
 
     @property
     def colouring(self) -> Colouring:
+        """The rows' colours, which are made again when the layers, the basis or the choice of colours changes."""
         wanted = (self.tree_rows.tree.contents, self.times.basis, self.colour_by)
         colouring = self._colouring
         if not colouring or (colouring.contents, colouring.basis, colouring.by) != wanted:
@@ -87,9 +88,10 @@ class LayerTree(RowList):
         if not (is_new_tree or is_new_basis or is_new_snapshot):
             return
         self._times = LeafTimes(run, basis)
-        outlasts_its_basis = self._is_touched and tree.grouping == "structure" and not run.has_unplaced_trace
+        # The structure has the same rows on every basis, so what the user opened in it can stay open.
+        can_keep_the_tree = self._is_touched and tree.grouping == "structure" and not run.has_unplaced_trace
         is_settling = not self._is_touched and (run.times.inferences or 0) < _SORTS_ITSELF_BELOW_INFERENCES
-        if is_new_tree or (is_new_basis and not outlasts_its_basis):
+        if is_new_tree or (is_new_basis and not can_keep_the_tree):
             self._start_again(self._times)
         elif is_new_basis or is_settling:
             self._sort()
@@ -103,10 +105,11 @@ class LayerTree(RowList):
 
     def _start_again(self, times: LeafTimes) -> None:
         """Builds a new tree, with the old one's order and filter."""
-        self._tree_rows = TreeRows(Tree(self.live.latest.contents, self._grouping, times.basis), self._tree_rows)
+        tree = Tree(self.live.latest.contents, self._grouping, times.basis)
+        self._tree_rows = TreeRows(tree, self._tree_rows)
         self._tree_rows.open_heaviest_path(times.ms)
         self._tree_rows.sort(times)
-        with contextlib.suppress(InputError):  # too slow for these rows, and so left off
+        with contextlib.suppress(InputError):  # a filter that is too slow on the new rows is left off
             self._tree_rows.set_filter(self.filter)
         self.cursor = 0
         self.scroll_y = 0
@@ -194,8 +197,10 @@ class LayerTree(RowList):
             self._tree_rows.set_open(node, is_open)
             self._is_touched = True
         elif node.parent and not is_open:
-            fallback = 0 if node.depth else self.cursor
-            self.move_to(self._tree_rows.rows.find(node.parent) or fallback)
+            if node.depth:
+                self._go_to(node.parent)
+            else:  # the root has no row
+                self.move_to(self.cursor)
 
     def next_grouping(self) -> None:
         self._grouping = GROUPINGS[(GROUPINGS.index(self._grouping) + 1) % len(GROUPINGS)]
@@ -224,11 +229,16 @@ class LayerTree(RowList):
         self._sort()
 
     def click_title(self, x: int) -> None:
+        """Sorts by the column at `x`. A second click reverses the order."""
         key = self._key_of_column_at(x)
         if key in ("share", "bar"):
             key = "time"
-        if key in SORT_KEYS:
-            self.sort_by(key, is_reversed=key == self.tree_rows.sort_key and not self.tree_rows.is_reversed)
+        if key not in SORT_KEYS:
+            return
+        if key == self.tree_rows.sort_key:
+            self.sort_by(key, is_reversed=not self.tree_rows.is_reversed)
+        else:
+            self.sort_by(key, is_reversed=False)
 
     def _key_of_column_at(self, x: int) -> str:
         end = 0
