@@ -45,7 +45,7 @@ def test_a_rate_is_no_option_for_a_live_engine_alone():
 
 
 @pytest.mark.slow
-def test_a_search_records_reopens_and_goes_into_every_format(engine, tmp_path):
+def test_a_search_records_reopens_and_goes_into_every_format(engine, tmp_path, simulated_workers):
     kept = tmp_path / "search.trtview"
     result = search(engine, *BRIEF, "--budget=2s", "--batches=2,8", "--useCudaGraph", "--rate=1e5", "--record", kept)
     assert result["budget_ms"] == 2000
@@ -68,7 +68,7 @@ def test_a_search_records_reopens_and_goes_into_every_format(engine, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cuda", ["cuda-bindings", "pycuda"])
-def test_an_engine_that_cannot_be_captured_is_searched_with_plain_launches(engine, cuda):
+def test_an_engine_that_cannot_be_captured_is_searched_with_plain_launches(engine, cuda, simulated_workers):
     result = search(engine, *BRIEF, "--batches=4", "--offer=200", f"--cuda={cuda}", env={"DOUBLE_NO_CAPTURE": "1"})
     assert "cannot be captured" in result["points"][0]["problem"]
     assert not result["knee"]["cuda_graph"]
@@ -109,7 +109,7 @@ def test_the_plot_fills_in_and_the_answer_is_printed_after_it(engine):
         ("--rate=1 --offer=1", "tries only one load"),
     ],
 )
-def test_what_cannot_be_searched_says_why(engine, flags, words):
+def test_what_cannot_be_searched_says_why(engine, flags, words, simulated_workers):
     assert words in in_process("capacity", engine, *flags.split(), status=2).stderr
 
 

@@ -83,7 +83,7 @@ def test_a_flag_that_is_not_taken_gets_its_reason(argument, words):
 
 
 @pytest.mark.slow
-def test_a_pasted_line_builds_saves_and_runs(tmp_path, monkeypatch):
+def test_a_pasted_line_builds_saves_and_runs(tmp_path, monkeypatch, simulated_workers):
     monkeypatch.chdir(tmp_path)
     write_onnx(tmp_path / "m.onnx", [("r", "Relu")])
     log = write(tmp_path, "builds", "")

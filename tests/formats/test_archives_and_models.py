@@ -63,7 +63,7 @@ def test_a_plan_stored_as_bytes_comes_out_intact(tmp_path, protocol, kind):
 
 
 @pytest.mark.slow
-def test_several_engines_are_listed_and_one_is_picked(tmp_path, doubles):
+def test_several_engines_are_listed_and_one_is_picked(tmp_path, simulated_workers):
     path = write(tmp_path, "m.ep", zipped({"data.pkl": pickle.dumps([state(name) for name in PLANS], 2)}))
     message = in_process(path, status=2).stderr
     assert "1: block_0" in message

@@ -8,7 +8,7 @@ import pytest
 
 import trtview as package
 from tests.analysis.findings.test_rules import CASES, TESTED_WITH_PROGRAMS
-from tests.helpers import BERT, ROOT, SAMPLES, TRTEXEC, in_process, trtview
+from tests.helpers import BERT, ROOT, SAMPLES, TRTEXEC, in_process
 from tests.plans import write_plan
 from trtview.cli import main
 from trtview.cli.parser import Parser
@@ -68,7 +68,8 @@ def test_the_other_commands_parse(command, monkeypatch):
     [line for line in NEED_YOUR_FILES if not re.search(NOT_ONLY_ENGINES, line)],
 )
 @pytest.mark.slow
-def test_those_that_take_only_engines_run(command, doubles, tmp_path):
+def test_those_that_take_only_engines_run(command, simulated_workers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name in re.findall(r"\w+\.engine", command):
         write_plan(tmp_path, name)
     arguments = shlex.split(command)[1:]
@@ -78,7 +79,7 @@ def test_those_that_take_only_engines_run(command, doubles, tmp_path):
     if "--fail-above" in command:
         arguments.append("--time-limit=0")
         status = None  # so brief a gate can go either way
-    done = trtview(*arguments, cwd=tmp_path, status=status)
+    done = in_process(*arguments, status=status)
     assert done.stdout or "Recorded" in done.stderr or (tmp_path / "report.html").stat().st_size
 
 
@@ -125,9 +126,8 @@ def test_the_documented_findings_are_the_real_ones():
     assert set(re.findall(r"(?m)^\| `([a-z0-9-]+)`", page("findings.md"))) == {*CASES, *TESTED_WITH_PROGRAMS}
 
 
-@pytest.mark.slow
 def test_every_documented_option_is_real():
-    helps = "".join(trtview(*command, "--help").stdout for command in ([], ["diff"], ["run"], ["tune"], ["check"]))
+    helps = "".join(in_process(*command, "--help").stdout for command in ([], ["diff"], ["run"], ["tune"], ["check"]))
     assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []
 
 

@@ -92,6 +92,7 @@ def test_ctrl_z_hands_the_terminal_back_until_fg(start):
         terminal.wait_for("Compute capability")
 
 
+@pytest.mark.parametrize("start", ["pty"], indirect=True)  # only the pipe matters
 def test_output_piped_into_head_is_quiet(start):
     report = shlex.join([*COMMAND, str(TRTEXEC), "--top=0", "--expand"])
     with start(report + " | head -1; echo status ${PIPESTATUS[0]}; read", command=["bash", "-c"]) as terminal:

@@ -111,7 +111,7 @@ def test_a_malformed_message_costs_only_itself(whole):
 
 
 @pytest.mark.slow
-def test_one_run_is_recorded_as_format_1(tmp_path, doubles):
+def test_one_run_is_recorded_as_format_1(tmp_path, simulated_workers):
     in_process("record", write_plan(tmp_path), "-o", tmp_path / "one", *BRIEF)
     assert format_of(tmp_path / "one") == 1
 
