@@ -13,7 +13,7 @@ from trtview.model.errors import GpuError
 RESULTS = TRTEXEC / "resnet18-fp16-a"
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", sorted({"tune", "capacity", *COMMANDS}))
 def test_a_commands_name_means_the_command_and_a_path_needs_its_dot(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).mkdir()

@@ -174,7 +174,8 @@ def test_an_interrupt_ends_the_wait_for_a_daemon_and_leaves_it_running(emit):
 
 def test_a_crashed_side_cannot_pass_a_gate(emit):
     trtview("run", "--record", "b.trtview", "--", "sh", "-c", f"ulimit -c 0; exec {emit} faults", status=-11)
-    done = in_process("diff", "b.trtview", "b.trtview", "--run", 1, "--fail-above", "5%", status=2)
+    lenient_gate = ("--metric=enqueue", "--fail-above=500%")  # which only the crash keeps it from passing
+    done = in_process("diff", "b.trtview", "b.trtview", "--run", 1, *lenient_gate, status=2)
     assert "B's run failed: The program was ended by signal 11" in done.stdout + done.stderr
 
 

@@ -10,8 +10,8 @@ from trtview.formats.recording import RecordingWriter
 from trtview.report.studies import capacity, tuning
 
 
-def cut_before(name, kind, folder):
-    """Returns the study as it opens when cut before each message of a kind but the first, and then whole."""
+def cut_before(name, kind, folder, chosen):
+    """Returns the study as it opens when cut before each of the chosen messages of a kind, and then whole."""
     with open(SAMPLES / "studies" / name, "rb") as file:
         envelopes = list(read_envelopes(file, []))
     path = folder / "cut.trtview"
@@ -23,18 +23,21 @@ def cut_before(name, kind, folder):
         writer.write(envelope)
     writer.close()
     data = path.read_bytes()
-    stride = max(len(sizes) // 5, 1)
-    cuts = [data[:size] for size in sizes[1:-1:stride]]
+    cuts = [data[:size] for size in sizes[chosen]]
     return [read_recording(io.BytesIO(recording), name).studies[0] for recording in (*cuts, data)]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("module", "name", "kind"),
-    [(capacity, "convnet-capacity.trtview", "Point"), (tuning, "resnet50-tuning.trtview", "Tuning")],
+    ("module", "name", "kind", "chosen"),
+    [
+        # Counted from the last point, which follows a confirmation that missed the budget.
+        (capacity, "convnet-capacity.trtview", "Point", slice(None, 0, -9)),
+        (tuning, "resnet50-tuning.trtview", "Tuning", slice(1, -1)),
+    ],
 )
-def test_a_cut_study_says_so_and_draws_no_conclusion(tmp_path, module, name, kind):
-    *cuts, whole = cut_before(name, kind, tmp_path)
+def test_a_cut_study_says_so_and_draws_no_conclusion(tmp_path, module, name, kind, chosen):
+    *cuts, whole = cut_before(name, kind, tmp_path, chosen)
     assert len(cuts) > 2
     for study in cuts:
         words = str(module.study(study))
