@@ -49,3 +49,11 @@ def test_a_diff_names_the_one_module_that_changed():
     names = numbered("/model.{}/conv/Conv")
     slower = layer_run(*zip(names, (1, 3, 1)))
     assert compare(run_of(names), slower)["by_module"] == {"model.1": 2, "model.0": 0, "model.2": 0}
+
+
+@pytest.mark.parametrize(
+    "name", ["input.52 copy", "x.3_clone_1 copy [profile 1]", "Reformatting CopyNode for Network Input input.1"]
+)
+def test_a_numbered_tensor_names_no_module(name):
+    by_module = summarize(run_of([*numbered("/net.{}/Conv"), name]))["by_module"]
+    assert set(by_module) == {"net.0", "net.1", "net.2", "unattributed"}

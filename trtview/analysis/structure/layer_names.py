@@ -24,6 +24,10 @@ _REFORMAT = re.compile(
 _OLD_REFORMAT = re.compile(
     r"(?P<target>.*) (?P<side>input|output) (?:reformatter|to nvm|from nvm) ?(?P<slot>\d*)", re.S
 )
+_NUMBERED_TENSOR = r"\w+\.\d+(_clone_\d+)?"
+_MOVES_A_NUMBERED_TENSOR = re.compile(
+    rf"{_NUMBERED_TENSOR} copy|Reformatting CopyNode for Network \w+ {_NUMBERED_TENSOR}"
+)
 _BOOKKEEPING_NAME = re.compile(r"__mye\d+(_0)?_myl|entry\^")
 _SHAPE_CALL_NAME = re.compile(r"__mye\d+_0_myl")
 _NO_WORK_TYPES = ("signal", "wait", "shape_call")
@@ -85,6 +89,11 @@ def is_reformat(layer: Layer) -> bool:
 def is_copy(layer: Layer) -> bool:
     """Says whether it is `<tensor> copy`, which TensorRT adds for a concatenation or a split that is not in place."""
     return not layer.type and stem(layer.name).endswith(" copy")
+
+
+def moves_a_numbered_tensor(name: str) -> bool:
+    """Says whether it copies or reformats a tensor such as PyTorch's `input.52`, whose dot marks no module."""
+    return _MOVES_A_NUMBERED_TENSOR.fullmatch(stem(name)) is not None
 
 
 def is_bookkeeping(layer: Layer) -> bool:

@@ -38,6 +38,8 @@ class LayerModules:
             own_path = layer_names.module_path(nodes[0])
             if own_path:
                 return own_path
+        if layer_names.moves_a_numbered_tensor(layer.name):
+            return ()
         if reformat := layer_names.reformat_of(layer.name):
             return self._of_reformat(reformat.target)
         if paths := self._paths(self._contents.main_ops(row)):
