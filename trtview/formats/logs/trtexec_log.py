@@ -9,7 +9,7 @@ from trtview.formats.logs.banner import Banner, Status, flags_in, read_banner
 from trtview.formats.logs.dla_placement import PlacementReader
 from trtview.formats.logs.echoed_options import DIMENSIONS, apply_setting, set_shape
 from trtview.formats.logs.layer_lists import read_layer_list
-from trtview.formats.logs.memory_totals import read_memory_total
+from trtview.formats.logs.memory_totals import MemoryReader
 from trtview.formats.logs.problems import LoggedProblems, is_a_problem
 from trtview.formats.logs.profile_table import Table, read_headless_table, read_table
 from trtview.formats.logs.summary import SummaryReader
@@ -67,6 +67,7 @@ class _Invocation:
         self.fragment = Fragment(FragmentKind.LOG)
         self._summary = SummaryReader()
         self._placement = PlacementReader()
+        self._memory = MemoryReader()
         self._problems = LoggedProblems()
         self._status: Status | None = None
         self._has_stamps = False
@@ -107,7 +108,10 @@ class _Invocation:
         if line.text == "Engine Layer Information:":
             return self._read_built_layers(lines, position + 1)
 
+        may_be_cut = position == len(lines) - 1
         self._placement.read(line.text)
+        if not may_be_cut:
+            self._memory.read(line.text)
         if "CUDA graph" in line.text:
             self._read_graph_message(line.text)
         if line.severity == "V":
@@ -117,7 +121,7 @@ class _Invocation:
         elif is_a_problem(line):
             self._problems.add(line)
         elif not self._summary.read(line.text, position):
-            self._read_information(line.text, may_be_cut=position == len(lines) - 1)
+            self._read_information(line.text, may_be_cut)
         return position + 1
 
     def _read_dumped_layers(self, lines: list[LogLine], start: int) -> int:
@@ -174,8 +178,6 @@ class _Invocation:
             fragment.environment.method["inputs"] = "random" if "random" in text else "real"
         elif may_be_cut:
             return  # half a shape or half a value would read as a whole one
-        elif read_memory_total(text, fragment.environment.memory):
-            return
         elif binding:
             set_shape(fragment, binding["input"], binding["dimensions"])
         elif ":" in text:
@@ -190,6 +192,7 @@ class _Invocation:
         fragment = self.fragment
         self._summary.fill(fragment)
         self._problems.fill(fragment, self._status, self._has_capture_failed)
+        fragment.environment.memory = self._memory.facts()
         self._settle_method()
         self._settle_build()
         return fragment

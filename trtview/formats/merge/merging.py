@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import re
 from collections.abc import Iterable
@@ -82,8 +81,12 @@ def _notices_of(fragment: Fragment) -> list[Notice]:
 
 
 def _memory_facts(stated: list[MemoryFacts]) -> MemoryFacts:
-    of_the_build = next((facts for facts in stated if facts.activations is not None), MemoryFacts())
-    return dataclasses.replace(of_the_build, plan=_first(facts.plan for facts in stated))
+    return MemoryFacts(
+        weights=_first(facts.weights for facts in stated),
+        plan=_first(facts.plan for facts in stated),
+        activations=_first(facts.activations for facts in stated),
+        scratch=_first(facts.scratch for facts in stated),
+    )
 
 
 def _environment(fragments: list[Fragment]) -> Environment:
