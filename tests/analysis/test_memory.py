@@ -4,7 +4,7 @@ import pytest
 
 from tests.analysis.findings.asking import logged
 from tests.helpers import DATA, SAMPLES, TRTEXEC, in_process
-from tests.synthetic import layer, layer_run, summary_line
+from tests.synthetic import chain, layer, layer_run, summary_line
 from trtview import open_run, open_runs, summarize
 from trtview.model.environment import Environment
 
@@ -29,6 +29,16 @@ def test_a_skip_connection_stays_alive_until_its_last_reader():
     peak = summarize(run)["memory"]["peak"]
     assert (peak["layer"], peak["bytes"]) == ("c", 2 * 1110)
     assert [tensor["written_by"] for tensor in peak["tensors"]] == ["c", "a", "b"]
+
+
+def test_no_peak_is_given_where_a_layers_tensors_are_unknown():
+    environment = Environment(memory_bytes={"activations": 4096})
+    run = layer_run(("conv_myl0_1", 1), *chain("Pooling", "Reformat"), environment=environment)
+    assert summarize(run)["memory"]["peak"] is None
+
+
+def test_a_closed_regions_tensors_are_said_to_be_in_the_scratch():
+    assert "scratch, with closed regions' tensors" in in_process("report", TRTEXEC / "encoder-fp16").stdout
 
 
 def test_the_inflated_total_that_8_5_logs_first_is_not_taken():

@@ -30,13 +30,21 @@ _MIB = 1 << 20
 
 
 def _part_titles(run: Run, parts: MemoryParts) -> dict[str, str]:
+    has_closed_region = any(layer.is_opaque_region for layer in run.layers)
     return {
         "weights": "weights" if run.environment.memory.weights is not None else "the plan, mostly weights",
         "activations": "activations" if parts.scratch else "activations and scratch",
-        "scratch": "scratch",
+        "scratch": "scratch, with closed regions' tensors" if has_closed_region else "scratch",
         "io": "inputs and outputs",
         "cuda": "CUDA context and libraries",
     }
+
+
+def _live_bytes(analysis: RunAnalysis) -> LiveBytes | None:
+    """Returns None where some layers' tensors are unknown, as a build's log leaves those inside a region."""
+    if all(layer.info for layer in analysis.run.layers):
+        return analysis.live_bytes
+    return None
 
 
 def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
@@ -54,7 +62,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
         Heading("GPU memory", f"{bytes_text(parts.total)} {whose}"),
         Table(["part", "size", ""], rows, left_columns=(0, 2)),
     ]
-    if live := analysis.live_bytes:
+    if live := _live_bytes(analysis):
         shown += _peak_blocks(analysis.run, live)
     return shown
 
@@ -94,7 +102,7 @@ def data(analysis: RunAnalysis) -> Json:
     parts = analysis.memory
     if parts is None:
         return {"memory": None}
-    live = analysis.live_bytes
+    live = _live_bytes(analysis)
     peak = _peak_json(analysis.run, live) if live else None
     return {"memory": {"parts_bytes": parts._asdict(), "total_bytes": parts.total, "peak": peak}}
 
