@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from trtview.analysis.structure.tree import GROUPINGS
 from trtview.cli.engine_options import add_engine_options
 from trtview.cli.errors import blaming_the_command_line
 from trtview.cli.option_values import count, number, positive, seconds
-from trtview.cli.outputs import formats
+from trtview.cli.outputs import LAYERS_TABLE, formats, settle_table
 from trtview.cli.parser import Parser
 from trtview.model.errors import UsageError
 from trtview.model.stretch import Stretch
 from trtview.report.layer_tree.columns import SORT_KEYS
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layer_tree.text_filter import TextFilter
+from trtview.report.render.csv_tables import RUN_TABLES
 
 EXPORT_FLAGS = {"--exportProfile": "profile", "--exportTimes": "times", "--exportLayerInfo": "layers"}
 
@@ -86,9 +87,17 @@ def add_output_options(parser: Parser) -> argparse._ArgumentGroup:
     return group
 
 
+def add_table_option(parser: Parser, group: argparse._ArgumentGroup, tables: Iterable[str]) -> None:
+    choices = [LAYERS_TABLE, *tables]
+    group.add_argument("--table", choices=choices, metavar="NAME", help="write this table as CSV: %(choices)s")
+    parser.after_parsing.append(settle_table)
+
+
 def add_report_options(parser: Parser) -> None:
     """Adds the output options, and those for the layer tree."""
-    add = add_output_options(parser).add_argument
+    group = add_output_options(parser)
+    add_table_option(parser, group, RUN_TABLES)
+    add = group.add_argument
     add("--top", type=count, metavar="N", help="rows under each parent; 0 for all (20)")
     add("--expand", action="store_true", help="open every row of the tree")
     add("--group", choices=GROUPINGS, default="structure", help="how layers are grouped")

@@ -16,8 +16,11 @@ from trtview.formats.recording import is_stream
 from trtview.model.errors import InputError, UsageError
 from trtview.model.whole_files import replacing
 from trtview.report.document import Document, Format, Output
+from trtview.report.render.csv import csv_text
+from trtview.report.render.csv_tables import table_of
 
 STANDARD_STREAM = "-"
+LAYERS_TABLE = "layers"
 
 
 def formats() -> dict[str, Format]:
@@ -35,7 +38,20 @@ def chosen_format(chosen: argparse.Namespace) -> Format:
     return formats()[chosen.format or format_by_ending(chosen.output) or "text"]
 
 
+def settle_table(chosen: argparse.Namespace) -> None:
+    """Makes --table choose CSV. Raises where another format was asked for."""
+    if not chosen.table:
+        return
+    name = chosen.format or format_by_ending(chosen.output) or "csv"
+    if name != "csv":
+        raise UsageError(f"--table chooses the table of a CSV file, and the format here is {name}.")
+    chosen.format = name
+
+
 def render(document: Document, chosen: argparse.Namespace) -> str:
+    table = getattr(chosen, "table", None)  # not every command has the option
+    if table and table != LAYERS_TABLE:
+        return csv_text(table_of(document, table))
     output = Output(console.terminal_width(chosen.output), console.wants_ascii(chosen.ascii), sys.stdout.isatty())
     return chosen_format(chosen).render(document, output)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import difflib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
@@ -35,6 +35,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--version", action="version", version=f"trtview {__version__}")
         self.live_flags: set[str] = set()  # those that apply only where an engine is run
         self.takes_trtexec_flags = False
+        self.after_parsing: list[Callable[[argparse.Namespace], None]] = []  # for options that depend on others
         self._left_out: set[str] = set()
 
     @contextmanager
@@ -70,6 +71,8 @@ class Parser(argparse.ArgumentParser):
         chosen.unheeded_flags = [flag for flag in trtexec_flags if getattr(chosen, flag) != FLAGS[flag].idle_value]
         for flag in chosen.unheeded_flags:
             _check_not_refused(flag)
+        for settle in self.after_parsing:
+            settle(chosen)
         return chosen
 
     def error(self, message: str) -> NoReturn:

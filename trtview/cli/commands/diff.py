@@ -21,6 +21,7 @@ from trtview.cli.result_options import add_tolerance
 from trtview.model.errors import UsageError
 from trtview.report.diff_report import DiffReport
 from trtview.report.program_diff_report import ProgramDiffReport
+from trtview.report.render.csv_tables import DIFF_TABLES
 from trtview.report.spread_report import SpreadReport
 
 _DESCRIPTION = """\
@@ -71,11 +72,13 @@ def _add_comparing_options(parser: Parser) -> None:
 
 
 def _add_report_options(parser: Parser) -> None:
-    add = parser.add_argument_group("the report").add_argument
+    group = parser.add_argument_group("the report")
+    add = group.add_argument
     names = [name for name, kind in formats().items() if not kind.exports_runs]
     add("--format", choices=names, help="(by the ending of -o, a screen in a terminal, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here")
+    options.add_table_option(parser, group, DIFF_TABLES)
     add("--top", type=count, metavar="N", help="groups to list; 0 for all (20)")
 
 
@@ -106,6 +109,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         parser.error("--fail-above takes exactly two sides")
     if chosen.fail_memory_above is not None and len(chosen.sides) != 2:
         parser.error("--fail-memory-above takes exactly two sides")
+    if chosen.table in DIFF_TABLES and len(chosen.sides) != 2:
+        parser.error(f"--table {chosen.table} takes exactly two sides")
     if chosen.saveEngine:
         parser.error("--saveEngine takes one build. Use it with `trtview record`")
     if chosen.metric:

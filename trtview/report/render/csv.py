@@ -6,7 +6,7 @@ import csv
 import io
 from typing import Any
 
-from trtview.report.document import Document, Format, Output
+from trtview.report.document import Document, Format, Output, Records
 from trtview.wording.escaping import printable
 
 _STARTS_OF_A_FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -25,7 +25,10 @@ def _inert(value: Any) -> Any:
 
 
 def render(document: Document, _output: Output) -> str:
-    records = document.records()
+    return csv_text(document.records())
+
+
+def csv_text(records: Records) -> str:
     out = io.StringIO()
     # Quoted throughout, as some spreadsheets split at a semicolon and would start a new cell there.
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)

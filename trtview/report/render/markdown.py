@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from trtview.report.document import (
     Advice,
@@ -27,9 +28,11 @@ from trtview.report.document import (
     Title,
 )
 from trtview.wording.escaping import printable
+from trtview.wording.quantities import counted
 
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|&~!#$@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?!\d)")
 _STRONG_STYLES = ("bold", "good", "bad")
+_MOST_NAMED_LAYERS = 3
 
 
 def escaped(text: str) -> str:
@@ -85,12 +88,21 @@ def _paragraph(paragraph: Paragraph) -> str:
 
 def _advice(advice: Advice) -> str:
     item = f"- **{escaped(advice.title)}** ({escaped(advice.subtitle)}): "
-    item += f"{escaped(advice.evidence)} {escaped(advice.change)}"
+    item += " ".join(map(escaped, filter(None, (advice.evidence, _layers_sentence(advice.layers), advice.change))))
     if not advice.code:
         return item
     # Indented, as nothing in the code can end such a block.
     code = "\n".join(f"      {printable(line)}" for line in advice.code.split("\n"))
     return f"{item}\n\n{code}"
+
+
+def _layers_sentence(layers: Sequence[str]) -> str:
+    if not layers:
+        return ""
+    named = list(layers[:_MOST_NAMED_LAYERS])
+    if more := layers[_MOST_NAMED_LAYERS:]:
+        named.append(f"and {counted(len(more), 'more layer')}")
+    return f"Where: {'; '.join(named)}."
 
 
 def _cell(cell: Cell) -> str:

@@ -110,7 +110,12 @@ def data(analysis: RunAnalysis) -> Json:
 
 
 def _cost_json(cost: ShapeCost) -> Json:
-    return {**cost._asdict(), "wall_ms": stats_json(cost.wall_ms), "samples_per_s": _samples_per_s(cost)}
+    return {
+        **cost._asdict(),
+        "elements": cost.elements,
+        "wall_ms": stats_json(cost.wall_ms),
+        "samples_per_s": _samples_per_s(cost),
+    }
 
 
 SECTION = Section(90, blocks, data)
