@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 from tests.checking import models
 from tests.helpers import in_process
@@ -37,3 +38,16 @@ def test_without_a_gpu_the_ranges_say_what_will_not_fit(tmp_path, monkeypatch):
     check = json.loads(in_process("check", "m.onnx", "--loadInputs=x.npy", "--json", status=2).stdout)["check"]
     assert check["verdict"] == "undecided"
     assert (check["first_bad"]["node"], check["first_bad"]["cause"]) == ("/square/Mul", "overflow")
+
+
+def test_a_check_on_images_names_them_and_none_of_its_own_files(engines, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    models.norm(tmp_path / "m.onnx", 4, shape="2,3,64,64")
+    (tmp_path / "photos/cats").mkdir(parents=True)
+    for name in ("a.jpg", "b.jpg"):
+        Image.new("RGB", (80, 60), "white").save(tmp_path / "photos/cats" / name)
+    arguments = ["m.onnx", "--fp16", "--loadInputs=photos", "--preprocess=0..255", "-o", "out", "--json"]
+    report = in_process("check", *arguments, status=1).stdout
+    assert [case["source"] for case in json.loads(report)["check"]["inputs"]] == ["a.jpg in cats and 1 more"]
+    assert "cache" not in (tmp_path / "out/trtexec.txt").read_text()
+    assert not list((tmp_path / "cache").rglob("a.jpg*"))

@@ -5,26 +5,26 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from trtview.cli.images.finding import LITTER_PREFIXES, holds_images
 from trtview.cli.option_values import named_values
 from trtview.model.errors import UsageError, naming_file
 
+EVERY_INPUT = "*"
 _RANDOM_SETS = 4
-_EVERY_INPUT = "*"
-_LITTER_PREFIXES = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 
 def input_sources(text: str) -> dict[str, str]:
     """Returns the file or folder that one --loadInputs gives each input.
 
-    A bare path is for every input. A folder of folders has one named after each.
+    A bare path is for every input. A folder of folders has one named after each, unless it holds images: those
+    may be sorted by class, which only the model's inputs can tell.
     """
     if ":" in text and not os.path.exists(text):
         return named_values(text)
-    if os.path.isdir(text):
-        folders = {entry.name: str(entry) for entry in _visible_entries(text) if entry.is_dir()}
-        if folders:
-            return folders
-    return {_EVERY_INPUT: text}
+    folders = sub_folders(text)
+    if folders and not holds_images(text):
+        return folders
+    return {EVERY_INPUT: text}
 
 
 def input_sets(sources: dict[str, str]) -> list[dict[str, str]]:
@@ -34,7 +34,7 @@ def input_sets(sources: dict[str, str]) -> list[dict[str, str]]:
     """
     if not sources:
         return [{} for _ in range(_RANDOM_SETS)]
-    files_by_input = {name: _files_in(path) for name, path in sources.items() if os.path.isdir(path)}
+    files_by_input = {name: files_in(path) for name, path in sources.items() if os.path.isdir(path)}
     if not files_by_input:
         return [dict(sources)]
     counts = {len(files) for files in files_by_input.values()}
@@ -44,11 +44,18 @@ def input_sets(sources: dict[str, str]) -> list[dict[str, str]]:
     return [sources | dict(zip(files_by_input, files)) for files in zip(*files_by_input.values())]
 
 
-def _files_in(folder: str) -> list[str]:
+def sub_folders(path: str) -> dict[str, str]:
+    """Returns the folders in a folder, by name. A file has none."""
+    if not os.path.isdir(path):
+        return {}
+    return {entry.name: str(entry) for entry in _visible_entries(path) if entry.is_dir()}
+
+
+def files_in(folder: str) -> list[str]:
     return [str(entry) for entry in _visible_entries(folder) if entry.is_file()]
 
 
 def _visible_entries(folder: str) -> list[Path]:
     with naming_file(folder):
         entries = sorted(Path(folder).iterdir())
-    return [entry for entry in entries if not entry.name.startswith(_LITTER_PREFIXES)]
+    return [entry for entry in entries if not entry.name.startswith(LITTER_PREFIXES)]

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib.util
 import os
 from collections.abc import Callable, Iterator
 
 from trtview.cli import earlier_results, inputs
+from trtview.cli.engine_settings import build_settings
+from trtview.cli.images import preprocessing
+from trtview.cli.images.finding import holds_images
 from trtview.cli.input_sets import input_sets, input_sources
 from trtview.cli.option_values import number
 from trtview.cli.outputs import STANDARD_STREAM, format_by_ending, refuse_unwritable
+from trtview.formats.merge.model_fit import model_beside
 from trtview.model.check import DEFAULT_TOLERANCE
 from trtview.model.errors import InputError, UsageError
+from trtview.opening.paths import Opened
+from trtview.opening.picking import pick_index
 from trtview.results.folder import ResultFiles
+from trtview.results.work_folder import work_folder
 
 FilesFor = Callable[[str, str], ResultFiles]  # from the folder and the model's path
 
@@ -25,8 +33,9 @@ def add_input_sets(group: argparse._ArgumentGroup) -> None:
         action="append",
         default=[],
         metavar="[NAME:]PATH",
-        help="a file, or a folder of them (random values)",
+        help="a raw file, a .npy file or an image, or a folder of them (random values)",
     )
+    preprocessing.add_image_options(group)
 
 
 def add_tolerance(group: argparse._ArgumentGroup) -> None:
@@ -49,7 +58,10 @@ def _tolerance(text: str) -> float:
 
 
 def settle(chosen: argparse.Namespace) -> None:
-    """Turns -o into either `folder` or `output`, and --loadInputs into its sets of files."""
+    """Turns -o into either `folder` or `output`, and --loadInputs into its sets of files.
+
+    Images wait for `reading_images`, as the model says what they become.
+    """
     chosen.folder = None
     if chosen.output and chosen.output != STANDARD_STREAM and not format_by_ending(chosen.output):
         chosen.folder = chosen.output
@@ -57,7 +69,41 @@ def settle(chosen: argparse.Namespace) -> None:
     sources: dict[str, str] = {}
     for given in chosen.loadInputs:
         sources.update(given)
+    chosen.has_images = any(map(holds_images, sources.values()))
+    if chosen.has_images:
+        chosen.loadInputs = [sources]
+        return
+    for flag in preprocessing.FLAGS:
+        if flag in chosen.live_flags:
+            raise UsageError(f"{flag} applies to images, and --loadInputs names none.")
     chosen.loadInputs = input_sets(sources)
+
+
+@contextlib.contextmanager
+def reading_images(opened: Opened, chosen: argparse.Namespace, files_for: FilesFor) -> Iterator[None]:
+    """Turns any images of --loadInputs into sets of files, which last until the end of the block."""
+    if not chosen.has_images:
+        yield
+        return
+    if not all(map(importlib.util.find_spec, ("PIL", "onnx"))):
+        raise UsageError('Reading images needs Pillow and ONNX: pip install "trtview[tune]".')
+    from trtview.cli.images.batches import write_batches
+
+    (sources,) = chosen.loadInputs
+    for path in sources.values():
+        if not os.path.exists(path):
+            raise UsageError(f"--loadInputs: {path}: no such file.")
+    with work_folder(build_settings(chosen).cache_folder) as work:  # in the cache, as /tmp can be small
+        with clearing_if_unusable(chosen, files_for):
+            chosen.loadInputs = write_batches(sources, _model_of(opened, chosen), chosen, work)
+        yield
+
+
+def _model_of(opened: Opened, chosen: argparse.Namespace) -> str | None:
+    """Returns the ONNX model that was named, or else one that lies beside an engine."""
+    if len(opened.models) > 1 and chosen.run:
+        return opened.models[pick_index(opened.models, chosen.run, "model", "Pick one with --run")]
+    return next(filter(None, [*opened.models, *map(model_beside, opened.engines)]), None)
 
 
 @contextlib.contextmanager

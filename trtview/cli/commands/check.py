@@ -28,7 +28,7 @@ Sets an engine's outputs against ONNX Runtime's in FP32. Where they are wrong, i
 mends the model. EXPECTED and FOUND are two engines, or saved outputs: .npy, .npz or trtexec's --exportOutput.
 
 Exit status: 0 where the outputs are right, 1 where they are wrong, and 2 where that is undecided."""
-_EXAMPLE = "model.onnx --fp16 --loadInputs=images/ -o mended"
+_EXAMPLE = "model.onnx --fp16 --loadInputs=images/ --preprocess=imagenet -o mended"
 _TIMING_FLAGS = (
     *("--threads", "--idleTime", "--rate", "--infStreams", "--streams"),
     *("--iterations", "--duration", "--no-probes"),
@@ -79,9 +79,12 @@ def _check(paths: list[str], chosen: argparse.Namespace) -> Check:
     if opened.runs:
         return _reopen(opened.profile, chosen)
     if len(opened.models) == 1 and len(opened.engines) + len(opened.archives) <= 1:
-        return check_model(opened, chosen)
+        with result_options.reading_images(opened, chosen, mended_files):
+            return check_model(opened, chosen)
     if len(paths) == 2:
-        return _check_two_engines(paths, chosen)
+        _refuse_what_needs_a_model(chosen)
+        with result_options.reading_images(opened, chosen, mended_files):
+            return _check_two_engines(paths, chosen)
     raise UsageError("Name one ONNX model, with its engine if you have one. Or name two engines, or two saved outputs.")
 
 
@@ -103,7 +106,6 @@ def _check_saved_outputs(paths: list[str], chosen: argparse.Namespace) -> Check:
 
 
 def _check_two_engines(paths: list[str], chosen: argparse.Namespace) -> Check:
-    _refuse_what_needs_a_model(chosen)
     jobs = []
     for path in paths:
         job = make_job(open_paths([path]), chosen)

@@ -1,0 +1,1 @@
+"""`--loadInputs` with images: which ones, for which input, and how they become its values."""
