@@ -126,6 +126,11 @@ def run(arguments: list[str]) -> int:
         opened = inputs.open_named(chosen, chosen.output)
     if opened.runs:
         return _reopen(opened.profile, chosen)
+    with result_options.reading_images(opened, chosen, result_files):
+        return _tune_opened(opened, chosen)
+
+
+def _tune_opened(opened: Opened, chosen: argparse.Namespace) -> int:
     with result_options.clearing_if_unusable(chosen, result_files):
         job = _baseline_job(opened, chosen)
     goal = _goal(chosen)
