@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.edits.graphs import node, random, save_model
 from tests.helpers import COMMAND, ROOT, in_process, wait_for, write
@@ -233,6 +234,17 @@ def test_fp16_inputs_are_offered_and_fed_from_a_folder_of_raw_files(model, image
     assert by_step(tuning)["fp16-io"]["outcome"] == "offered, changes the interface"
     assert tuning["best"] is None
     assert tuning["has_real_inputs"]
+
+
+@slow
+@simulated
+def test_a_tuning_on_photographs_names_none_of_its_own_files(model, tmp_path):
+    (tmp_path / "photos").mkdir()
+    Image.new("RGB", (40, 30), "teal").save(tmp_path / "photos/cat.jpg")
+    tuning = tuning_of(model, "graph", {}, "--loadInputs=photos", "--preprocess=imagenet", "-o", "out")
+    assert tuning["has_real_inputs"]
+    assert "/cat.jpg" not in json.dumps(tuning)
+    assert "cat.jpg" not in (tmp_path / "out/trtexec.txt").read_text()
 
 
 @slow
