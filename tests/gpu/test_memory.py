@@ -54,7 +54,7 @@ def built_for_batches_up_to(most, tmp_path):
 def test_the_parts_sum_to_a_plain_processs_memory_and_two_cures_save_what_they_claim(tmp_path):
     oversized = built_for_batches_up_to(256, tmp_path)
     (run,) = json.loads(trtview("report", "--json", oversized, "--shapes=input:8x8x96x96", *BRIEF).stdout)["runs"]
-    claimed = {finding["id"]: finding["saved_bytes"] for finding in run["findings"]}
+    claimed = {finding["id"]: finding["saves_bytes"] for finding in run["findings"]}
     one, two, shared = plain_bytes(oversized, batch=8)
     fitted, *_ = plain_bytes(built_for_batches_up_to(8, tmp_path), batch=8)
     print(run["memory"], claimed, one, two, shared, fitted)

@@ -35,7 +35,7 @@ def assemble_runs(fragments: list[Fragment], named_paths: Collection[str]) -> As
         elif timed_groups:
             problems.append(Notice(f"{path} fits none of the timed runs, and was left out."))
             problems += [_named_failure(fragment.path, fragment.failure) for fragment in group if fragment.failure]
-        elif any(fragment.has_data for fragment in group):
+        elif any(fragment.has_data or fragment.environment.memory.activations for fragment in group):
             runs.append(merge(group))
         else:
             problems.append(_empty_file_notice(path))

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from trtview.analysis.compare.comparison import Comparison, Group
 from trtview.analysis.compare.explanation import Explanation, Split
 from trtview.analysis.compare.gate import GateResult
-from trtview.analysis.compare.memory import memory_of_both
+from trtview.analysis.compare.memory import memory_of_both, total_of
 from trtview.analysis.compare.region_kernels import lined_up_kernels
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.timing.phases import phase_id, phase_name
@@ -48,7 +48,12 @@ from trtview.report.sections.findings import finding_json
 from trtview.report.studies.check import check_json
 from trtview.wording.quantities import bytes_text, counted, duration_text
 
-_MEMORY_TITLES = {"weights": "weights", "activations": "activations and scratch", "io": "inputs and outputs"}
+_MEMORY_TITLES = {
+    "weights": "weights",
+    "activations": "activations and scratch",
+    "persistent": "persistent",
+    "io": "inputs and outputs",
+}
 _MOST_ROLLED_UP = 5
 _MOST_ADDED_OR_REMOVED = 5  # that are listed beyond the top rows
 _MOST_SEARCHED_FOR_DETAILS = 10
@@ -230,10 +235,16 @@ def diff_json(comparison: Comparison) -> Json:
         "by_phase": {phase_id(name): b_ms - a_ms for name, (a_ms, b_ms) in explanation.phases.items()},
         "by_kind": explanation.by_kind,
         "by_module": explanation.by_module,
-        "memory_bytes": {name: sizes._asdict() for name, sizes in memory_of_both(comparison.a, comparison.b).items()},
+        **_memory_json(comparison),
         "findings": [finding_json(finding, layers=[]) for finding in findings],
         "groups": [_group_json(comparison, group) | _kernels_json(comparison, group) for group in comparison.groups],
     }
+
+
+def _memory_json(comparison: Comparison) -> Json:
+    parts = memory_of_both(comparison.a, comparison.b)
+    total = total_of(parts)._asdict() if parts else {"a": None, "b": None}
+    return {"memory_bytes": total, "memory_parts_bytes": {name: sizes._asdict() for name, sizes in parts.items()}}
 
 
 def _kernels_json(comparison: Comparison, group: Group) -> Json:

@@ -66,13 +66,13 @@ def test_markdown_names_a_findings_layers():
 
 
 def test_a_finding_is_a_row(report):
-    saved_bytes = {row["id"]: row["saved_bytes"] for row in rows(report, "findings")}
-    assert saved_bytes["shareable-activations"] == str(GIB)
+    saves_bytes = {row["id"]: row["saves_bytes"] for row in rows(report, "findings")}
+    assert saves_bytes["shareable-activations"] == str(GIB)
 
 
 def test_an_unknown_part_of_the_memory_is_empty_and_not_zero(report):
     sizes = {row["part"]: row["bytes"] for row in rows(report, "memory")}
-    assert sizes == {"weights": "100", "activations": str(GIB), "scratch": "", "io": "", "cuda": ""}
+    assert sizes == {"weights": "100", "activations": str(GIB), "scratch": "", "persistent": "", "io": "", "cuda": ""}
 
 
 def test_the_peak_lists_its_tensors(report):

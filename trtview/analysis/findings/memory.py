@@ -17,7 +17,7 @@ def _finding(analysis: RunAnalysis, saved: float, *, id: str, title: str, messag
     parts = analysis.memory
     if parts is None or saved < max(_LEAST_BYTES, _LEAST_SHARE * parts.total):
         return None
-    return Finding(id=id, title=title, message=message, advice=advice, scope=Scope.MEMORY, saved_bytes=round(saved))
+    return Finding(id=id, title=title, message=message, advice=advice, scope=Scope.MEMORY, saves_bytes=round(saved))
 
 
 def oversized_profile(analysis: RunAnalysis) -> Finding | None:
@@ -59,6 +59,8 @@ def large_workspace(analysis: RunAnalysis) -> Finding | None:
     scratch = analysis.memory.scratch if analysis.memory else None
     if not scratch:
         return None
+    if any(layer.is_opaque_region for layer in analysis.run.layers) or not analysis.run.layers:
+        return None  # a closed region's own tensors count as scratch, and no limit shrinks them
     return _finding(
         analysis,
         scratch,

@@ -57,7 +57,7 @@ def _ranked(analysis: RunAnalysis, findings: list[Finding]) -> list[Finding]:
     return [
         *_with_slow_groups_in_the_plan(sorted(steady, key=_greatest_gain_first)),
         *sorted(_in_scope(findings, Scope.TAIL), key=_greatest_cost_first),
-        *sorted(_in_scope(findings, Scope.MEMORY), key=lambda finding: -(finding.saved_bytes or 0)),
+        *sorted(_in_scope(findings, Scope.MEMORY), key=lambda finding: -(finding.saves_bytes or 0)),
         *sorted(_in_scope(findings, Scope.NOTE), key=_greatest_cost_first),
     ]
 

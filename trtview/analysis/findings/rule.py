@@ -50,7 +50,7 @@ class Finding:
     layers: Sequence[int] = ()  # their rows, costliest first
     cost_ms: float | None = None  # the time that it is about, in each inference that it strikes
     saved_ms: Mapping[Part, float] = field(default_factory=dict)  # what the change is likely to save, by where
-    saved_bytes: int | None = None  # of GPU memory, an estimate
+    saves_bytes: int | None = None  # of GPU memory, an estimate
     is_measured: bool = False
     gives_way: bool = False  # left out where other findings save most of the same time
     ruled_out_by: str = ""  # the id of a finding that advises the opposite

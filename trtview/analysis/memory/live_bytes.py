@@ -38,8 +38,8 @@ class LiveBytes(NamedTuple):
 
 
 def live_bytes(run: Run, workload: Workload) -> LiveBytes | None:
-    """Returns None where a closed region hides its tensors, or a size is unknown."""
-    if any(layer.is_opaque_region for layer in run.layers):
+    """Returns None where a closed region hides its tensors, or a layer's tensors or their sizes are unknown."""
+    if any(layer.is_opaque_region or not layer.info for layer in run.layers):
         return None
     lives = _lives(run, workload)
     if not lives:

@@ -13,17 +13,18 @@ class MemoryParts(NamedTuple):
     weights: int | None
     activations: int | None  # with the scratch, where that is not known apart
     scratch: int | None
+    persistent: int | None  # which each context keeps between inferences, and only a log tells
     io: int | None
     cuda: int | None  # the context and the libraries, which is what the others leave of the process's
 
     @property
     def of_a_context(self) -> int:
-        """What each execution context takes."""
+        """What each execution context takes while it runs, and can share with others."""
         return (self.activations or 0) + (self.scratch or 0)
 
     @property
     def of_the_engine(self) -> int:
-        return (self.weights or 0) + self.of_a_context + (self.io or 0)
+        return (self.weights or 0) + self.of_a_context + (self.persistent or 0) + (self.io or 0)
 
     @property
     def total(self) -> int:
@@ -39,7 +40,7 @@ def memory_parts(run: Run) -> MemoryParts | None:
         return None
     scratch = min(facts.scratch, activations) if facts.scratch else None
     weights = sizes.get("plan", facts.plan) if facts.weights is None else facts.weights
-    parts = MemoryParts(weights, activations - (scratch or 0), scratch, sizes.get("io"), cuda=None)
+    parts = MemoryParts(weights, activations - (scratch or 0), scratch, facts.persistent, sizes.get("io"), cuda=None)
     if facts.process and facts.process > parts.of_the_engine:
         return parts._replace(cuda=facts.process - parts.of_the_engine)
     return parts

@@ -35,7 +35,7 @@ from trtview.tuning.steps.catalogue import STEPS
 _DESCRIPTION = """\
 Builds and measures variants of a model, checks their outputs against ONNX Runtime's, and keeps the fastest.
 The model is never changed. Ctrl+C keeps the best so far. Given an engine, it tries the run-time options."""
-_EXAMPLE = "model.onnx --shapes=input:8x3x224x224 --loadInputs=images/ -o tuned"
+_EXAMPLE = "model.onnx --shapes=input:8x3x224x224 --loadInputs=images/ --preprocess=imagenet -o tuned"
 _USUAL_MAX_DROP = MaxDrop(0.01, is_a_share=True)
 _UNCALIBRATED = ("int8", "best")
 _ONE_RUN_FLAGS = (

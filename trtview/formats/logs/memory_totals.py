@@ -16,7 +16,7 @@ from trtview.model.stats import finite
 
 _MIB = 1 << 20
 _BYTES = r"(?P<size>[0-9]{1,15})(?: bytes)?$"
-_TOTAL = re.compile(rf"(?:Total|Max) (?P<part>Activation|Weights|Scratch) Memory: {_BYTES}")
+_TOTAL = re.compile(rf"(?:Total|Max) (?P<part>Activation|Weights|Scratch|Device Persistent) Memory: {_BYTES}")
 _PLAN = re.compile(r"Loaded engine size: (?P<mib>[0-9]{1,9}) Mi?B$")
 _CONTEXT_IN_BYTES = re.compile(rf"Allocated activation device memory of size {_BYTES}")
 _CONTEXT_IN_MIB = re.compile(
@@ -40,12 +40,16 @@ class _Engine:
 
     profiles: list[_Profile] = field(default_factory=list)
     weights: int | None = None
+    persistent: int | None = None  # the most of any profile
     waiting_scratch: int | None = None  # for its profile's activation total
     is_made: bool = False
 
     def add(self, part: str, size: int) -> None:
         if part == "Weights":
             self.weights = size
+            return
+        if part == "Device Persistent":
+            self.persistent = max(self.persistent or 0, size)
             return
         # Up to 8.5, a far larger activation total comes before each profile's scratch.
         self.profiles = [profile for profile in self.profiles if profile.scratch is not None]
@@ -60,7 +64,9 @@ class _Engine:
         if not self.profiles:
             return MemoryFacts(weights=self.weights)
         largest = max(self.profiles, key=lambda profile: profile.activations)
-        return MemoryFacts(weights=self.weights, activations=largest.activations, scratch=largest.scratch)
+        return MemoryFacts(
+            weights=self.weights, activations=largest.activations, scratch=largest.scratch, persistent=self.persistent
+        )
 
 
 class MemoryReader:

@@ -86,6 +86,7 @@ def _memory_facts(stated: list[MemoryFacts]) -> MemoryFacts:
         plan=_first(facts.plan for facts in stated),
         activations=_first(facts.activations for facts in stated),
         scratch=_first(facts.scratch for facts in stated),
+        persistent=_first(facts.persistent for facts in stated),
     )
 
 

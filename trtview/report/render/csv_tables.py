@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from trtview.analysis.memory.parts import MemoryParts
 from trtview.model.errors import UsageError
 from trtview.model.layer import shape_text
 from trtview.report.document import Document, Json, Records
@@ -34,17 +35,15 @@ def _findings(data: Json) -> list[Json]:
 def _memory_parts(run: Json) -> list[Json]:
     if not run["memory"]:
         return []
-    return [{"part": part, "bytes": size} for part, size in run["memory"]["parts_bytes"].items()]
+    return [{"part": part, "bytes": run["memory"][f"{part}_bytes"]} for part in MemoryParts._fields]
 
 
 def _peak_tensors(run: Json) -> list[Json]:
-    peak = run["memory"] and run["memory"]["peak"]
-    if not peak:
+    memory = run["memory"]
+    if not memory:
         return []
-    return [
-        {**tensor, "shape": shape_text(tensor["shape"]), "peak_layer": peak["layer"], "peak_bytes": peak["bytes"]}
-        for tensor in peak["tensors"]
-    ]
+    peak = {"peak_layer": memory["peak_layer"], "peak_bytes": memory["peak_bytes"]}
+    return [{**tensor, "shape": shape_text(tensor["shape"]), **peak} for tensor in memory["largest_tensors"]]
 
 
 def _sizes(run: Json) -> list[Json]:
@@ -69,12 +68,12 @@ def _growth(run: Json) -> list[Json]:
 def _memory_changes(diff: Json) -> list[Json]:
     return [
         {"part": part, "a_bytes": sizes["a"], "b_bytes": sizes["b"], "delta_bytes": sizes["b"] - sizes["a"]}
-        for part, sizes in diff["memory_bytes"].items()
+        for part, sizes in diff["memory_parts_bytes"].items()
     ]
 
 
 _FINDING_COLUMNS = (
-    *("id", "title", "scope", "cost_ms", "gain_ms", "saved_bytes", "measured"),
+    *("id", "title", "scope", "cost_ms", "gain_ms", "saves_bytes", "measured"),
     *("message", "advice", "code", "layers"),
 )
 _SIZE_COLUMNS = (

@@ -29,8 +29,8 @@ def _worth_text(finding: Finding) -> str:
     """Gives what a finding would gain or, failing that, what it costs."""
     if gain := gain_text(finding):
         return gain
-    if finding.saved_bytes:
-        return f"saves about {bytes_text(finding.saved_bytes)}, estimated"
+    if finding.saves_bytes:
+        return f"saves about {bytes_text(finding.saves_bytes)}, estimated"
     if finding.cost_ms is None:
         return ""
     return f"{duration_text(finding.cost_ms)} at stake"
@@ -67,7 +67,7 @@ def finding_json(finding: Finding, layers: list[str]) -> Json:
         "code": finding.code or None,
         "cost_ms": finding.cost_ms,
         "gain_ms": finding.gain_ms,
-        "saved_bytes": finding.saved_bytes,
+        "saves_bytes": finding.saves_bytes,
         "measured": finding.is_measured,
         "layers": layers,
     }

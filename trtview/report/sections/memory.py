@@ -35,16 +35,10 @@ def _part_titles(run: Run, parts: MemoryParts) -> dict[str, str]:
         "weights": "weights" if run.environment.memory.weights is not None else "the plan, mostly weights",
         "activations": "activations" if parts.scratch else "activations and scratch",
         "scratch": "scratch, with closed regions' tensors" if has_closed_region else "scratch",
+        "persistent": "persistent, for each context",
         "io": "inputs and outputs",
         "cuda": "CUDA context and libraries",
     }
-
-
-def _live_bytes(analysis: RunAnalysis) -> LiveBytes | None:
-    """Returns None where some layers' tensors are unknown, as a build's log leaves those inside a region."""
-    if all(layer.info for layer in analysis.run.layers):
-        return analysis.live_bytes
-    return None
 
 
 def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
@@ -62,7 +56,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
         Heading("GPU memory", f"{bytes_text(parts.total)} {whose}"),
         Table(["part", "size", ""], rows, left_columns=(0, 2)),
     ]
-    if live := _live_bytes(analysis):
+    if live := analysis.live_bytes:
         shown += _peak_blocks(analysis.run, live)
     return shown
 
@@ -102,12 +96,14 @@ def data(analysis: RunAnalysis) -> Json:
     parts = analysis.memory
     if parts is None:
         return {"memory": None}
-    live = _live_bytes(analysis)
-    peak = _peak_json(analysis.run, live) if live else None
-    return {"memory": {"parts_bytes": parts._asdict(), "total_bytes": parts.total, "peak": peak}}
+    sizes = {f"{name}_bytes": size for name, size in parts._asdict().items()}
+    totals = {"total_bytes": parts.total, "process_bytes": analysis.run.environment.memory.process}
+    return {"memory": {**sizes, **totals, **_peak_json(analysis.run, analysis.live_bytes)}}
 
 
-def _peak_json(run: Run, live: LiveBytes) -> Json:
+def _peak_json(run: Run, live: LiveBytes | None) -> Json:
+    if live is None:
+        return {"peak_bytes": None, "peak_layer": None, "largest_tensors": []}
     tensors = [
         {
             "name": life.tensor.name,
@@ -117,7 +113,7 @@ def _peak_json(run: Run, live: LiveBytes) -> Json:
         }
         for life in live.largest_at_the_peak
     ]
-    return {"bytes": live.peak, "layer": run.layers[live.peak_row].name, "tensors": tensors}
+    return {"peak_bytes": live.peak, "peak_layer": run.layers[live.peak_row].name, "largest_tensors": tensors}
 
 
 SECTION = Section(47, blocks, data)
