@@ -32,6 +32,7 @@ ON_A_GPU = {
     "telemetry": "gpu.accuracy.telemetry",
     "advice": "gpu.advice.measure",
     "tuning": "gpu.tuning.measure",
+    "gate": "gpu.gate.measure",
     "verdicts": "gpu.accuracy.diff_verdicts",
 }
 

@@ -5,6 +5,7 @@ A stand-in plan is a real header followed by JSON; tests/plans.py writes them.
 
 import ctypes
 import gzip
+import itertools
 import json
 import os
 import signal
@@ -31,6 +32,9 @@ ATTRIBUTES = {
 WHOLE_GPU = 0
 busy_until = {WHOLE_GPU: 0.0}  # by stream
 last_queued_s = {}  # by stream
+# What each new context's enqueues take, as multiples of the plan's time. Real processes differ so.
+host_paces = itertools.cycle(map(float, os.environ.get("DOUBLE_HOST_PACES", "1").split(",")))
+launches = 0  # that have been made so far
 _next_address = 1 << 32
 
 
@@ -160,7 +164,31 @@ class Cupti:
         return 0
 
 
+class Libcuda:
+    """What the worker calls in the driver's own library. It is there only with DOUBLE_LIBCUDA."""
+
+    def cuLaunchHostFunc(self, stream, _sleep, microseconds):
+        busy_until[stream.value] = stream_ends_at(stream.value) + microseconds.value / 1e6
+        return 0
+
+    def cuStreamBeginCapture_v2(self, _stream, _mode):
+        self.launches_before = launches
+        return 0
+
+    def cuStreamEndCapture(self, _stream, _graph):
+        return int(bool(os.environ.get("DOUBLE_NO_CAPTURE")))
+
+    def cuGraphGetNodes(self, _graph, _nodes, count):
+        count._obj.value = launches - self.launches_before
+        return 0
+
+    def cuGraphDestroy(self, _graph):
+        return 0
+
+
 def _load_library(name, *arguments, **options):
+    if name == "libcuda.so.1" and os.environ.get("DOUBLE_LIBCUDA"):
+        return Libcuda()
     if name == "libcupti-double.so":
         return cupti
     return _real_loader(name, *arguments, **options)

@@ -149,8 +149,13 @@ class Context:
         self.runs = 0
         # `spread` makes each process differ, as real ones do.
         self.run_s = engine.spec.get("run_ms", 1) / 1000 * (1 + engine.spec.get("spread", 0) * random.random())
+        self.run_s *= next(fake_gpu.host_paces)
         self.layer_times = fake_gpu.sample(engine.spec["sample"], "iprofiler")
         self.records = _second_inference(fake_gpu.sample(engine.spec["sample"], "cupti"))
+        kernels = [record for record in self.records if record["kind"] == "kernel"]
+        added = kernels[-1:] * engine.spec.get("added_launches", 0)
+        self.records += added
+        self.launches = len(kernels) + len(added)
 
     def set_optimization_profile_async(self, _profile, _stream):
         return True
@@ -193,7 +198,13 @@ class Context:
             allocator.notify_shape(name, [2, columns])
         fake_gpu.output = self.engine.spec.get("output", [])
         fake_gpu.cupti.trace(self.records)
+        fake_gpu.launches += self.launches
+        starts_at = fake_gpu.stream_ends_at(stream)
+        if self.engine.spec.get("reads_a_shape_back"):
+            fake_gpu.clock.sleep(max(starts_at - fake_gpu.clock.perf_counter(), 0))
         fake_gpu.clock.sleep(0.03 if self.runs == 1 else self.run_s)
+        if "work_ms" in self.engine.spec:  # which runs while it is being launched
+            fake_gpu.busy_until[stream] = starts_at + self.engine.spec["work_ms"] / 1000
         if "gpu_ms" in self.engine.spec:
             batch_ms, sample_ms = self.engine.spec["gpu_ms"]
             batch = next(iter(self.shapes.values()), [1])[0]

@@ -9,7 +9,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from trtview.analysis.compare.gate import is_settled
+from trtview.analysis.compare.gate import is_settled, status_by_parts
+from trtview.analysis.compare.launch_bound import launch_bound_of, may_wait_for_the_host
 from trtview.analysis.compare.verdict import Metric, judge, parse_metric
 from trtview.cli import console, feeds
 from trtview.collect.interleaving import InterleavedRuns
@@ -40,8 +41,10 @@ def measure_in_turns(jobs: list[Job], chosen: argparse.Namespace) -> Sides:
         )
     rounds = chosen.processes if len(jobs) > 1 else 1
     recorder = feeds.recorder_for("diff", chosen, holds_many_runs=True)
+    is_default_gate = chosen.fail_above is not None and not chosen.metric
+    wants_held = may_wait_for_the_host if is_default_gate else None
     with contextlib.closing(console.ProgressLine()) as progress:
-        interleaved = InterleavedRuns(jobs, duration_s / rounds, progress.show, recorder)
+        interleaved = InterleavedRuns(jobs, duration_s / rounds, progress.show, recorder, wants_held=wants_held)
         try:
             _measure(interleaved, rounds, chosen)
             progress.close()  # the comparison has a line of its own
@@ -90,9 +93,17 @@ def _measure(interleaved: InterleavedRuns, rounds: int, chosen: argparse.Namespa
 
 def _is_beyond_doubt(sides: list[list[Run]], metric: Metric, limit: float) -> bool:
     first, *others = sides
-    return all(judge(first, other, metric, limit).is_beyond_doubt for other in others)
+    return all(_is_pair_beyond_doubt(first, other, metric, limit) for other in others)
+
+
+def _is_pair_beyond_doubt(a: list[Run], b: list[Run], metric: Metric, limit: float) -> bool:
+    judgement = judge(a, b, metric, limit)
+    launch_bound = launch_bound_of(a, b)
+    if launch_bound and status_by_parts(judgement, launch_bound, limit) is not None:
+        return True  # more turns would sharpen neither the held time nor the count
+    return judgement.is_beyond_doubt
 
 
 def _can_gate_decide(sides: list[list[Run]], metric: Metric, fail_above: float) -> bool:
     first, second = sides
-    return is_settled(judge(first, second, metric, 0), fail_above)
+    return is_settled(judge(first, second, metric, 0), fail_above, launch_bound_of(first, second))

@@ -13,11 +13,12 @@ from trtview.collect.turns import Progress, Turns, checked_timing
 from trtview.collect.worker_session import Job, WorkerSession
 from trtview.model.errors import OutOfMemoryError
 from trtview.model.notice import Notice
-from trtview.model.paired_timing import PairedTiming
+from trtview.model.paired_timing import PairedTiming, in_turn
 from trtview.model.run import Run
+from trtview.model.samples import is_held
 from trtview.protocol.codec import Envelope
 from trtview.protocol.messages import Warned
-from trtview.protocol.requests import LoadPasses, Quit, RunPasses
+from trtview.protocol.requests import LoadPasses, Quit, RunPasses, TakeHeldTurn
 
 Sides = list[list[Run]]  # for each job, its run in each round
 IsClear = Callable[[Sides], bool]
@@ -25,6 +26,7 @@ _Round = dict[int, WorkerSession]  # by side, in the order in which they started
 
 _TURN_S = 0.05
 _FEWEST_TURNS = 2
+_HELD_TURNS = 2
 _PASS_BLOCKS = 8
 _SHARE_BEFORE_A_LOOK = 1 / 3
 _IN_TURN = Notice("GPU memory is short, so the engines ran one after the other.")
@@ -34,6 +36,7 @@ class InterleavedRuns:
     """Holds a run per job and round. `round_s` is each job's clean time in one round.
 
     `loads_all_at_once` is for a caller that knows that the caches are warm and the memory is enough.
+    `wants_held` is asked once, after the first turns. If it says so, every round also takes turns on a held stream.
     """
 
     def __init__(
@@ -44,7 +47,10 @@ class InterleavedRuns:
         recorder: Recorder | None = None,
         *,
         loads_all_at_once: bool = False,
+        wants_held: Callable[[Sides], bool] | None = None,
     ) -> None:
+        self._wants_held = wants_held
+        self._is_holding = False
         self._loads_all_at_once = loads_all_at_once
         self._recorder = recorder
         self._recorded_sides: list[int] = []  # by the number of the run in the recording
@@ -134,15 +140,21 @@ class InterleavedRuns:
             count = max(_FEWEST_TURNS, round(self._round_s / _TURN_S))
             has_every_round = len(rounds) == most_rounds > 1
             before_a_look = 2 * math.ceil(_SHARE_BEFORE_A_LOOK * count / 2)  # even, so that both orders count alike
-            if is_clear and has_every_round and before_a_look < count:
-                turns.take(before_a_look)
-                if not is_clear(_runs_of(rounds, sides)):
-                    turns.take(count - before_a_look)
-            else:
-                turns.take(count)
-            if not self._rounds_done:
-                for session in rounds[0].values():
-                    session.await_reply(session.send(RunPasses(_PASS_BLOCKS)), progress)
+            if not (is_clear and has_every_round and before_a_look < count):
+                before_a_look = count
+            turns.take(before_a_look)
+            are_passes_due = not self._rounds_done
+            if self._wants_held and not self._rounds_done and len(sides) > 1:
+                self._is_holding = self._wants_held(_runs_of(rounds, sides))
+            if self._is_holding and len(sides) > 1:
+                if are_passes_due:
+                    _run_passes(rounds[0], progress)  # the look needs their count of the launches
+                self._is_holding = _take_held_turns(rounds, are_passes_due, progress)
+                are_passes_due = False
+            if is_clear and before_a_look < count and not is_clear(_runs_of(rounds, sides)):
+                turns.take(count - before_a_look)
+            if are_passes_due:
+                _run_passes(rounds[0], progress)
             runs = _runs_of(rounds, sides)
             for session in sessions:
                 session.send(Quit())  # all at once, as each takes a moment to end
@@ -184,6 +196,24 @@ class InterleavedRuns:
                 session.await_reply(session.start_request, progress)  # a builder times tactics, so it runs alone
                 job.settings = job.settings.with_build(is_build_reused=True)
         return sessions
+
+
+def _run_passes(workers: _Round, progress: Progress) -> None:
+    for session in workers.values():
+        session.await_reply(session.send(RunPasses(_PASS_BLOCKS)), progress)
+
+
+def _take_held_turns(rounds: list[_Round], needs_a_count: bool, progress: Progress) -> bool:
+    """Returns whether all could be held. Where a side has no trace, both count their launches in the other way."""
+    counting = []
+    if needs_a_count and not all(session.run.trace for session in rounds[0].values()):
+        counting = list(rounds[0].values())
+    sessions = _sessions_of(rounds)
+    for turn in range(_HELD_TURNS):
+        for session in in_turn(sessions, turn):
+            request = TakeHeldTurn(_TURN_S, counts_launches=turn == 0 and session in counting)
+            session.await_reply(session.send(request), progress)
+    return all(is_held(session.run.samples).any() for session in sessions)
 
 
 def _await_loading(workers: _Round, progress: Progress) -> None:

@@ -19,6 +19,7 @@ class Pass(IntEnum):
     LAYERS = 1
     KERNELS = 2
     TRIAL = 3  # as clean, but with another method than the run's own
+    HELD = 4  # on a stream that waited until all of it was queued
 
 
 class State(IntEnum):
@@ -64,6 +65,7 @@ SAMPLE = np.dtype(
         ("between_ms", "<f4"),  # in a program: the wall time outside the host's phases
         ("size", "<u2"),  # in a program: which of the engine's input sizes, counted as they first came
         ("input_bytes", "<f4"),
+        ("launches", "<f4"),  # of a held inference whose kernels are not traced: the nodes of its CUDA graph
         *EVIDENCE_COLUMNS,
     ]
 )
@@ -148,6 +150,11 @@ def is_warm(rows: Array) -> Array:
 
 def is_clean_and_warm(rows: Array) -> Array:
     return np.asarray((rows["pass"] == Pass.CLEAN) & (rows["state"] == State.WARM) & (rows["shape"] == 0))
+
+
+def is_held(rows: Array) -> Array:
+    """Says of each row whether its compute time is the GPU's work alone."""
+    return np.asarray((rows["pass"] == Pass.HELD) & (rows["state"] == State.WARM))
 
 
 def headline_metric(rows: Array) -> str:

@@ -94,6 +94,15 @@ class TakeTurn(Message):
 
 
 @dataclass(frozen=True)
+class TakeHeldTurn(Message):
+    """Run one block on a held stream, if the engine can be held, and reply."""
+
+    KIND = "held_turn"
+    seconds: float
+    counts_launches: bool = False  # by capturing a CUDA graph
+
+
+@dataclass(frozen=True)
 class LoadPasses(Message):
     """Load what the layer and kernel passes need, and reply."""
 

@@ -174,6 +174,7 @@ def summary_blocks(explanation: Explanation, most_warnings: int | None = None) -
         _side_row("A", comparison.a),
         _side_row("B", comparison.b),
         *_overlap_blocks(comparison),
+        *_launch_bound_blocks(comparison),
         Paragraph(layers_sentence(comparison, explanation.split)),
         *(Paragraph(f"{reason.message} {reason.advice}", lead=Styled("! ", "warn")) for reason in explanation.reasons),
         *warnings_of(comparison.warnings[:most_warnings]),
@@ -201,6 +202,20 @@ def _overlap_blocks(comparison: Comparison) -> list[Block]:
     single = judge(*comparison.sides, metric, comparison.judgement.min_effect)
     figures = f"{metric_text(metric.id)} is {duration_text(single.b_ms)} against A's {duration_text(single.a_ms)}"
     return [Paragraph(f"B's {figures}. Inferences that overlap each take longer, so the verdict is not on that.")]
+
+
+def _launch_bound_blocks(comparison: Comparison) -> list[Block]:
+    if comparison.launch_bound is None:
+        return []
+    a, b = comparison.launch_bound
+    work = f"{duration_text(b.work_ms)} against A's {duration_text(a.work_ms)}"
+    enqueue = f"{duration_text(b.quickest_enqueue_ms)} against {duration_text(a.quickest_enqueue_ms)}"
+    return [
+        Paragraph(
+            f"On a held stream, B's GPU work takes {work}. Its launches number {b.launches:,} against "
+            f"{a.launches:,}, and at their quickest they take {enqueue}."
+        )
+    ]
 
 
 def group_title(comparison: Comparison, group: Group) -> str:

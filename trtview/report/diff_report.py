@@ -224,6 +224,7 @@ def diff_json(comparison: Comparison) -> Json:
         "warnings": comparison.warnings,
         "throughput_per_s": {"a": comparison.a_per_s, "b": comparison.b_per_s},
         "judged": judgement_json(comparison),
+        "launch_bound": _launch_bound_json(comparison),
         "total": {
             "basis": comparison.basis,
             "a_ms": comparison.a_total_ms,
@@ -245,6 +246,20 @@ def _memory_json(comparison: Comparison) -> Json:
     parts = memory_of_both(comparison.a, comparison.b)
     total = total_of(parts)._asdict() if parts else {"a": None, "b": None}
     return {"memory_bytes": total, "memory_parts_bytes": {name: sizes._asdict() for name, sizes in parts.items()}}
+
+
+def _launch_bound_json(comparison: Comparison) -> Json | None:
+    if comparison.launch_bound is None:
+        return None
+    a, b = comparison.launch_bound
+    compute = comparison.launch_bound.compute
+    return {
+        "gpu_work_ms": {"a": a.work_ms, "b": b.work_ms},
+        "launches": {"a": a.launches, "b": b.launches},
+        "quickest_enqueue_ms": {"a": a.quickest_enqueue_ms, "b": b.quickest_enqueue_ms},
+        "change_percent": 100 * compute.estimate,
+        "interval_percent": [100 * end for end in compute.interval],
+    }
 
 
 def _kernels_json(comparison: Comparison, group: Group) -> Json:

@@ -13,6 +13,7 @@ from trtview.analysis.compare.alignment.passes import align
 from trtview.analysis.compare.caveats import notes_on_times, unknown_noise_note, versions_note
 from trtview.analysis.compare.changes import Changes
 from trtview.analysis.compare.comparability import clock_difference, obstacles
+from trtview.analysis.compare.launch_bound import launch_bound_of
 from trtview.analysis.compare.overlap import (
     computes_overlap_differently,
     ms_per_inference,
@@ -125,6 +126,7 @@ class Comparison:
         if not self.are_traced_alike:
             min_effect = max(min_effect, MOST_SHARE_BETWEEN_TRACERS)
         self.judgement = self._judge(metric, min_effect)
+        self.launch_bound = None if metric else launch_bound_of(a, b)
         self.groups = self._groups()
 
         self._are_interleaved = all(run.was_interleaved for run in (*a, *b))

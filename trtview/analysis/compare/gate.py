@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.launch_bound import LaunchBound
 from trtview.analysis.compare.verdict import LAYER_SUM, Judgement
 from trtview.model.check import Verdict
 from trtview.model.intervals import Interval
@@ -34,6 +35,7 @@ class GateResult(NamedTuple):
 
     exit_status: int
     message: str
+    counts_launches: bool = False  # it went by the GPU's work and the launches, and not by the plain timing
 
 
 def check_gate(comparison: Comparison, limit: float, may_outputs_differ: bool = False) -> GateResult:
@@ -53,7 +55,8 @@ def all_of(results: Sequence[GateResult]) -> GateResult:
     """Trips where any gate does, and passes only where all do."""
     statuses = {result.exit_status for result in results}
     status = next((status for status in (TRIPPED, UNJUDGED) if status in statuses), PASSED)
-    return GateResult(status, " ".join(result.message for result in results))
+    message = " ".join(result.message for result in results)
+    return GateResult(status, message, any(result.counts_launches for result in results))
 
 
 def _doubt_on_outputs(comparison: Comparison) -> str | None:
@@ -78,6 +81,9 @@ def _judge_speed(comparison: Comparison, limit: float) -> GateResult:
         return GateResult(UNJUDGED, f"The gate cannot be judged. {' '.join(reasons)}")
     if judgement.change is None:
         return GateResult(UNJUDGED, f"The gate cannot be judged: {comparison.why_unknown}.")
+    launch_bound = comparison.launch_bound
+    if launch_bound and (by_parts := _judge_parts(judgement, launch_bound, limit)):
+        return by_parts
     interval = _relative_interval(judgement)
     figures = f"{judgement.change:+.1%} against a limit of {limit * 100:g}%"
     caveat = ""
@@ -85,7 +91,7 @@ def _judge_speed(comparison: Comparison, limit: float) -> GateResult:
         caveat = " This goes by the point estimate, as the noise is unknown."
     if interval.high <= limit:
         return GateResult(PASSED, f"The gate passed: {figures}.{caveat}")
-    if judgement.change > limit and interval.low > 0:
+    if _reads_as_a_regression(judgement, limit):
         return GateResult(TRIPPED, f"The gate tripped: {figures}.{caveat}")
     a_runs, _ = comparison.sides
     advice = "Measure for longer."
@@ -98,8 +104,37 @@ def _judge_speed(comparison: Comparison, limit: float) -> GateResult:
     )
 
 
-def is_settled(judgement: Judgement, limit: float) -> bool:
+def _reads_as_a_regression(judgement: Judgement, limit: float) -> bool:
+    return (judgement.change or 0) > limit and _relative_interval(judgement).low > 0
+
+
+def status_by_parts(judgement: Judgement, launch_bound: LaunchBound, limit: float) -> int | None:
+    """Returns what the GPU's work and the launches say, or None where they are unsure or the plain timing disagrees."""
+    if launch_bound.is_over(limit) and _relative_interval(judgement).high > limit:
+        return TRIPPED
+    if launch_bound.is_under(limit) and not _reads_as_a_regression(judgement, limit):
+        return PASSED
+    return None
+
+
+def _judge_parts(judgement: Judgement, launch_bound: LaunchBound, limit: float) -> GateResult | None:
+    """Returns None where the plain timing decides, or the parts do not."""
+    status = status_by_parts(judgement, launch_bound, limit)
+    if status is None or is_settled(judgement, limit):
+        return None
+    outcome = "passed" if status == PASSED else "tripped"
+    message = (
+        f"The gate {outcome} at a limit of {limit * 100:g}%. The host's speed varies too much, so it judged the "
+        f"GPU's work ({launch_bound.work.estimate:+.1%}) and the number of launches "
+        f"({launch_bound.launches_change:+.1%})."
+    )
+    return GateResult(status, message, counts_launches=True)
+
+
+def is_settled(judgement: Judgement, limit: float, launch_bound: LaunchBound | None = None) -> bool:
     """Says whether more measuring could no longer change the gate's answer."""
+    if launch_bound and status_by_parts(judgement, launch_bound, limit) is not None:
+        return True
     interval = _relative_interval(judgement)
     return interval.high <= limit or interval.low > limit
 

@@ -12,8 +12,10 @@ from typing import Callable
 
 import numpy as np
 
+from trtview.model.samples import Method
 from trtview.model.stats import Array
 from trtview.worker.cuda.driver import LIBCUDA
+from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.timing import Infer, Timing
 
 _HOLD_OVER_ENQUEUE = 2.0
@@ -33,6 +35,13 @@ def hold_call(stream: int) -> Hold | None:
         return None
     sleep = ctypes.CDLL(None).usleep  # a function of C, as one of Python would need the GIL while we enqueue
     return lambda seconds: launch(ctypes.c_void_p(stream), sleep, ctypes.c_void_p(round(seconds * 1e6))) == 0
+
+
+def hold_for(runner: BlockRunner) -> Hold | None:
+    """Returns None also for pageable copies, which would wait out the hold, and a DLA, which has no stream."""
+    if runner.method & Method.PAGEABLE or runner.loader.runs_on_dla(runner.model.engine):
+        return None
+    return hold_call(runner.loader.driver.stream)
 
 
 class Holder:

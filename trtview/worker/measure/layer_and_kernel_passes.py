@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from trtview.model.errors import OutOfMemoryError, TrtviewError
-from trtview.model.samples import Method, Pass
+from trtview.model.samples import Pass
 from trtview.protocol.codec import Message
 from trtview.protocol.messages import KernelMap, KernelProblem, KernelsTimed, LayerNames, LayersTimed, TurnDone
 from trtview.protocol.requests import ProfileFirstRun, ProfileLayers, TraceKernels
@@ -20,7 +20,7 @@ from trtview.worker.channel import Cancelled
 from trtview.worker.children import await_message
 from trtview.worker.launcher import WorkerProcess
 from trtview.worker.measure.block_runner import BlockRunner
-from trtview.worker.measure.held_layers import Holder, hold_call
+from trtview.worker.measure.held_layers import Holder, hold_for
 from trtview.worker.measure.layer_timer import LayerTimer
 from trtview.worker.measure.timing import Timing, from_table
 
@@ -156,10 +156,7 @@ class Passes:
         return self._holder is not None
 
     def _hold_instead_of_tracing(self) -> None:
-        """A copy from pageable memory would wait out the hold, and a DLA's layers are not the stream's."""
-        runner = self._runner
-        hold = hold_call(runner.loader.driver.stream)
-        if hold and not runner.method & Method.PAGEABLE and not runner.loader.runs_on_dla(runner.model.engine):
+        if hold := hold_for(self._runner):
             self._holder = Holder(hold)
 
     def run_kernels(self) -> None:

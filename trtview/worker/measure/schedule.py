@@ -19,6 +19,7 @@ from trtview.worker.experiments import cold_starts, cures, idle_gaps
 from trtview.worker.experiments.shape_tour import add_the_profiles_sizes, profile_each_shape, tour_shapes
 from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.description import describe
+from trtview.worker.measure.held_turns import take_held_turn
 from trtview.worker.measure.layer_and_kernel_passes import Passes
 from trtview.worker.measure.pacer import Pacer
 from trtview.worker.tensorrt.runtime_module import is_rtx
@@ -247,6 +248,8 @@ class Scheduler:
         elif isinstance(request, requests.TakeTurn):
             self._runner.block(request.seconds)
             self._runner.read_telemetry()
+        elif isinstance(request, requests.TakeHeldTurn):
+            take_held_turn(self._runner, request.seconds, request.counts_launches)
 
     def _run_passes_until_settled(self, most_blocks: int) -> None:
         self._prepare_passes()

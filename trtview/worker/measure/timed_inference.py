@@ -9,6 +9,7 @@ from trtview.model.errors import GpuError, OutOfMemoryError
 from trtview.model.samples import Method
 from trtview.worker.cuda.driver import Call, CudaGraph
 from trtview.worker.cuda.nvtx_ranges import Ranges
+from trtview.worker.measure.graph_nodes import count_graph_nodes
 from trtview.worker.measure.timing import Infer, Timing, no_time_ms
 from trtview.worker.tensorrt.buffers import Buffers
 from trtview.worker.tensorrt.load_errors import is_out_of_memory
@@ -76,6 +77,13 @@ class TimedContext:
         self._graph = self._loader.driver.capture(self._plain_enqueue_call())
         if self._graph is None:
             self._absorb_capture_error()
+
+    def count_launches(self) -> int | None:
+        """Returns None where the engine cannot be captured. It must follow a plain run at this shape."""
+        nodes = count_graph_nodes(self._loader.driver.stream, self._plain_enqueue_call())
+        if nodes is None:
+            self._absorb_capture_error()
+        return nodes
 
     def _absorb_capture_error(self) -> None:
         """Spends one enqueue on the CUDA error that a failed capture leaves behind, which clears it."""
