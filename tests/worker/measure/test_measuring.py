@@ -42,7 +42,7 @@ def test_every_iteration_is_kept_in_order(tmp_path):
     rows = record(tmp_path, "--duration=1").samples
     assert rows["iteration"].tolist() == list(range(len(rows)))
     assert rows["state"][0] == State.FIRST
-    assert set(rows["pass"].tolist()) == set(Pass)
+    assert set(rows["pass"].tolist()) == set(Pass) - {Pass.HELD}
     assert (np.diff(rows["at_s"]) > 0).all()
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from trtview.model.samples import Method, Pass, State
+from trtview.model.samples import Method, Pass, is_held
 from trtview.worker.measure.block_runner import BlockRunner
 from trtview.worker.measure.held_layers import Holder, hold_for
 from trtview.worker.measure.timing import Timing
@@ -27,9 +27,7 @@ def take_held_turn(runner: BlockRunner, seconds: float, counts_launches: bool) -
         were_held.append(was_held)
         if holder.is_hopeless and not was_held:
             break
-    rows = runner.warmth.uncounted(timings, runner.activity(in_pass=Pass.HELD))
-    if np.mean(were_held) > 1 / 2:  # otherwise the few were flukes
-        rows["state"][were_held] = State.WARM
-        if counts_launches:
-            rows["launches"] = runner.model.timed_context.count_launches() or np.nan
+    rows = runner.warmth.held(timings, were_held, runner.activity(in_pass=Pass.HELD))
+    if counts_launches and is_held(rows).any():
+        rows["launches"] = runner.model.timed_context.count_launches() or np.nan
     runner.send(rows)

@@ -153,6 +153,13 @@ class Warmth:
         self._latest = None
         return rows
 
+    def held(self, timings: list[Timing], were_held: list[bool], activity: Activity) -> Array:
+        """Labels runs on a held stream. Those that outlasted their hold do not count, and none do where most did."""
+        rows = self.uncounted(timings, activity)
+        if 2 * sum(were_held) > len(were_held):
+            rows["state"][were_held] = State.WARM
+        return rows
+
     def woken(self, before: list[Timing], after: list[Timing], gap_s: float, activity: Activity) -> Array:
         """Labels the runs on both sides of an idle gap."""
         rows = self._rows(before, after, State.AFTER_IDLE, activity)
