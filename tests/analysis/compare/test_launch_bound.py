@@ -43,6 +43,7 @@ def gate(b, a=USUAL, paces=NOISY, metric=None):
         (Engine(launch_ms=0.012), UNJUDGED),
         (Engine(launch_ms=0.03), TRIPPED),
         (Engine(launches=130, launch_ms=0.0075), UNJUDGED),
+        (Engine(launches=130, launch_ms=0.0082), UNJUDGED),
     ],
     ids=[
         "equal",
@@ -53,6 +54,7 @@ def gate(b, a=USUAL, paces=NOISY, metric=None):
         "a suspicious enqueue",
         "a clearly slow enqueue",
         "more launches that are cheaper",
+        "cheaper launches that read just over the limit",
     ],
 )
 def test_the_gate_gives_the_answer_that_is_true_of_the_latency(b, status):

@@ -114,7 +114,10 @@ class LaunchBound(NamedTuple):
 
     def is_over(self, limit: float) -> bool:
         """Says whether B's compute time is sure to be beyond the limit."""
-        if self._launch_cost_change < -self._excused_change and self.enqueue_change <= limit:
+        excused = self._excused_change
+        if self.enqueue_change > limit:  # the timed enqueue points the same way as the count
+            excused = _MOST_EXCUSED
+        if self._launch_cost_change < -excused:
             return False  # B's launches may be cheaper than A's
         return self.compute.interval.low > limit
 
