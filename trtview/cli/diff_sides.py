@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from trtview.analysis.compare.recorded_sides import are_sides_of_a_held_diff, whole_side
 from trtview.cli import inputs
 from trtview.cli.engine_jobs import make_picked_job
 from trtview.cli.live_diff import Sides, measure_in_turns
@@ -57,6 +58,7 @@ def open_or_measure(chosen: argparse.Namespace) -> Sides | TwoPrograms:
             sides += _live_sides(name, opened, pick, python, chosen)
     outputs = _measure_live_sides(sides, chosen)
     _pick_counterparts(sides)
+    _take_whole_sides(sides, opened_sides)
     _tell_names_apart(sides)
     return Sides([side.runs for side in sides], outputs)
 
@@ -158,6 +160,16 @@ def _pick_counterparts(sides: list[_Side]) -> None:
         if side.candidates:
             with _naming_side(side.name):
                 side.runs = [pick_counterpart(side.candidates, decided)]
+
+
+def _take_whole_sides(sides: list[_Side], opened_sides: list[Opened]) -> None:
+    """Gives the two sides of a recorded launch-bound gate all their processes, so that it decides as it did live."""
+    if len(sides) != 2 or any(side.job for side in sides):
+        return
+    if not are_sides_of_a_held_diff(sides[0].runs[0], sides[1].runs[0]):
+        return
+    for side, opened in zip(sides, opened_sides):
+        side.runs = whole_side(side.runs[0], opened.runs)
 
 
 def _tell_names_apart(sides: list[_Side]) -> None:

@@ -12,7 +12,6 @@ from tests.plans import write_plan
 from trtview import open_runs
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.gate import PASSED, TRIPPED, UNJUDGED, check_gate
-from trtview.analysis.compare.recorded_sides import are_sides_of_a_held_diff, whole_side
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.model.samples import Pass, is_held
 from trtview.report.timeline import Timeline
@@ -127,9 +126,9 @@ def test_a_live_gate_trips_on_added_launches(live_diff, flags):
 @pytest.mark.slow
 def test_the_sides_of_a_recording_give_the_gate_of_the_live_diff(live_diff, tmp_path):
     live = live_diff(*GATE, NO_TRACE, added_launches=4, run_ms=4.4)["gate"]
-    runs = open_runs(tmp_path / "diff.trtview")
-    assert are_sides_of_a_held_diff(runs[0], runs[1])
-    assert check_gate(Comparison(whole_side(runs[0], runs), whole_side(runs[1], runs)), 0.05)._asdict() == live
+    recording = tmp_path / "diff.trtview"
+    again = in_process("diff", recording, recording, "--run=1", "--run=2", "--fail-above=5%", "--json", status=TRIPPED)
+    assert json.loads(again.stdout)["gate"] == live
 
 
 @pytest.mark.slow
