@@ -9,8 +9,9 @@ from tests.plans import write_plan
 from tests.synthetic import write_onnx
 from tests.worker.commands import BRIEF, record
 from trtview.collect.worker_session import Job, WorkerSession
-from trtview.protocol import requests
+from trtview.protocol import requests, roles
 from trtview.protocol.settings import EngineSettings, ScheduleSettings, Settings
+from trtview.worker import launcher
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("doubles")]
 
@@ -65,3 +66,16 @@ def test_a_cancel_ends_one_experiment_and_a_late_one_ends_nothing(tmp_path):
     ends_s = rows["at_s"] + rows["wall_ms"] / 1000
     assert [trial.cure for trial in session.run.trials] == ["wait", "memory"]
     assert (rows["at_s"][1:] >= ends_s[:-1] - 1e-6).all(), "the tracer ran during a clean block"
+
+
+def test_what_a_worker_writes_just_after_a_wait_is_read_though_it_has_ended(monkeypatch):
+    with contextlib.closing(launcher.WorkerProcess(roles.WatchGpu("absent"))) as worker:
+
+        def wait_that_just_misses(*_arguments):
+            monkeypatch.undo()
+            worker.stop(grace_s=60)
+            return [], [], []
+
+        monkeypatch.setattr(launcher.select, "select", wait_that_just_misses)
+        assert worker.read(0) == []
+        assert worker.read(0)

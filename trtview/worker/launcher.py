@@ -85,10 +85,10 @@ class WorkerProcess:
     def read(self, timeout_s: float) -> list[Envelope] | None:
         """Returns what arrives within the timeout, or None once the worker has gone."""
         assert self._process.stdout
+        had_ended = self._process.poll() is not None  # asked first, as it may write and end just after the wait
         readable, _, _ = select.select([self._process.stdout], [], [], timeout_s)
         if not readable:
-            is_running = self._process.poll() is None
-            return [] if is_running else None
+            return None if had_ended else []
         chunk = os.read(self._process.stdout.fileno(), _READ_BYTES)
         if not chunk:
             return None

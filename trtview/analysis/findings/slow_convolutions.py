@@ -23,7 +23,7 @@ _SLOW_MISALIGNED = 0.3
 _SAVED_OF_MISALIGNED = 0.5
 _SLOW_DEPTHWISE = 0.25
 _SAVED_OF_DROPPED_WEIGHTS = 0.9  # of the share of a depthwise kernel that lies outside 3x3
-_SLOW_DILATED = 0.4
+_SLOW_DILATED = 0.5
 _SAVED_OF_DILATED = 0.3
 
 _LARGE_KERNEL = 5  # space-to-depth measured no gain on a 3x3 stem
