@@ -18,8 +18,8 @@ class Synthetic:
     """A model of one input, x. Its weights take the input's type, unless they are named scales or are no floats."""
 
     def __init__(self, folder, nodes, shape, weights, opset=17, dtype=np.float32, outputs=("y",)):
-        self._source = folder / "source.onnx"
-        self._target = folder / "edited.onnx"
+        self.source = folder / "source.onnx"
+        self.target = folder / "edited.onnx"
         self._dtype = dtype
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         graph = helper.make_graph(
@@ -31,7 +31,7 @@ class Synthetic:
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
         onnx.checker.check_model(model)
-        onnx.save(model, self._source)
+        onnx.save(model, self.source)
 
     def _typed(self, name, values):
         values = np.asarray(values)
@@ -42,25 +42,20 @@ class Synthetic:
         return values
 
     def places_for(self, module):
-        return module.apply(model_file.load(str(self._source)))
+        return module.apply(model_file.load(str(self.source)))
 
     def rewrite(self, *modules):
         """Returns the nodes of the edited model, which ONNX's full checker has accepted."""
-        write_edited(str(self._source), EditPlan([module.apply for module in modules]), self._target)
-        onnx.checker.check_model(self._target, full_check=True)
-        return onnx.load(self._target).graph.node
+        write_edited(str(self.source), EditPlan([module.apply for module in modules]), self.target)
+        onnx.checker.check_model(self.target, full_check=True)
+        return onnx.load(self.target).graph.node
 
     def assert_same_at(self, *shape):
         x = random(*shape, seed=1).astype(self._dtype)
-        for expected, found in zip(outputs_of(self._source, x), outputs_of(self._target, x), strict=True):
+        for expected, found in zip(outputs_of(self.source, x), outputs_of(self.target, x), strict=True):
             tolerance = _TOLERANCES[self._dtype] * np.abs(expected).max()
             np.testing.assert_allclose(found, expected, atol=tolerance, strict=True)
 
 
 def operators_of(nodes):
     return [each.op_type for each in nodes]
-
-
-def groups_of(nodes):
-    """Returns the number of groups of each convolution."""
-    return [helper.get_node_attr_value(each, "group") for each in nodes if each.op_type == "Conv"]

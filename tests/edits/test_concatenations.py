@@ -4,9 +4,8 @@ import pytest
 
 from tests.edits.graphs import node, random
 from tests.edits.rewriting import FORMATS, Synthetic, operators_of
-from trtview.edits import concat_sum, stacked_filters
+from trtview.edits import stacked_filters
 
-each_form = pytest.mark.parametrize("form", [concat_sum, stacked_filters])
 PADDED = {"pads": [1, 1, 1, 1]}
 SHAPE = ["batch", 32, "height", "width"]
 
@@ -29,12 +28,11 @@ def dense_block(last_parts):
 BLOCK_WEIGHTS = filters(w1=(16, 32, 3, 3), w2=(24, 48, 3, 3), w3=(16, 72, 3, 3), b=(16,))
 
 
-@each_form
 @pytest.mark.parametrize(("opset", "dtype"), FORMATS)
 @pytest.mark.parametrize("last_parts", ["f2 x f1", "two f2"])
-def test_a_dense_block_is_the_same_at_any_size(tmp_path, form, opset, dtype, last_parts):
+def test_a_dense_block_is_the_same_at_any_size(tmp_path, opset, dtype, last_parts):
     model = Synthetic(tmp_path, dense_block(last_parts), SHAPE, BLOCK_WEIGHTS, opset, dtype)
-    assert "Concat" not in operators_of(model.rewrite(form))
+    assert "Concat" not in operators_of(model.rewrite(stacked_filters))
     model.assert_same_at(1, 32, 1, 1)
     model.assert_same_at(2, 32, 5, 6)
 
@@ -44,20 +42,18 @@ def test_each_part_of_a_dense_block_is_convolved_once(tmp_path):
     assert operators_of(model.rewrite(stacked_filters)).count("Conv") == 3
 
 
-@each_form
 @pytest.mark.parametrize("other", [{}, {**PADDED, "strides": [2, 2]}, {**PADDED, "dilations": [2, 2]}])
-def test_readers_may_differ_and_a_part_may_come_twice(tmp_path, form, other):
+def test_readers_may_differ_and_a_part_may_come_twice(tmp_path, other):
     nodes = [
         node("Concat", "x x", "both", axis=1),
         node("Conv", "both w", "y", **PADDED),
         node("Conv", "both w", "z", **other),
     ]
     model = Synthetic(tmp_path, nodes, SHAPE, filters(w=(8, 64, 3, 3)), outputs=["y", "z"])
-    assert "Concat" not in operators_of(model.rewrite(form))
+    assert "Concat" not in operators_of(model.rewrite(stacked_filters))
     model.assert_same_at(1, 32, 7, 6)
 
 
-@each_form
 @pytest.mark.parametrize(
     ("channels", "axis", "weights", "convolution", "outputs"),
     [
@@ -70,14 +66,13 @@ def test_readers_may_differ_and_a_part_may_come_twice(tmp_path, form, other):
         ("channels", 1, (8, 64), node("Conv", "both w", "y"), ["y"]),
     ],
 )
-def test_other_convolutions_are_left_alone(tmp_path, form, channels, axis, weights, convolution, outputs):
+def test_other_convolutions_are_left_alone(tmp_path, channels, axis, weights, convolution, outputs):
     nodes = [node("Neg", "w", "computed"), node("Concat", "x x", "both", axis=axis), convolution]
     model = Synthetic(tmp_path, nodes, [1, channels, 4, 4], filters(w=(*weights, 1, 1)), outputs=outputs)
-    assert model.places_for(form) == 0
+    assert model.places_for(stacked_filters) == 0
 
 
-@each_form
-def test_a_concatenation_that_must_be_written_anyway_is_left_alone(tmp_path, form):
+def test_a_concatenation_that_must_be_written_anyway_is_left_alone(tmp_path):
     nodes = [node("Concat", "x x", "both", axis=1), node("Conv", "both w", "y"), node("Relu", "both", "z")]
     model = Synthetic(tmp_path, nodes, SHAPE, filters(w=(8, 64, 1, 1)), outputs=["y", "z"])
-    assert model.places_for(form) == 0
+    assert model.places_for(stacked_filters) == 0

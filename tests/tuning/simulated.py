@@ -223,7 +223,7 @@ class Workshop:
         self.on_profile(variant.session.name)
         progress("Profiling")
 
-    def time_in_fresh_processes(self, before, after, metrics, progress):
+    def time_in_fresh_processes(self, before, after, metrics, min_effect, progress):
         progress("Measuring")
         after.behaviour.fail_at("fresh processes")
         timings = []

@@ -119,7 +119,7 @@ def test_options_are_added_to_the_users_own():
 
 
 def test_rewrites_are_made_in_one_order_however_they_were_kept():
-    plan = recipe(["channel-padding", "patch-product", "space-to-depth"]).edit_plan(baseline_of())
+    plan = recipe(list(reversed(graph_rewrites()))).edit_plan(baseline_of())
     assert plan.rewrites == list(graph_rewrites().values())
 
 

@@ -81,13 +81,6 @@ class InterleavedRuns:
                 self._add_rounds(rounds, most_at_once=1, is_clear=None)
                 round_s = time.perf_counter() - started
 
-    def timing(self, metric: str) -> PairedTiming:
-        """Compares the medians of two jobs, round by round."""
-        before, after = self.runs
-        before_ms = [run.median_ms(metric) or 0 for run in before]
-        after_ms = [run.median_ms(metric) or 0 for run in after]
-        return checked_timing(metric, before_ms, after_ms)
-
     def record_notice(self, side: int, notice: Notice) -> None:
         """Adds a notice to each recorded run of one job."""
         if self._recorder is None:
@@ -196,6 +189,14 @@ class InterleavedRuns:
                 session.await_reply(session.start_request, progress)  # a builder times tactics, so it runs alone
                 job.settings = job.settings.with_build(is_build_reused=True)
         return sessions
+
+
+def timing_of(sides: Sides, metric: str) -> PairedTiming:
+    """Compares the medians of two jobs, round by round."""
+    before, after = sides
+    before_ms = [run.median_ms(metric) or 0 for run in before]
+    after_ms = [run.median_ms(metric) or 0 for run in after]
+    return checked_timing(metric, before_ms, after_ms)
 
 
 def _run_passes(workers: _Round, progress: Progress) -> None:

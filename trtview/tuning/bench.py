@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trtview.collect.held_recorder import HeldRecorder
-from trtview.collect.interleaving import InterleavedRuns
+from trtview.collect.interleaving import InterleavedRuns, Sides, timing_of
 from trtview.collect.recorder import Recorder
 from trtview.collect.turns import Progress, TimedTurns
 from trtview.collect.worker_session import Job, WorkerSession
@@ -84,17 +84,22 @@ class Bench:
         self._retired.clear()
 
     def time_in_fresh_processes(
-        self, before: BuiltVariant, after: BuiltVariant, metrics: Sequence[str], progress: Progress
+        self, before: BuiltVariant, after: BuiltVariant, metrics: Sequence[str], min_effect: float, progress: Progress
     ) -> list[PairedTiming]:
         """Returns a timing for each metric, from workers of its own, which are not recorded."""
+
+        def is_clear(sides: Sides) -> bool:
+            timing = timing_of(sides, metrics[0])
+            return timing.is_won(min_effect) and timing.is_clear(min_effect)
+
         interleaved = InterleavedRuns(
             [_clean_job(before), _clean_job(after)],
             _FRESH_PROCESS_S,
             progress,
             loads_all_at_once=self.spare_copies >= 2 * (_FRESH_PROCESSES + 1),
         )
-        interleaved.measure(_FRESH_PROCESSES)
-        return [interleaved.timing(metric) for metric in metrics]
+        interleaved.measure(_FRESH_PROCESSES, is_clear)
+        return [timing_of(interleaved.runs, metric) for metric in metrics]
 
     def end_workers(self) -> None:
         """Ends every worker that `load` has started."""

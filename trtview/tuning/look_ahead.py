@@ -51,12 +51,17 @@ class LookAhead:
         self._loaders = ThreadPoolExecutor(_MOST_LOADS)
         self._builds: list[Future[None]] = []
         self._ready: dict[Attempt, Future[Ready]] = {}
+        self._compiled: set[str] = set()  # the engines that have been loaded once
         self._is_closing = threading.Event()
         self._is_memory_short = False
 
     @property
     def has_cores_to_spare(self) -> bool:
         return self._cores >= _FEWEST_CORES
+
+    @property
+    def _can_load_side_by_side(self) -> bool:
+        return self.has_cores_to_spare and self._bench.spare_copies >= _COPIES_PER_LOAD
 
     def build(self, upcoming: Sequence[Attempt], baseline: Baseline) -> None:
         """Starts on those variants in the background, in place of any that were waiting."""
@@ -69,7 +74,7 @@ class LookAhead:
 
     def load_passes(self, variant: LoadedVariant) -> None:
         """Has a variant that has loaded get its layer and kernel passes ready, where that takes nothing from others."""
-        if self.has_cores_to_spare and self._bench.spare_copies >= _COPIES_PER_LOAD:
+        if self._can_load_side_by_side:
             self._bench.load_passes(variant)
 
     def ready(self, attempt: Attempt, upcoming: Sequence[Attempt], baseline: Baseline, progress: Progress) -> Ready:
@@ -145,11 +150,14 @@ class LookAhead:
             return Ready(built)
         loaded = self._bench.load(built)
         try:
-            self._bench.await_loading(loaded, progress)  # it compiles the kernels, which the other two then find
+            is_compiled = attempt.step.is_at_run_time or built.engine_path in self._compiled
+            if not (is_compiled and self._can_load_side_by_side):
+                self._bench.await_loading(loaded, progress)  # it compiles the kernels, which the other two then find
             self.load_passes(loaded)
             outputs = self._judge.judge(built, progress)
             self._bench.await_loading(loaded, progress)
         except TrtviewError:
             self._bench.retire(loaded)
             raise
+        self._compiled.add(built.engine_path)
         return Ready(built, loaded, outputs)

@@ -262,7 +262,11 @@ class Tuner:
         metrics = sorted({"compute_ms", *(step.metric for step in winner.recipe.steps)})
         try:
             timings = self._bench.time_in_fresh_processes(
-                self._original.built, winner, metrics, lambda text: self._progress(f"Confirming: {text}")
+                self._original.built,
+                winner,
+                metrics,
+                self._goal.min_effect,
+                lambda text: self._progress(f"Confirming: {text}"),
             )
         except TrtviewError as error:
             self.update(warnings=[*self.tuning.warnings, f"The winner could not be measured again. {error}"])

@@ -16,7 +16,7 @@ from trtview.analysis.timing.launch_limit import has_long_enqueue, seems_launch_
 from trtview.analysis.timing.phases import Phases, median_phases, phase_name
 from trtview.model.run import Run
 from trtview.model.samples import HOST_PHASES
-from trtview.wording.quantities import counted, duration_text
+from trtview.wording.quantities import duration_text
 
 QUANTISING_COST = "quantization-cost"  # the id of a reason
 _NOTABLE_SHARE = 0.05  # of A's time
@@ -144,19 +144,11 @@ class Explanation:
             return None
         outcome = "does not pay" if cost.all_ms >= 0 else "pays less than it could"
         title = f"{cost.precision} {outcome} in {cost.side}"
-        sentences = [f"{title}: its {cost.precision} layers are {_change_text(cost.products_ms)} in all."]
-        if cost.slower:
-            sentences.append(
-                f"{len(cost.slower)} of {cost.quantised} got slower, most of all {next(iter(cost.slower))}."
-            )
-        if cost.split:
-            sentences.append(f"Quantising broke {counted(cost.split, 'fusion')}.")
-        if cost.added_ms > 0:
-            sentences.append(f"Conversions and other layers of its own add {duration_text(cost.added_ms)}.")
+        message = f"{title}. {cost.text}"
         advice = "Take the Q/DQ nodes off the layers that got slower."
         if cost.products_ms < 0:
             advice = "Put Q/DQ nodes on residual branches and poolings too, so that the conversions fuse."
-        return Reason(id=QUANTISING_COST, title=title, message=" ".join(sentences), advice=advice, cost_ms=lost_ms)
+        return Reason(id=QUANTISING_COST, title=title, message=message, advice=advice, cost_ms=lost_ms)
 
     def _largest_phase(self) -> Reason | None:
         """Names the phase on the host in which the slower side loses most."""

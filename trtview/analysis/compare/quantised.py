@@ -7,6 +7,7 @@ from typing import NamedTuple
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.model.layer import QUANTISED
+from trtview.wording.quantities import counted, duration_text
 
 
 class QuantisingCost(NamedTuple):
@@ -20,6 +21,19 @@ class QuantisingCost(NamedTuple):
     products_ms: float
     added_ms: float  # in Q/DQ, conversions and other layers that only one side has
     all_ms: float
+
+    @property
+    def text(self) -> str:
+        change = "slower" if self.products_ms > 0 else "faster"
+        sentences = [f"Its {self.precision} layers are {duration_text(abs(self.products_ms))} {change} in all."]
+        if self.slower:
+            worst = next(iter(self.slower))
+            sentences.append(f"{len(self.slower)} of {self.quantised} got slower, most of all {worst}.")
+        if self.split:
+            sentences.append(f"Quantising broke {counted(self.split, 'fusion')}.")
+        if self.added_ms > 0:
+            sentences.append(f"Conversions and other layers of its own add {duration_text(self.added_ms)}.")
+        return " ".join(sentences)
 
 
 def quantising_cost(comparison: Comparison) -> QuantisingCost | None:

@@ -33,7 +33,10 @@ _TO_TRY = {
         "pixel_unshuffle does before a layer and pixel_shuffle after one."
     ),
     Sort.DEPTHWISE: "Try dense convolutions in their place, with fine-tuning. They can be faster despite more FLOPs.",
-    Sort.GROUPED: "Try one dense convolution for each group, and concatenate the results, which stay the same.",
+    Sort.GROUPED: (
+        "If it is 1D with a long kernel, `trtview tune` tries it as a matrix product, with the same result. "
+        "Otherwise try a shorter kernel or a dense convolution, with fine-tuning."
+    ),
     Sort.TRANSPOSED: "Try a plain convolution followed by pixel_shuffle.",
     Sort.CONVOLUTION: "Try a build with a larger workspace, or a newer TensorRT.",
     Sort.PRODUCT: "Merge products that share an input, if there are any. A newer TensorRT may have a better kernel.",
@@ -44,7 +47,10 @@ _TO_TRY = {
         "Keep each norm's input in the layout of its neighbours, with no transpose or cast around it. A plugin that "
         "fuses it with its activation is the usual cure."
     ),
-    Sort.RESIZE: "Resize later, when there are fewer channels, or to a smaller size. Try the mode nearest too.",
+    Sort.RESIZE: (
+        "`trtview tune` tries a bilinear resize of a fixed size as matrix products, with the same result. "
+        "Otherwise resize later, when there are fewer channels, or to a smaller size."
+    ),
     Sort.COPY: "Keep one layout across each block, and keep the last dimension in place where you transpose.",
     Sort.ELEMENTWISE: "Look for a transpose, a slice or a broadcast that is fused into them, and move it out.",
     Sort.REDUCTION: "Reduce along the last dimension where you can.",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trtview.analysis.compare.comparison import Comparison
-from trtview.analysis.compare.explanation import QUANTISING_COST, Explanation
+from trtview.analysis.compare.quantised import quantising_cost
 from trtview.analysis.compare.quantised_products import gains_by_product
 from trtview.collect.turns import Progress
 from trtview.model.run import Run
@@ -30,14 +30,14 @@ class Quantiser:
             return None
         products = list(dict.fromkeys(place.product for place in built.quantising.places))
         comparison = Comparison([unquantised_run], [run])
-        losses = [reason.message for reason in Explanation(comparison).reasons if reason.id == QUANTISING_COST]
+        cost = None if comparison.flaw_in_sums else quantising_cost(comparison)
         return Quantisation(
             type="FP8" if built.quantising.is_fp8 else "INT8",
             products=len(products),
             unquantised=list(built.quantising.unquantised),
             calibration_sets=self._calibrator.sets_used,
             gains_ms=gains_by_product(comparison, products),
-            losses=next(iter(losses), None),
+            losses=cost.text if cost else None,
         )
 
     def products_to_leave_out(

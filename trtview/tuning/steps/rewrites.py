@@ -28,6 +28,19 @@ class GraphRewrite(Step):
         plan.rewrites.append(self.rewrite)
 
 
+class FoldedWeights(GraphRewrite):
+    """Normalises weights once, where the graph does so in each inference."""
+
+    name = "folded-weights"
+    change = "weight normalisation folded into the weights"
+    edit_order = -1  # the other rewrites need constant weights
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import folded_weights
+
+        return folded_weights.apply(model)
+
+
 class SpaceToDepth(GraphRewrite):
     """Folds pixels into channels, so that a stem has stride 1."""
 
@@ -55,13 +68,78 @@ class PatchProduct(GraphRewrite):
         return patch_product.apply(model)
 
 
+class GroupedProduct(GraphRewrite):
+    """Makes a batched matrix product of a grouped convolution with a long kernel."""
+
+    name = "grouped-product"
+    change = "the grouped convolution as a matrix product"
+    edit_order = 2
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import grouped_product
+
+        return grouped_product.apply(model)
+
+
+class WideResize(GraphRewrite):
+    """Makes matrix products of a bilinear resize of many channels, with the channels last."""
+
+    name = "wide-resize"
+    change = "resizes of many channels as matrix products"
+    edit_order = 3
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import resize_channels_last
+
+        return resize_channels_last.apply(model)
+
+
+class ResizeProduct(GraphRewrite):
+    """Makes matrix products of any bilinear resize."""
+
+    name = "resize-product"
+    change = "bilinear resizes as matrix products"
+    edit_order = 4
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import resize_product
+
+        return resize_product.apply(model)
+
+
+class SubpixelConvolution(GraphRewrite):
+    """Convolves before a nearest resize, and not after it."""
+
+    name = "subpixel"
+    change = "convolutions before their nearest resizes"
+    edit_order = 5
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import subpixel_convolution
+
+        return subpixel_convolution.apply(model)
+
+
+class StackedFilters(GraphRewrite):
+    """Rewrites a dense block so that it needs no concatenation."""
+
+    name = "dense-block"
+    change = "dense blocks without their concatenations"
+    edit_order = 6
+
+    def rewrite(self, model: ir.Model) -> int:
+        from trtview.edits import stacked_filters
+
+        return stacked_filters.apply(model)
+
+
 class ChannelPadding(GraphRewrite):
     """Pads the channels between convolutions to the tensor cores' multiple."""
 
     name = "channel-padding"
     change = "channels padded to multiples of 8"
     finding = "misaligned-channels"
-    edit_order = 2  # it pads the convolutions that the other rewrites leave
+    edit_order = 7  # it pads the convolutions that the other rewrites leave
 
     def rewrite(self, model: ir.Model) -> int:
         from trtview.edits import channel_padding
