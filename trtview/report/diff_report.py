@@ -32,6 +32,7 @@ from trtview.report.document import (
     Heading,
     Json,
     Label,
+    Link,
     Name,
     OnlyOnTheWeb,
     Records,
@@ -133,7 +134,9 @@ def _roll_ups(explanation: Explanation) -> list[Block]:
     if len(rows) < 2:
         return []
     module_header = ["module", "delta"] if modules else ["", ""]
-    table = Table(["kind", "delta", "", *module_header], rows, left_columns=(0, 3))
+    links = {(row, 0): Link.to_rows_of(kind) for row, (kind, _) in enumerate(kinds)}
+    links |= {(row, 3): Link.to_rows_of(module) for row, (module, _) in enumerate(modules)}
+    table = Table(["kind", "delta", "", *module_header], rows, left_columns=(0, 3), links=links)
     return [Heading("Rolled up", f"{explanation.comparison.basis} times"), table]
 
 
@@ -201,8 +204,8 @@ def _largest_changes(comparison: Comparison) -> list[Block]:
     for group in changed[:_MOST_DETAILED]:
         blocks.append(Row([INDENT, Name(group_title(comparison, group), beside_width=len(INDENT.text))]))
         for detail in change_details(comparison, group):
-            blocks.append(Row([Styled(f"    {detail.kind:<10}A  {detail.before}", "")]))
-            blocks.append(Row([Styled(f"    {'':<10}B  {detail.after}", "")]))
+            blocks.append(Row([Styled(f"    {detail.kind:<10}A  ", ""), Styled(detail.before, "")]))
+            blocks.append(Row([Styled(f"    {'':<10}B  ", ""), Styled(detail.after, "")]))
     return blocks
 
 

@@ -105,6 +105,18 @@ class Legend(NamedTuple):
     meanings: Sequence[tuple[Styled, str]]
 
 
+class Link(NamedTuple):
+    """Where a cell or a mark leads on a web page."""
+
+    place: str = ""  # within a page of the document. With none, it is the top
+    pages_ahead: int = 0
+
+    @classmethod
+    def to_rows_of(cls, kind_or_module: str) -> Link:
+        """Leads to the table of layers, with only those rows."""
+        return cls(f"only-{kind_or_module}")
+
+
 class Table(NamedTuple):
     """Rows of cells. Columns are aligned to the right unless they are listed."""
 
@@ -113,6 +125,7 @@ class Table(NamedTuple):
     left_columns: Sequence[int] = (0,)
     wide_only_columns: Sequence[int] = ()  # left out in a narrow terminal, and on a phone
     ends_in_layers: bool = False  # its last column names layers, which a web page puts first
+    links: Mapping[tuple[int, int], Link] = {}  # by row and column
 
 
 class Advice(NamedTuple):
@@ -140,6 +153,9 @@ class Mark(NamedTuple):
     series: str
     text: str
     is_chosen: bool = False
+    label: str = ""  # written beside it, where there is room to draw
+    is_hollow: bool = False  # it was measured, and does not count
+    link: Link | None = None
 
 
 class Scatter(NamedTuple):
@@ -152,6 +168,14 @@ class Scatter(NamedTuple):
     hues: Mapping[str, str] = {}  # of the series whose colour has a meaning
     chosen_name: str = "chosen"  # in a legend
 
+    def raised_to(self, least_y: float) -> Scatter:
+        """Returns the plot with nothing below that height, for an axis that has no place for zero."""
+        marks = [mark._replace(y=max(mark.y, least_y)) for mark in self.marks]
+        if self.y_limit is None:
+            return self._replace(marks=marks)
+        limit, name = self.y_limit
+        return self._replace(marks=marks, y_limit=(max(limit, least_y), name))
+
 
 class Figure(NamedTuple):
     """What the web page's script of that kind draws."""
@@ -161,10 +185,19 @@ class Figure(NamedTuple):
     replaces_next: bool = False  # the block after it says the same, for print and where scripts are off
 
 
+class Folded(NamedTuple):
+    """Figures that a web page draws once the reader opens them."""
+
+    place: str  # for a link. It is letters and digits
+    title: str
+    note: str
+    figures: Sequence[Figure]
+
+
 class OnlyOnTheWeb(NamedTuple):
     """Blocks for which only a web page has room. No other format pays for making them."""
 
-    make: Callable[[], Sequence[Block]]
+    make: Callable[[], Sequence[Block | Folded]]
 
 
 Block = Title | Heading | Paragraph | Aside | Command | Row | Legend | Table | Advice | Scatter | Figure | OnlyOnTheWeb

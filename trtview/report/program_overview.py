@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from trtview.model.profile import Program
 from trtview.model.run import Run
 from trtview.model.samples import headline_metric
-from trtview.report.document import Block, Cell, Heading, Label, Paragraph, Table, Title
+from trtview.report.document import Block, Cell, Heading, Label, Link, Paragraph, Table, Title
 from trtview.report.layer_tree.short_names import compact
 from trtview.report.phrases import LATENCY_ROWS
 from trtview.wording.quantities import counted, duration_text, number_text
@@ -63,6 +63,7 @@ def _first_telling_name(run: Run) -> str:
 
 def overview(program: Program, runs: Sequence[Run], of_frames: Sequence[Block]) -> list[Block]:
     rows: list[list[Cell]] = [[*figures_of(run), Label(contents_text(run))] for run in runs]
+    links = {(row, 0): Link(pages_ahead=row + 1) for row in range(len(runs))}  # a page for each run follows
     note = ""
     if len(program.engines) > 1:
         processes = counted(len(program.processes), "process", "processes")
@@ -71,6 +72,6 @@ def overview(program: Program, runs: Sequence[Run], of_frames: Sequence[Block]) 
         Title(shlex.join(program.command), note, text_on_the_web=shlex.join(program.shareable_command)),
         *of_frames,
         *([Heading("Engines")] if of_frames else []),
-        Table([*TITLES, "holds"], rows, left_columns=(0, 5)),
+        Table([*TITLES, "holds"], rows, left_columns=(0, 5), links=links),
         Paragraph("Rates and shares of the GPU leave out pauses of over a second.", "dim"),
     ]

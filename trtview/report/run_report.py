@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache, partial
 
 from trtview.analysis.run_analysis import RunAnalysis
@@ -12,9 +13,9 @@ from trtview.discovery import declared_in
 from trtview.model.errors import UsageError
 from trtview.model.profile import Profile
 from trtview.model.run import Run
-from trtview.model.studies import CapacitySearch, Study
+from trtview.model.studies import CapacitySearch, Study, TuningStudy
 from trtview.report import frames
-from trtview.report.document import SCHEMA, Block, Document, Json, OnlyOnTheWeb, Records, Section
+from trtview.report.document import SCHEMA, Block, Document, Folded, Json, OnlyOnTheWeb, Records, Section
 from trtview.report.layer_records import chosen_records, csv_keys
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import NO_LAYERS
@@ -74,10 +75,13 @@ class RunReport(Document):
             blocks += section.blocks(analysis, self._options)
         return blocks
 
-    def _shown_run(self, study: Study) -> list[Block]:
-        if study.shown_run:
-            return self._page(self._analysis_of(study.shown_run))
-        return []
+    def _shown_run(self, study: Study) -> Sequence[Block | Folded]:
+        page = self._page(self._analysis_of(study.shown_run)) if study.shown_run else []
+        if isinstance(study, TuningStudy):
+            from trtview.report.figures.variants import with_variants  # a tuning's classes slow the start
+
+            return with_variants(study, page, self._options)
+        return page
 
     def data(self) -> Json:
         if self._data is None:

@@ -7,8 +7,9 @@ from functools import partial
 from statistics import median
 
 from trtview.analysis.compare.explanation import how_to_see_past_launches, is_host_limited
-from trtview.analysis.compare.spread import Member, Spread
+from trtview.analysis.compare.spread import Member, Spread, VaryingLayer
 from trtview.analysis.compare.verdict import LAYER_SUM, THROUGHPUT
+from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.model.run import Run
 from trtview.report.diff_phrases import metric_text
 from trtview.report.document import (
@@ -23,12 +24,14 @@ from trtview.report.document import (
     Paragraph,
     Records,
     Row,
+    Styled,
     Table,
     Title,
     warnings_of,
 )
 from trtview.report.figures.changes import varying_figure
 from trtview.report.figures.plots import distributions_figure
+from trtview.report.layer_tree.short_names import layer_title
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.wording.quantities import duration_text, number_text
 
@@ -45,8 +48,24 @@ def spread_sentence(spread: Spread) -> str:
     span = f"{duration_text(min(times_ms))} to {duration_text(max(times_ms))}"
     return (
         f"{len(spread.members)} runs spread by {spread.relative_range:.1%} of their median, "
-        f"{duration_text(median(times_ms))}: {metric_text(spread.metric)} goes from {span}. {_cause(spread)}"
+        f"{duration_text(median(times_ms))}: {metric_text(spread.metric)} goes from {span}. "
+        f"{_fastest_sentence(spread)}{_cause(spread)}"
     )
+
+
+def _fastest(spread: Spread) -> int | None:
+    """Returns the number of the run with the lowest time, unless a run has no time or two share the lowest."""
+    times_ms = [member.ms for member in spread.members if member.ms]
+    if len(times_ms) < len(spread.members) or times_ms.count(min(times_ms)) > 1:
+        return None
+    return times_ms.index(min(times_ms)) + 1
+
+
+def _fastest_sentence(spread: Spread) -> str:
+    number = _fastest(spread)
+    if number is None:
+        return ""
+    return f"Run {number} ({spread.members[number - 1].name}) measured fastest. "
 
 
 def _cause(spread: Spread) -> str:
@@ -70,7 +89,8 @@ def _throughput_sentence(spread: Spread) -> str:
     if len(rates) < 2:
         return f"The spread is unknown, as these runs' highest throughput was not measured. {cause}"
     span = f"{number_text(min(rates))} to {number_text(max(rates))}"
-    return f"{len(spread.members)} runs spread in throughput from {span} inferences a second. {cause}"
+    opening = f"{len(spread.members)} runs spread in throughput from {span} inferences a second."
+    return f"{opening} {_fastest_sentence(spread)}{cause}"
 
 
 def numbered_sides(spread: Spread) -> dict[str, Sequence[Run]]:
@@ -87,9 +107,10 @@ def members_table(spread: Spread) -> Table:
     if has_readings:
         header += ["MHz", "W"]
     rows = []
-    for member in spread.members:
-        name = Name(member.name, beside_width=60, least_width=20)
-        row: list[Cell] = [name, _figure_text(spread, member), member.verdict, _changed_groups_text(member)]
+    for number, member in enumerate(spread.members, start=1):
+        name = Name(f"{number}  {member.name}", beside_width=60, least_width=20)
+        figure = Styled(_figure_text(spread, member), "good" if number == _fastest(spread) else "")
+        row: list[Cell] = [name, figure, member.verdict, _changed_groups_text(member)]
         if has_readings:
             row += [_reading_text(member.sm_mhz), _reading_text(member.power_w)]
         rows.append(row)
@@ -116,14 +137,23 @@ def _reading_text(reading: float | None) -> str:
     return f"{reading:.0f}"
 
 
+def _titles(spread: Spread, layers: Sequence[VaryingLayer]) -> list[str]:
+    """Names each piece of work as a run's own report would name its costliest layer."""
+    places: dict[str, tuple[LayerContents, int]] = {}
+    for contents in spread.contents:
+        for row, each in enumerate(contents.layers):
+            places.setdefault(each.name, (contents, row))
+    return [layer._replace(costliest=layer_title(*places[layer.costliest])).title for layer in layers]
+
+
 def _layers_table(spread: Spread, top: int) -> Table:
     layers = spread.layers[: top or None]
     changes = [", ".join(layer.changes) for layer in layers]
     beside_width = _WIDTH_OF_LAYER_FIGURES + max(map(len, changes))
     rows: list[list[Cell]] = []
-    for layer, words in zip(layers, changes):
+    for layer, words, title in zip(layers, changes, _titles(spread, layers)):
         figures = map(duration_text, (layer.range_ms, min(layer.ms), max(layer.ms)))
-        rows.append([*figures, words, Name(layer.title, beside_width, least_width=12)])
+        rows.append([*figures, words, Name(title, beside_width, least_width=12)])
     return Table(("range", "least", "most", "changes", "layer"), rows, left_columns=(3, 4), ends_in_layers=True)
 
 
@@ -148,7 +178,7 @@ class SpreadReport(Document):
         if spread.layers:
             top = DEFAULT_TOP if self._top is None else self._top
             blocks.append(Heading("Layers that vary most", f"{spread.basis} times"))
-            blocks.append(OnlyOnTheWeb(partial(varying_figure, spread)))
+            blocks.append(OnlyOnTheWeb(lambda: varying_figure(spread, _titles(spread, spread.layers))))
             blocks.append(_layers_table(spread, top))
         blocks.append(OnlyOnTheWeb(partial(distributions_figure, numbered_sides(spread), spread.metric)))
         return [blocks]

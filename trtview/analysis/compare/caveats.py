@@ -19,9 +19,9 @@ def unknown_noise_note(a: Run, b: Run, judgement: Judgement) -> str | None:
     return "The noise is unknown, as a side has only means. Add its --exportTimes file for an interval."
 
 
-def notes_on_times(a: Run, b: Run, basis: str | None) -> list[str]:
+def notes_on_times(a: Run, b: Run, basis: str | None, names: tuple[str, str]) -> list[str]:
     """Says what makes a side's times rough or misleading."""
-    sides = {"A": a, "B": b}
+    sides = dict(zip(names, (a, b)))
     notes = []
     if basis == "profiler" and (a.trace or b.trace):
         notes.append("Only one side has kernel times, so layers are compared by profiler time.")

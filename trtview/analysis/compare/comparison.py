@@ -106,8 +106,10 @@ class Comparison:
         metric: str | None = None,
         min_effect: float = MIN_EFFECT,
         outputs: Check | None = None,
+        names: tuple[str, str] = ("A", "B"),
     ) -> None:
         self.sides = (a, b)
+        self.names = names  # of the sides, in warnings
         self.a = a[0]
         self.b = b[0]
         self.outputs = outputs  # of B against A, where both are live engines with the same tensors
@@ -145,8 +147,8 @@ class Comparison:
         warnings = [*self.obstacles, *self.notes]
         if self.outputs:
             warnings += self.outputs.warnings
-        warnings += [f"A: {text}" for text in self.a.own_warnings]
-        warnings += [f"B: {text}" for text in self.b.own_warnings]
+        for name, run in zip(self.names, (self.a, self.b)):
+            warnings += [f"{name}: {text}" for text in run.own_warnings]
         return warnings
 
     @property
@@ -240,7 +242,7 @@ class Comparison:
             notes.append(noise)
         if self._are_most_layers_unmatched():
             notes.append("Most layers have no counterpart on the other side. Are these the same network?")
-        notes += notes_on_times(self.a, self.b, self.basis)
+        notes += notes_on_times(self.a, self.b, self.basis, self.names)
         if versions := versions_note(self.a, self.b):
             notes.append(versions)
         if clocks := self._clocks_note():
@@ -294,7 +296,8 @@ class Comparison:
         delta_ms = self.judgement.delta_ms
         if not extra_ms or delta_ms is None or self.judgement.metric == LAYER_SUM:
             return
-        side = "B" if extra_ms > 0 else "A"
+        a_name, b_name = self.names
+        side = b_name if extra_ms > 0 else a_name
         cost = f"Up to {duration_text(abs(extra_ms))} of {side}'s time may be the cost of watching"
         if 0 < delta_ms / extra_ms <= 1:
             self.obstacles.append(f"{cost}, which would be the whole difference. Record it with --ranges-only.")

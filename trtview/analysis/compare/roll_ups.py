@@ -91,9 +91,20 @@ class RollUps:
         unattributed_ms = sum(part.both_ms for part in self._parts if not part.module)
         if unattributed_ms >= _MOST_UNATTRIBUTED_SHARE * sum(part.both_ms for part in self._parts):
             return {}
+        return _deltas_ms((self._module_name(part), part) for part in self._parts)
+
+    def kinds_of(self, group: Group) -> list[str]:
+        """Names the kinds that a group counts under, with the largest change first."""
+        return list(_deltas_ms((part.kind.value, part) for part in self._parts_of(group)))
+
+    def modules_of(self, group: Group) -> list[str]:
+        """Names the modules that a group counts under, with the largest change first."""
+        return list(_deltas_ms((self._module_name(part), part) for part in self._parts_of(group)))
+
+    def _module_name(self, part: _Part) -> str:
         depth = min(self._a.shares.module_depth, self._b.shares.module_depth)
         kept_apart = self._a.traits.lists_kept_apart | self._b.traits.lists_kept_apart
-        return _deltas_ms((module_name(part.module, depth, kept_apart) or UNATTRIBUTED, part) for part in self._parts)
+        return module_name(part.module, depth, kept_apart) or UNATTRIBUTED
 
     def side_without(self, kind: Kind) -> str | None:
         """Names the side, "A" or "B", that spends no time on a kind."""

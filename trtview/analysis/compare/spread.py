@@ -63,7 +63,11 @@ class Spread:
         runs = [side[0] for side in sides]
         self._chosen = parse_metric(metric) if metric else default_metric(sides)
         self.metric = _metric_id(runs, self._chosen, is_asked=bool(metric))
-        self.comparisons = [Comparison(base, side, self.metric, min_effect) for side in others]
+        self.comparisons = [
+            Comparison(base, side, self.metric, min_effect, names=("Run 1", f"Run {number}"))
+            for number, side in enumerate(others, start=2)
+        ]
+        self.contents = [self.comparisons[0].contents[0], *(each.contents[1] for each in self.comparisons)]
         self.basis = shared_basis(runs)
         self.warnings = _distinct_warnings(self.comparisons)
         self.members = [self._member(base, verdict="base", changed_groups=None)]
@@ -116,9 +120,15 @@ def _metric_id(runs: list[Run], chosen: Metric | None, *, is_asked: bool) -> str
 
 
 def _distinct_warnings(comparisons: list[Comparison]) -> list[str]:
+    """Returns each warning once. One that holds for only some of the runs names them."""
     warnings = []
     for comparison in comparisons:
-        warnings += comparison.warnings
+        first, other = comparison.names
+        for text in comparison.warnings:
+            if other in text or all(text in each.warnings for each in comparisons):
+                warnings.append(text)
+            else:
+                warnings.append(f"{first} against {other}: {text}")
     return list(dict.fromkeys(warnings))
 
 

@@ -38,6 +38,7 @@ class Capacity:
         self.saturated = {point.setup: point for point in measured if not point.offered_per_s}
         self.peak = _fastest(self.saturated.values())
         standing = _not_overruled([point for point in measured if point.offered_per_s])
+        self.standing = standing  # the offered loads that no long run speaks against
         self.best = _best(standing, test.budget_ms) if test.budget_ms else None
         self.knee = _knee(standing)
         self.nearest = min(standing, key=lambda point: (point.is_overloaded, point.tail_ms), default=None)

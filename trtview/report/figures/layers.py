@@ -10,13 +10,14 @@ import numpy as np
 
 from trtview.analysis.findings.ranking import findings_of
 from trtview.analysis.run_analysis import RunAnalysis
+from trtview.analysis.structure.layer_members import Op
 from trtview.analysis.structure.module_tree import module_tree
 from trtview.analysis.structure.tree import GROUPINGS, Tree
 from trtview.analysis.structure.tree_node import Node
 from trtview.analysis.timing.cold_means import cold_rows
 from trtview.model.layer import Tensor, shape_text
 from trtview.report.document import Block, Figure, Json
-from trtview.report.figures.rows import PageCell, PageColumn, row_json, table_json
+from trtview.report.figures.rows import PageCell, PageColumn, row_json, searched, table_json
 from trtview.report.hues import hue_of
 from trtview.report.layer_tree.cells import label_and_suffix, node_ms, percent_text, stall_mark
 from trtview.report.layer_tree.chosen_rows import chosen_times
@@ -25,9 +26,10 @@ from trtview.report.layer_tree.column import Column, Figures, Shown
 from trtview.report.layer_tree.columns import BY_NAME, COLUMNS, EXECUTION_ORDER, KIND, TIME, TYPE
 from trtview.report.layer_tree.leaf_times import LeafTimes
 from trtview.report.layer_tree.row_detail import LONGEST_NAME, RowDetail, full_name, is_one_layer
+from trtview.report.layer_tree.row_search import described_as
 from trtview.report.layer_tree.short_names import compact, leaf_title
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.plain_words import plain_format
+from trtview.report.plain_words import plain_format, plain_type
 from trtview.wording.escaping import printable
 from trtview.wording.quantities import duration_text
 
@@ -45,6 +47,17 @@ def layer_figures(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     table = _LayerTable(analysis, times, colouring, options).data()
     figures.append(Figure("table", table, replaces_next=True))
     return figures
+
+
+def brief_layer_table(analysis: RunAnalysis, options: TreeOptions) -> Figure:
+    """Returns the table without each layer's neighbours and parameters, for a page that has many tables."""
+    times = chosen_times(analysis, options)
+    colouring = Colouring(analysis.contents, times.basis, "kind")
+    data = _LayerTable(analysis, times, colouring, options).data()
+    for row in data["rows"]:
+        row.pop("links", None)
+        row["facts"] = [(title, text) for title, text in row["facts"] if title != "parameters"]
+    return Figure("table", data)
 
 
 class _Icicle:
@@ -151,10 +164,27 @@ class _LayerTable:
             name="" if name == label else name[:LONGEST_NAME],
             remark=compact(tree.remark(node)),
             children=children,
+            words=searched(self._words(node)),
             **self._what_it_has(node),
         )
         self._rows.append(row)
         return len(self._rows) - 1
+
+    def _words(self, node: Node) -> list[str | None]:
+        """Returns what the filter finds a row by, beside the text that the row shows."""
+        contents = self._analysis.contents
+        words = []
+        if node.kind == "layer":
+            layer = contents.layers[node.leaves[0]]
+            words += [*described_as(contents, node.leaves[0]), layer.type, plain_type(layer.type or ""), layer.tactic]
+        elif is_one_layer(node) and not node.children:
+            words += described_as(contents, node.leaves[0])
+        elif node.kind == "kernel" and node.parent and node.parent.kind != "layer":
+            for leaf in node.leaves:
+                words += described_as(contents, leaf)
+        elif isinstance(node.source, Op):
+            words.append(node.source.type)
+        return words
 
     def _label(self, tree: Tree, node: Node) -> str:
         text, suffix = label_and_suffix(tree, node)

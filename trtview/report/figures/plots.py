@@ -16,7 +16,7 @@ from trtview.analysis.timing.phases import total_of
 from trtview.model.run import Run
 from trtview.model.samples import METRICS
 from trtview.model.stats import Array, summarise
-from trtview.report.document import Block, Figure, Heading, Json, Paragraph, Scatter
+from trtview.report.document import Block, Figure, Heading, Json, Mark, Paragraph, Scatter
 from trtview.report.hues import hue_of
 from trtview.report.layer_tree.short_names import leaf_title
 from trtview.report.phrases import LATENCY_ROWS
@@ -58,13 +58,28 @@ def scatter_figure(plot: Scatter) -> list[Block]:
         return []
     series = dict.fromkeys(mark.series for mark in plot.marks)
     hues = {name: plot.hues.get(name, hue) for name, hue in zip(series, chain(["grey"], cycle(_HUES)))}
-    marks = [
-        {"x": mark.x, "y": mark.y, "hue": hues[mark.series], "text": printable(mark.text), "isChosen": mark.is_chosen}
-        for mark in sorted(plot.marks, key=lambda mark: mark.is_chosen)
-    ]
+    marks = [_mark_json(mark, hues[mark.series]) for mark in sorted(plot.marks, key=lambda mark: mark.is_chosen)]
+    hollow = {mark.series for mark in plot.marks if mark.is_hollow}
+    legend = [(name, hue, "hollow" if name in hollow else "") for name, hue in hues.items()]
+    if any(mark.is_chosen for mark in plot.marks):
+        legend.append((plot.chosen_name, "grey", "ring"))
     levels = [plot.y_limit] if plot.y_limit else []
     y_axis = _Axis(plot.y_title, is_log=True)
-    return [_plot(_Axis(plot.x_title), y_axis, marks, levels=levels, legend=list(hues.items()))]
+    are_all_named = all(mark.label for mark in plot.marks)
+    return [_plot(_Axis(plot.x_title), y_axis, marks, levels=levels, legend=legend, keepsMarksApart=are_all_named)]
+
+
+def _mark_json(mark: Mark, hue: str) -> Json:
+    return {
+        "x": mark.x,
+        "y": mark.y,
+        "hue": hue,
+        "text": printable(mark.text),
+        "label": printable(mark.label),
+        "isChosen": mark.is_chosen,
+        "isHollow": mark.is_hollow,
+        "place": mark.link.place if mark.link else None,
+    }
 
 
 def roofline_figure(analysis: RunAnalysis) -> list[Block]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from trtview.report.document import Json
@@ -15,6 +15,8 @@ class PageColumn(NamedTuple):
     title: str
     is_text: bool = False
     is_minor: bool = False  # left out on a phone
+    is_signed: bool = False  # it sorts by size too
+    is_remark: bool = False  # on a phone it stands under the name
 
 
 class PageCell(NamedTuple):
@@ -22,6 +24,11 @@ class PageCell(NamedTuple):
 
     text: str
     key: float | str | None
+
+
+def searched(words: Iterable[str | None]) -> list[str]:
+    """Returns a row's `words`, by which the filter finds it though the row does not show them."""
+    return [printable(word) for word in dict.fromkeys(words) if word]
 
 
 def row_json(label: str, figures: Sequence[PageCell], facts: Sequence[tuple[str, str]], **more: object) -> Json:

@@ -28,16 +28,25 @@ def _compiled(pattern: str) -> Any:
         raise InputError(f"The filter is not a valid regular expression: {error}.") from error
 
 
+def _with_any_index(text: str) -> Any:
+    """Compiles text in which a star stands for any number, as it does in a row such as `blocks.*/fc1`."""
+    import regex
+
+    return regex.compile(r"[\d*]+".join(map(regex.escape, regex.split(r"\*+", text))))
+
+
 class TextFilter:
     """A test of lower-case text. Once a pattern has used up its time it matches nothing, and `check` raises."""
 
     def __init__(self, text: str, budget_s: float = KEY_PRESS_BUDGET_S) -> None:
-        self.wanted = text.lower()
-        self.is_pattern = text.startswith(REGEX_PREFIX)
+        self.wanted = text.strip().lower()
+        self.is_pattern = text.startswith(REGEX_PREFIX) or "*" in text
         self._budget_s = budget_s
         self._left_s = budget_s
-        if self.is_pattern:
+        if text.startswith(REGEX_PREFIX):
             self._pattern = _compiled(text.removeprefix(REGEX_PREFIX))
+        elif self.is_pattern:
+            self._pattern = _with_any_index(self.wanted)
 
     def __call__(self, haystack: str) -> bool:
         if not self.is_pattern:

@@ -29,6 +29,10 @@ from trtview.wording.quantities import bytes_text, duration_text, number_text, s
 
 _CONCLUSIONS = ("best", "knee", "nearest", "limit", "gpus_needed", "trtexec_flags")  # keys that need the whole search
 _HEADER = ("batch", "contexts", "graph", "offered/s", "served/s", "p50", "p99", "memory", "")
+_OVERTURNED = "overturned by a long run"
+_UNCONFIRMED = "short trial only"
+_TOO_NEAR = "too near the budget"
+_HUES = {_OVERTURNED: "red", _UNCONFIRMED: "orange", _TOO_NEAR: "yellow"}
 
 
 def capacity_of(search: CapacitySearch) -> Capacity:
@@ -41,25 +45,55 @@ def study(search: CapacitySearch, is_running: bool = False) -> StudyParts:
     note = platform_text(run)
     if capacity.test.budget_ms:
         note += f"  p99 budget {capacity.test.budget_ms:g} ms"
+    is_final = not is_running and not is_cut_short(run)
     return StudyParts(
         title=Title(run.name, note),
         answer=answer_blocks(run, capacity, is_running),
-        plot=_plot(capacity),
-        table=_table(capacity, is_final=not is_running and not is_cut_short(run)),
+        plot=_plot(capacity, is_final),
+        table=_table(capacity, is_final),
         notes=[*warnings_of(run.warnings), *_skipped(capacity), Paragraph(_method_text(capacity), "dim")],
     )
 
 
-def _plot(capacity: Capacity) -> Scatter:
+def _plot(capacity: Capacity, is_final: bool) -> Scatter:
+    name_of_answer = _name_of_answer(capacity, is_final)
     marks = []
     for point in capacity.points:
         if point.problem or point.is_overloaded:
             continue
         series = f"batch {point.batch}" if point.offered_per_s else "flat out"
-        marks.append(Mark(point.rate, point.tail_ms, series, point_text(point), is_chosen=point is capacity.answer))
+        mark = Mark(point.rate, point.tail_ms, series, point_text(point))
+        if point is capacity.answer:
+            mark = mark._replace(is_chosen=True, label=name_of_answer)
+        elif reason := _why_passed_over(point, capacity):
+            mark = mark._replace(series=reason, text=f"{mark.text} ({reason})", is_hollow=True)
+        marks.append(mark)
     budget_ms = capacity.test.budget_ms
     limit = (budget_ms, "budget") if budget_ms else None
-    return Scatter("samples a second", "p99 ms", marks, y_limit=limit)
+    return Scatter("samples a second", "p99 ms", marks, limit, _HUES, chosen_name=name_of_answer)
+
+
+def _why_passed_over(point: LoadPoint, capacity: Capacity) -> str:
+    """Says why a load that looks like a better answer is not the answer. Of any other point it says nothing."""
+    if point.problem or not point.offered_per_s or not _looks_better(point, capacity):
+        return ""
+    if point not in capacity.standing:
+        return _OVERTURNED
+    if point.is_confirmation:
+        return _TOO_NEAR
+    return _UNCONFIRMED
+
+
+def _looks_better(point: LoadPoint, capacity: Capacity) -> bool:
+    answer = capacity.answer
+    budget_ms = capacity.test.budget_ms
+    if point.is_overloaded or (budget_ms and not point.meets(budget_ms)):
+        return False
+    if answer is None:
+        return True
+    if budget_ms:
+        return point.rate > answer.rate and point.offered_per_s != answer.offered_per_s
+    return point.rate / point.tail_ms > answer.rate / answer.tail_ms
 
 
 def _table(capacity: Capacity, is_final: bool) -> Table:
@@ -79,7 +113,7 @@ def _row(point: LoadPoint, capacity: Capacity, is_final: bool) -> list[Cell]:
     style = ""
     if point is capacity.answer:
         style = "good"
-    elif not point.offered_per_s:
+    elif not point.offered_per_s or _why_passed_over(point, capacity):
         style = "dim"
     remarks = Label(", ".join(_remarks(point, capacity, is_final)), least_width=4)
     return [*(Styled(text, style) for text in texts), remarks]
@@ -101,6 +135,8 @@ def _remarks(point: LoadPoint, capacity: Capacity, is_final: bool) -> list[str]:
         remarks.append("out of memory" if point.is_out_of_memory else "skipped")
     if point.is_confirmation:
         remarks.append("long run")
+    if reason := _why_passed_over(point, capacity):
+        remarks.append(reason)
     if point.is_overloaded:
         remarks.append("fell behind")
     if point.offered_per_s and not point.problem:

@@ -31,7 +31,6 @@ from trtview.report.phrases import platform_text, shapes_text
 from trtview.report.studies.check_answer import answer
 from trtview.wording.quantities import duration_text, error_text
 
-_EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
 _HUES = {"within tolerance": "green", "past tolerance": "red"}  # by series
 _ROWS_BEFORE = 3
 _MOST_ROWS = 10
@@ -119,8 +118,8 @@ def _plot(check: Check) -> Scatter:
     marks = []
     for place, (node, error) in enumerate(check.node_errors.items(), 1):
         series = "past tolerance" if error > check.tolerance else "within tolerance"
-        marks.append(Mark(place, max(error, _EXACT), series, node, is_chosen=node == blamed))
-    limit = (max(check.tolerance, _EXACT), "tolerance")
+        marks.append(Mark(place, error, series, node, is_chosen=node == blamed))
+    limit = (check.tolerance, "tolerance")
     return Scatter("node", "error", marks, y_limit=limit, hues=_HUES, chosen_name="first fault")
 
 

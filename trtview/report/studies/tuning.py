@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from trtview.model.paired_timing import PairedTiming
+from trtview.model.run import Run
 from trtview.model.studies import TuningStudy
 from trtview.model.tuning import BASELINE, Outputs, Quantisation, Tuning, Variant
 from trtview.report.document import (
@@ -10,6 +11,7 @@ from trtview.report.document import (
     Cell,
     Json,
     Label,
+    Link,
     Mark,
     Paragraph,
     Records,
@@ -31,7 +33,6 @@ _WIDE_ONLY_COLUMNS = tuple(_HEADER.index(title) for title in ("cosine", "top-1",
 _HUES = {"kept": "green", "wrong": "red", "offered": "yellow", "dropped": "blue"}  # by series
 _ROW_STYLES = {"kept": "good", "wrong": "bad"}
 _NESTED_KEYS = ("against_parent", "quantization")
-_EXACT = 1e-6  # where the plot, whose axis has no zero, puts smaller errors
 
 
 def study(tuned: TuningStudy, is_running: bool = False) -> StudyParts:
@@ -45,8 +46,10 @@ def study(tuned: TuningStudy, is_running: bool = False) -> StudyParts:
     facts = [platform_text(tuned.run), shapes_text(tuned.run.environment.shapes)]
     title = Title(tuning.name, "  ".join(filter(None, facts)))
     rows = [_row(variant, tuning) for variant in tuning.variants]
-    table = Table(_HEADER, rows, wide_only_columns=_WIDE_ONLY_COLUMNS)
-    return StudyParts(title, answer, _plot(tuning), table, _notes(tuned))
+    links = _links_to_layers(tuned)
+    links_of_steps = {(number, _HEADER.index("step")): link for number, link in links.items()}
+    table = Table(_HEADER, rows, wide_only_columns=_WIDE_ONLY_COLUMNS, links=links_of_steps)
+    return StudyParts(title, answer, _plot(tuned, links), table, _notes(tuned))
 
 
 def data(tuned: TuningStudy) -> Json:
@@ -99,16 +102,68 @@ def _series(variant: Variant, tuning: Tuning) -> str:
     return "dropped"
 
 
-def _plot(tuning: Tuning) -> Scatter:
+def winner_of(tuned: TuningStudy) -> Variant | None:
+    """Returns the variant that won. A tuning that was cut short has none."""
+    return tuned.tuning.best if _is_complete(tuned) else None
+
+
+def runs_with_layers(tuned: TuningStudy) -> dict[str, Run]:
+    """Returns the runs whose layers can be shown, by the names of their variants."""
+    return {run.name: run for run in tuned.runs if run.layers}
+
+
+def place_of_layers(number: int) -> str:
+    """Names the place on a web page that has the layers of the variant with that number."""
+    return f"variant{number}"
+
+
+def _links_to_layers(tuned: TuningStudy) -> dict[int, Link]:
+    """Returns a link for each variant that has layers, by its number. The same engine has its parent's."""
+    variants = tuned.tuning.variants
+    runs = runs_with_layers(tuned)
+    number_of = {variant.name: number for number, variant in enumerate(variants) if variant.name in runs}
+    links = {}
+    for number, variant in enumerate(variants):
+        if variant.name in number_of:
+            links[number] = Link(place_of_layers(number))
+        elif variant.is_same_engine and variant.parent in number_of:
+            links[number] = Link(place_of_layers(number_of[variant.parent]))
+    return links
+
+
+def variant_text(variant: Variant, tuning: Tuning) -> str:
+    """Gives a variant's time, its error and how it came out."""
+    parts = []
+    if variant.against_baseline:
+        parts.append(duration_text(variant.against_baseline.after_ms))
+    if variant.outputs and variant.outputs.error is not None:
+        parts.append(f"error {error_text(variant.outputs.error)}")
+    if variant.outputs and variant.outputs.top1_agreement is not None:
+        parts.append(f"top-1 {variant.outputs.top1_agreement:.0%}")
+    parts.append(outcome_text(variant, tuning))
+    return ", ".join(filter(None, parts))
+
+
+def _plot(tuned: TuningStudy, links: dict[int, Link]) -> Scatter:
+    tuning = tuned.tuning
     marks = []
-    for variant in tuning.variants:
+    for number, variant in enumerate(tuning.variants):
         timing = variant.against_baseline
         error = (variant.outputs or Outputs()).error
-        if timing and error is not None:
-            series = _series(variant, tuning)
-            is_best = variant is tuning.best
-            marks.append(Mark(timing.after_ms, max(error, _EXACT), series, variant.name, is_chosen=is_best))
-    return Scatter("compute ms", "error", marks, y_limit=(max(tuning.tolerance, _EXACT), "tolerance"), hues=_HUES)
+        if not timing or error is None:
+            continue
+        mark = Mark(
+            x=timing.after_ms,
+            y=error,
+            series=_series(variant, tuning),
+            text=f"{variant.name}: {variant_text(variant, tuning)}",
+            is_chosen=variant is tuning.best,
+            label=variant.step,
+            link=links.get(number),
+        )
+        marks.append(mark)
+    chosen_name = "winner" if winner_of(tuned) else "best so far"
+    return Scatter("compute ms", "error", marks, (tuning.tolerance, "tolerance"), _HUES, chosen_name)
 
 
 def _row(variant: Variant, tuning: Tuning) -> list[Cell]:

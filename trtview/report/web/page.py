@@ -9,17 +9,21 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup
 
 from trtview import __version__
-from trtview.report.document import Block, Document, Figure, Heading, OnlyOnTheWeb, Scatter, Table, Title
+from trtview.report.document import Block, Document, Figure, Folded, Heading, Link, OnlyOnTheWeb, Scatter, Table, Title
 from trtview.report.figures.plots import scatter_figure
 from trtview.wording.escaping import printable
 from trtview.wording.strict_json import strict_json
 
-_SCRIPTS = ("dom", "axes", "zoom", "plot", "timeline", "kernels", "icicle", "detail", "outline", "table", "main")
+_SCRIPTS = (
+    *("dom", "axes", "zoom", "placing", "plot", "timeline", "kernels", "icicle"),
+    *("detail", "filter", "outline", "names", "printing", "table", "main"),
+)
 _MODULE_SYNTAX = re.compile(r"^import [^;]+;\n|^export ", re.MULTILINE)
 _FLAG = r"(?<![\w-])--?[A-Za-z][\w-]*"
 _ANY_FLAG = re.compile(f"({_FLAG})")
@@ -34,14 +38,14 @@ class _Part(NamedTuple):
 
     anchor: str
     heading: Title | Heading | None
-    blocks: list[Block]
+    blocks: list[Block | Folded]
 
 
 def _text_of(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text("utf-8")
 
 
-def _as_on_the_web(blocks: Sequence[Block], with_figures: bool) -> Iterator[Block]:
+def _as_on_the_web(blocks: Sequence[Block | Folded], with_figures: bool) -> Iterator[Block | Folded]:
     """Yields the blocks, with those that only a page has made and put in their places."""
     for block in blocks:
         if isinstance(block, OnlyOnTheWeb):
@@ -57,7 +61,7 @@ def _as_on_the_web(blocks: Sequence[Block], with_figures: bool) -> Iterator[Bloc
 
 def _parts(page: int, blocks: Sequence[Block]) -> list[_Part]:
     """Splits a page at its headings."""
-    parts = [_Part(f"p{page}", None, [])]
+    parts = [_Part(f"p{page}-0", None, [])]
     for block in _as_on_the_web(blocks, with_figures=page < _MOST_PAGES_WITH_FIGURES):
         if isinstance(block, Title | Heading) and block.text:
             parts.append(_Part(f"p{page}-{len(parts)}", block, []))
@@ -72,6 +76,13 @@ def _column_order(table: Table) -> list[int]:
     if table.ends_in_layers:
         columns.insert(0, columns.pop())
     return columns
+
+
+def _address(link: Link, page: int) -> str:
+    address = f"#p{page + link.pages_ahead}"
+    if link.place:
+        address += f"-{quote(printable(link.place))}"
+    return address
 
 
 def _packed(figure: Figure) -> str:
@@ -100,6 +111,7 @@ def _template() -> jinja2.Template:
     templates.filters.update(
         kind=lambda value: type(value).__name__,
         packed=_packed,
+        address=_address,
         column_order=_column_order,
         around_typed=_TYPED.split,
         around_flags=_ANY_FLAG.split,

@@ -26,6 +26,7 @@ class _Cell(NamedTuple):
 
 
 _LEFT_MARGIN = 8
+_LEAST_Y = 1e-6  # the axis has no zero
 _FIRST_MARKER = _Marker("•", "dim")  # the first series is what the others are set against
 _OTHER_MARKERS = (
     _Marker("●", "blue"),
@@ -42,6 +43,7 @@ def scatter_lines(plot: Scatter, width: int, height: int) -> list[Line]:
     """Returns a title with the legend, the plot and its axes."""
     if not plot.marks:
         return []
+    plot = plot.raised_to(_LEAST_Y)
     x_scale = Scale(0, 1.02 * max(mark.x for mark in plot.marks)).rounded_out(max(width // COLUMNS_PER_TICK, 2))
     y_scale = _y_scale(plot)
     markers = _markers_by_series(plot)

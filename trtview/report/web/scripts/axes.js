@@ -9,6 +9,11 @@ export function scaleOf(low, high, isLog, from, to) {
   return Object.assign(scale, { low, high, isLog, pixels: Math.abs(to - from) });
 }
 
+// A logarithmic scale has no zero, so zero gets a row of its own below it.
+export function withZeroAt(scale, pixel) {
+  return Object.assign((value) => (value > 0 ? scale(value) : pixel), scale, { hasZero: true });
+}
+
 function ticksOf({ low, high, isLog }, most) {
   if (!(high > low) || !Number.isFinite(high - low)) return [];
   if (isLog && high > 4 * low) {
@@ -31,7 +36,10 @@ function ticksOf({ low, high, isLog }, most) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, count) => (first + count) * step);
 }
 
-const tickText = (value) => (value + 0).toLocaleString("en", { maximumSignificantDigits: 7 });
+function tickText(value) {
+  if (value > 0 && value < 1e-4) return Number(value.toPrecision(3)).toExponential();
+  return (value + 0).toLocaleString("en", { maximumSignificantDigits: 7 });
+}
 
 export function frameOf(canvas, height) {
   const width = Math.max(canvas.parentNode.clientWidth, 200);
@@ -51,7 +59,11 @@ export function xAxis(frame, scale, title) {
 export function yAxis(frame, scale, title, levels) {
   const rule = (name, value) =>
     svg("line", { class: name, x1: frame.left, x2: frame.right, y1: scale(value), y2: scale(value) });
-  const ticks = ticksOf(scale, Math.max(scale.pixels / 32, 3)).map((tick) => [
+  const values = ticksOf(scale, Math.max(scale.pixels / 32, 3));
+  if (scale.hasZero) values.push(0);
+  const gap =
+    scale.hasZero && svg("path", { class: "roof", d: `M${frame.left - 16} ${scale(0) - 14}l12 -4m-12 0l12 -4` });
+  const ticks = values.map((tick) => [
     rule("grid", tick),
     svg("text", { x: frame.left - 6, y: scale(tick) + 4, "text-anchor": "end" }, tickText(tick)),
   ]);
@@ -59,5 +71,5 @@ export function yAxis(frame, scale, title, levels) {
     rule("level", value),
     svg("text", { x: frame.right - 30 * place, y: scale(value) - 5, "text-anchor": "end" }, name),
   ]);
-  return svg("g", {}, ticks, ruled, svg("text", { x: 0, y: 11 }, title));
+  return svg("g", {}, ticks, gap, ruled, svg("text", { x: 0, y: 11 }, title));
 }

@@ -21,7 +21,7 @@ export const legendOf = (entries = []) =>
   html(
     "p",
     { class: "legend" },
-    entries.map(([name, hue]) => html("span", {}, html("i", { class: `hue-${hue}` }), name)),
+    entries.map(([name, hue, shape = ""]) => html("span", {}, html("i", { class: `hue-${hue} ${shape}` }), name)),
   );
 
 export const readoutWith = (hint) => html("p", { class: "readout", "aria-live": "polite" }, hint);

@@ -5,7 +5,15 @@ const LEVEL_PIXELS = 24;
 const MOST_LEVELS = 7;
 const NARROWEST_PIXELS = 2;
 
-export function drawIcicle(figure, { top, legend }, choose) {
+// A narrow block keeps the index that tells it from its neighbours, and drops the rest. The style reverses these.
+function piecesOf(label) {
+  return label
+    .split(/(?=\.\d+$)/)
+    .map((piece) => html("span", {}, piece))
+    .toReversed();
+}
+
+export function drawIcicle(figure, { top, legend }, { choose }) {
   const trail = html("div", { class: "tools" });
   const area = html("div", { class: "icicle" });
   const readout = readoutWith("Choose a module to zoom into it, or a layer to go to it.");
@@ -39,7 +47,11 @@ export function drawIcicle(figure, { top, legend }, choose) {
       blocks.push([
         level,
         left,
-        html("button", { ...attributes, style, onclick, onpointerenter: say, onfocus: say }, isWide && node.label),
+        html(
+          "button",
+          { ...attributes, style, onclick, onpointerenter: say, onfocus: say },
+          isWide && piecesOf(node.label),
+        ),
       ]);
       let at = left;
       for (const child of level + 1 < MOST_LEVELS ? node.children : []) {

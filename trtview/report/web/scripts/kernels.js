@@ -5,7 +5,7 @@ import { zoomOn } from "./zoom.js";
 
 const LANE_PIXELS = 34;
 
-export function drawKernels(figure, { kernels, legend }, choose) {
+export function drawKernels(figure, { kernels, legend }, { choose }) {
   const canvas = svg("svg", { class: "plot", tabindex: 0, role: "img", "aria-label": "Kernels over time" });
   const readout = readoutWith(
     "Choose a kernel to go to its layer, or drag to zoom. Keys: + \u2212 0, the arrows, n and Enter.",
@@ -47,6 +47,7 @@ export function drawKernels(figure, { kernels, legend }, choose) {
   }
 
   const { view, reveal, buttons } = zoomOn(
+    figure,
     canvas,
     largest(
       kernels.map((each) => each.x + each.ms),
@@ -54,11 +55,12 @@ export function drawKernels(figure, { kernels, legend }, choose) {
     ),
     draw,
   );
-  onKeys(canvas, {
-    n: () => go(current + 1),
-    N: () => go(Math.max(current, 0) - 1),
-    Enter: () => current >= 0 && choose(kernels[current].cell),
-  });
+  const stepTo = (place) => {
+    go(place);
+    canvas.focus(); // or else Enter would press the button that was last clicked
+  };
+  onKeys(figure, { n: () => stepTo(current + 1), N: () => stepTo(Math.max(current, 0) - 1) });
+  onKeys(canvas, { Enter: () => current >= 0 && choose(kernels[current].cell) });
   figure.append(html("div", { class: "tools" }, buttons), legendOf(legend), canvas, readout);
   onEachWidth(figure, draw);
 }

@@ -63,9 +63,9 @@ export function drawTimeline(figure, { title, startS, atS, ms, marks, legend, le
     reveal(marks[current].x);
   }
 
-  const { view, reveal, buttons } = zoomOn(canvas, largest([atS.at(-1), marks.at(-1)?.x], 1e-6), draw);
+  const { view, reveal, buttons } = zoomOn(figure, canvas, largest([atS.at(-1), marks.at(-1)?.x], 1e-6), draw);
   const steps = { n: () => go(current + 1), N: () => go(Math.max(current, 0) - 1) };
-  onKeys(canvas, steps);
+  onKeys(figure, steps);
   const stepping = marks.length > 0 && [button("Previous mark", steps.N), button("Next mark", steps.n)];
   figure.append(html("div", { class: "tools" }, buttons, stepping), legendOf(legend), canvas, readout);
   onEachWidth(figure, draw);

@@ -4,7 +4,7 @@ import { button, clamp, onKeys, svg } from "./dom.js";
 
 const MOST_ZOOM = 1e6;
 
-export function zoomOn(canvas, end, draw) {
+export function zoomOn(figure, canvas, end, draw) {
   const view = { from: 0, to: end };
   const show = (centre, span) => {
     const kept = clamp(span, end / MOST_ZOOM, end);
@@ -19,7 +19,9 @@ export function zoomOn(canvas, end, draw) {
     show(view.from + span() * (0.5 + share), span());
   };
   const whole = () => show(0, end);
-  onKeys(canvas, {
+  // The keys are the whole figure's, as a click on one of its buttons takes the focus from the canvas.
+  figure.tabIndex = -1;
+  onKeys(figure, {
     "+": zoom(0.5),
     "=": zoom(0.5),
     "-": zoom(2),
