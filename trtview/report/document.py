@@ -167,6 +167,7 @@ class Scatter(NamedTuple):
     y_limit: tuple[float, str] | None = None
     hues: Mapping[str, str] = {}  # of the series whose colour has a meaning
     chosen_name: str = "chosen"  # in a legend
+    is_curve: bool = False  # a web page joins its marks, over an axis that starts at zero
 
     def raised_to(self, least_y: float) -> Scatter:
         """Returns the plot with nothing below that height, for an axis that has no place for zero."""

@@ -56,6 +56,8 @@ def scatter_figure(plot: Scatter) -> list[Block]:
     """Draws a study's marks. Its first series is grey, and the chosen mark lies on top."""
     if not plot.marks:
         return []
+    if plot.is_curve:
+        return [_curve(plot)]
     series = dict.fromkeys(mark.series for mark in plot.marks)
     hues = {name: plot.hues.get(name, hue) for name, hue in zip(series, chain(["grey"], cycle(_HUES)))}
     marks = [_mark_json(mark, hues[mark.series]) for mark in sorted(plot.marks, key=lambda mark: mark.is_chosen)]
@@ -67,6 +69,16 @@ def scatter_figure(plot: Scatter) -> list[Block]:
     y_axis = _Axis(plot.y_title, is_log=True)
     are_all_named = all(mark.label for mark in plot.marks)
     return [_plot(_Axis(plot.x_title), y_axis, marks, levels=levels, legend=legend, keepsMarksApart=are_all_named)]
+
+
+def _curve(plot: Scatter) -> Figure:
+    marks = []
+    for mark in sorted(plot.marks, key=lambda mark: mark.is_chosen):
+        label = plot.chosen_name if mark.is_chosen else ""
+        text = f"{mark.text}: {number_text(mark.y)} {plot.y_title}"
+        marks.append(_mark_json(mark._replace(label=label, text=text), "blue"))
+    line = {"hue": "blue", "points": sorted((mark.x, mark.y) for mark in plot.marks)}
+    return _plot(_Axis(plot.x_title), _Axis(plot.y_title), marks, lines=[line], isLow=True)
 
 
 def _mark_json(mark: Mark, hue: str) -> Json:

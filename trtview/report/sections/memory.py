@@ -89,7 +89,7 @@ def _plot(run: Run, live: LiveBytes) -> Scatter:
         for row in rows
         if live.by_row[row] > 0
     ]
-    return Scatter("layer", "MiB of activations", marks, chosen_name="peak")
+    return Scatter("layer", "MiB of activations", marks, chosen_name="peak", is_curve=True)
 
 
 def data(analysis: RunAnalysis) -> Json:

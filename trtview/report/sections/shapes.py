@@ -75,7 +75,7 @@ def _cliff_text(cliff: Cliff) -> str:
 
 def _plot(costs: list[ShapeCost], title: str, figure_of: Callable[[ShapeCost], float | None]) -> Scatter:
     marks = [Mark(cost.elements, y, title, shapes_text(cost.shapes)) for cost in costs if (y := figure_of(cost))]
-    return Scatter("elements in the largest input", title, marks)
+    return Scatter("elements in the largest input", title, marks, is_curve=True)
 
 
 def _median_ms(cost: ShapeCost) -> float | None:

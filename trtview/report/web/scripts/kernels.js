@@ -35,8 +35,9 @@ export function drawKernels(figure, { kernels, legend }, { choose }) {
       });
     });
     const names = streams.map((stream, lane) =>
-      svg("text", { x: 0, y: frame.top + LANE_PIXELS * (lane + 0.6) }, `stream ${stream}`),
+      svg("text", { x: 0, y: frame.top + LANE_PIXELS * (lane + 0.6) }, String(stream)),
     );
+    names.push(svg("text", { x: 0, y: frame.top - 4 }, "stream"));
     canvas.replaceChildren(xAxis(frame, x, "ms"), svg("g", {}, names, blocks));
   }
 

@@ -30,17 +30,17 @@ function firstDifference(text, other) {
   return place;
 }
 
-// Rewrites the text of elements that share a font and are too narrow for it.
-export function fitApart(nodes) {
-  const names = nodes.map((node) => ({
-    node,
-    text: node.textContent,
-    room: node.clientWidth - 1,
-    whole: node.scrollWidth - 1,
-    kept: [],
-  }));
+const measured = (node) => ({
+  node,
+  text: node.textContent,
+  room: node.clientWidth - 1,
+  whole: node.scrollWidth - 1,
+  kept: [],
+});
+
+function cutApart(names) {
   if (names.every(({ whole, room }) => whole <= room)) return;
-  const { fontSize, fontFamily } = getComputedStyle(nodes[0]);
+  const { fontSize, fontFamily } = getComputedStyle(names[0].node);
   ruler.font = `${fontSize} ${fontFamily}`;
   for (const name of names) name.shown = fitted(name);
   for (let round = 0; round < MOST_KEPT_DIFFERENCES; round++) {
@@ -52,4 +52,11 @@ export function fitApart(nodes) {
     }
   }
   for (const { node, shown } of names) node.textContent = shown;
+}
+
+// Rewrites the text of elements that are too narrow for it. The elements of each list share a font.
+export function fitApart(...lists) {
+  // All are measured first, as cutting a name changes the room of the one beside it.
+  const names = lists.map((nodes) => [...nodes].map(measured));
+  for (const each of names) cutApart(each);
 }

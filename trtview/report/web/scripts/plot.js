@@ -27,9 +27,10 @@ function heightScale(heights, isLog, frame) {
   return withZeroAt(scaleOf(...bounds, true, frame.bottom - ZERO_PIXELS, frame.top), frame.bottom - 10);
 }
 
-function radiusOf({ share, isChosen }) {
+function radiusOf({ share, isChosen }, isOnALine) {
   if (share !== undefined) return 3 + 24 * Math.sqrt(share);
-  return isChosen ? 8 : 5;
+  if (isChosen) return 8;
+  return isOnALine ? 3.5 : 5;
 }
 
 function hintFor(marks) {
@@ -96,7 +97,7 @@ export function drawPlot(figure, data, { scope, choose, go }) {
     const bounds = data.keepsMarksApart ? roomyBoundsOf(across) : boundsOf(across, data.x.isLog, data.isCropped);
     const x = scaleOf(...bounds, data.x.isLog, frame.left, frame.right);
     const y = heightScale([...points.map((each) => each[1]), ...levels.map(([value]) => value)], data.y.isLog, frame);
-    const spots = marks.map((mark) => ({ mark, x: x(mark.x), y: y(mark.y), r: radiusOf(mark) }));
+    const spots = marks.map((mark) => ({ mark, x: x(mark.x), y: y(mark.y), r: radiusOf(mark, lines.length > 0) }));
     const chosenFirst = spots.toSorted((a, b) => !a.mark.isChosen - !b.mark.isChosen);
     const leaders = data.keepsMarksApart ? moveApart(chosenFirst, frame) : [];
     note.hidden = !leaders.length;

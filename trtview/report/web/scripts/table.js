@@ -100,8 +100,7 @@ export function drawTable(figure, data, { scope, linkTo }) {
     const first = Math.max(Math.floor(list.scrollTop / pixels) - 8, 0);
     const drawn = lines.slice(first, first + ROWS_DRAWN);
     body.replaceChildren(...drawn.map((line, place) => lineOf(line, (first + place) * pixels)));
-    fitApart([...body.querySelectorAll(".text")]);
-    fitApart([...body.querySelectorAll(".remark")]);
+    fitApart(body.querySelectorAll(".text"), body.querySelectorAll(".remark"));
     list.setAttribute("aria-activedescendant", body.querySelector('[aria-selected="true"]')?.id ?? "");
   }
 
@@ -234,13 +233,15 @@ export function drawTable(figure, data, { scope, linkTo }) {
   outline.openHeaviest();
   onEachWidth(figure, relist);
 
+  const dropPrinted = () => figure.querySelector(".printed")?.remove();
   addEventListener("beforeprint", () => {
+    dropPrinted();
     const isWrittenOut = figure.nextElementSibling?.matches(".replaced") && !figure.matches(".rearranged");
     if (isWrittenOut) return;
     const caption = [outline.grouping && `By ${outline.grouping}`, outline.matching && `Filter: ${filter.value}`];
     figure.append(printedTable(outline, columns, [...caption, countText()].filter(Boolean).join(" \u00b7 ")));
   });
-  addEventListener("afterprint", () => figure.querySelector(".printed")?.remove());
+  addEventListener("afterprint", dropPrinted);
 
   function comeIntoView() {
     figure.scrollIntoView();
