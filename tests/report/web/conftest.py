@@ -1,29 +1,68 @@
+import functools
 import shutil
 
 import pytest
 
+from tests.helpers import in_process
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("needs Chromium")
+_PROGRAMS = {"chromium": ("chromium", "chromium-browser"), "firefox": ("firefox-esr", "firefox")}
+
+
+def _launched(playwright, name, program):
+    if name == "firefox":
+        # This channel drives an ordinary Firefox, through WebDriver BiDi.
+        return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+    return playwright.chromium.launch(executable_path=program, args=["--process-per-site", "--disable-gpu"])
+
+
+@pytest.fixture(scope="package", params=_PROGRAMS)
+def browser(request):
+    program = next(filter(None, map(shutil.which, _PROGRAMS[request.param])), None)
+    if not program:
+        pytest.skip(f"needs {request.param}")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        started = playwright.chromium.launch(executable_path=chromium, args=["--process-per-site", "--disable-gpu"])
+        started = _launched(playwright, request.param, program)
         yield started
         started.close()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def emulation(browser):
+    """Skips a test that pretends to print, to be dark or to have no scripts, where the driver cannot."""
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Firefox's driver does not emulate media")
+
+
+@pytest.fixture(scope="package")
 def shared_context(browser, tmp_path_factory):
     """A context with one page that stays open, so that the others share its process."""
+    from playwright.sync_api import Error
+
     blank = tmp_path_factory.mktemp("blank") / "blank.html"
     blank.write_text("")
-    context = browser.new_context()
+    try:
+        context = browser.new_context()
+    except Error as error:
+        if "unknown command" not in error.message:
+            raise
+        pytest.skip(f"the browser is too old for this Playwright: {error.message}")
     context.new_page().goto(blank.as_uri())
     return context
+
+
+@pytest.fixture(scope="package")
+def made(tmp_path_factory):
+    """A function that gives the page that a command writes. Each page is made once."""
+
+    @functools.cache
+    def page_from(*arguments):
+        path = tmp_path_factory.mktemp("page") / "page.html"
+        in_process(*arguments, "-o", path)
+        return path
+
+    return page_from
 
 
 @pytest.fixture
@@ -45,7 +84,7 @@ def opened(browser, shared_context):
         page.on("request", check_request)
         page.goto(path.as_uri() + address)
         if java_script_enabled:
-            page.locator("figure:not(.drawn)").first.wait_for(state="detached")
+            page.locator("section > figure:not(.drawn)").first.wait_for(state="detached")
         return page
 
     yield page_of

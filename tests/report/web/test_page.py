@@ -1,6 +1,5 @@
 """The web page, in a real browser."""
 
-import functools
 import json
 import re
 
@@ -8,7 +7,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import DATA, SAMPLES, TRTEXEC, in_process, write
+from tests.helpers import DATA, SAMPLES, write
+from tests.report.web.pages import BUILDS, DIFF, PHONE_WIDTH, RESNET, ROWS, SELECTED, SPREAD, address_of, page_of, section
 from tests.synthetic import layer, layer_run, live_run, samples
 from tests.worker.capacity.simulated import Device, searched
 from trtview import open_run
@@ -22,40 +22,13 @@ from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.run_report import RunReport
 from trtview.report.web.page import web_page
 
-RESNET = SAMPLES / "recordings/resnet50-b32.trtview"
-BUILDS = [TRTEXEC / f"resnet18-{name}" for name in ("fp16-a", "fp32", "fp16-b")]
-PHONE_WIDTH = 375
-ROWS = ".body [role=row]"
-SELECTED = ".body [aria-selected=true]"
-
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    """A function that gives the page that a command writes. Each page is made once."""
-
-    @functools.cache
-    def page_from(*arguments):
-        path = tmp_path_factory.mktemp("page") / "page.html"
-        in_process(*arguments, "-o", path)
-        return path
-
-    return page_from
-
-
-def page_of(folder, *runs):
-    return write(folder, "page.html", web_page(RunReport(Profile(list(runs)), TreeOptions())))
-
-
-def section(page, title):
-    return page.locator("section", has=page.get_by_role("heading", name=title, exact=True))
 
 
 def test_a_finding_goes_to_its_layer_and_the_address_opens_there_again(made, opened):
     page = opened(made(RESNET))
     page.locator(".finding a").first.click()
-    reopened = opened(made(RESNET), "#" + page.url.partition("#")[2])
+    reopened = opened(made(RESNET), address_of(page))
     run = open_run(RESNET)
     costliest = np.argmax(run.kernel_ms)
     for shown in (page, reopened):
@@ -92,7 +65,7 @@ def test_a_grouped_tree_sorts_and_follows_the_keys(made, opened):
     for key in ("Home", "ArrowRight", "ArrowDown"):
         page.keyboard.press(key)
     expect(page.locator(SELECTED)).to_have_attribute("aria-level", "2")
-    assert re.search(r"#p0-layer-\d+$", page.url)
+    assert re.search(r"#p0-layer-\d+$", address_of(page))
 
 
 def test_the_options_set_how_the_layers_open(made, opened):
@@ -133,6 +106,18 @@ def test_a_long_timeline_keeps_its_peak_and_zooms(tmp_path, opened):
     assert timeline.locator("svg").text_content() == ticks
 
 
+def test_the_timelines_keys_work_after_a_click_on_a_button(made, opened):
+    page = opened(made(RESNET))
+    timeline = section(page, "Timeline")
+    whole = timeline.locator("svg").text_content()
+    timeline.get_by_role("button", name="Zoom in").click()
+    expect(timeline.locator("svg")).not_to_have_text(whole)
+    page.keyboard.press("0")
+    expect(timeline.locator("svg")).to_have_text(whole)
+    page.keyboard.press("n")
+    expect(timeline.locator(".readout")).to_contain_text("first run")
+
+
 def test_the_timeline_keeps_the_clock_of_the_list_of_spikes(tmp_path, opened):
     run = live_run(samples(500))
     run.samples["at_s"] = np.linspace(70, 80, 500)
@@ -166,7 +151,7 @@ def test_names_stay_text(tmp_path, made, opened):
         assert page.locator("script:not([type^=application])").count() == 1
 
 
-def test_it_reads_with_scripts_off_and_in_print(made, opened):
+def test_it_reads_with_scripts_off_and_in_print(made, opened, emulation):
     path = made(RESNET)
     bare = opened(path, java_script_enabled=False)
     printed = opened(path)
@@ -200,27 +185,30 @@ def synthetic_profile(kind):
     ("kind", "words"),
     [
         ([RESNET], "Change first"),
-        (["diff", *BUILDS[:2]], "matched by"),
-        (["diff", *BUILDS], "3 runs spread"),
+        (DIFF, "matched by"),
+        (SPREAD, "3 runs spread"),
+        ([SAMPLES / "studies/t5-check.trtview"], "First at"),
         ("program", "2 engines"),
         ("search", "samples a second at p99"),
         ("tuning", "40% off compute"),
     ],
 )
-def test_every_kind_draws_and_fits_a_phone_in_light_and_dark(kind, words, tmp_path, made, opened):
+def test_every_kind_draws_and_fits_a_phone(kind, words, tmp_path, made, opened):
     if isinstance(kind, str):
         path = write(tmp_path, "page.html", web_page(RunReport(synthetic_profile(kind), TreeOptions())))
     else:
         path = made(*kind)
     page = opened(path, width=PHONE_WIDTH)
-    papers = set()
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        expect(page.locator("main")).to_contain_text(words)
-        assert page.locator("svg.plot").count() > 0
-        assert page.locator("html").evaluate("node => node.scrollWidth") == PHONE_WIDTH
-        papers.add(page.locator("body").evaluate("node => getComputedStyle(node).backgroundColor"))
-    assert len(papers) == 2
+    expect(page.locator("main")).to_contain_text(words)
+    assert page.locator("svg.plot").count() > 0
+    assert page.locator("html").evaluate("node => node.scrollWidth - node.clientWidth") == 0
+
+
+def test_the_page_follows_a_dark_theme(made, opened, emulation):
+    page = opened(made(RESNET))
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 22, 28)")
 
 
 def test_a_large_public_engine_makes_a_small_file(corpus, made):
