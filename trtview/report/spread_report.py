@@ -29,7 +29,7 @@ from trtview.report.document import (
     Title,
     warnings_of,
 )
-from trtview.report.figures.changes import varying_figure
+from trtview.report.figures.changes import varying_figure, varying_unit
 from trtview.report.figures.plots import distributions_figure
 from trtview.report.layer_tree.short_names import layer_title
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
@@ -150,11 +150,13 @@ def _layers_table(spread: Spread, top: int) -> Table:
     layers = spread.layers[: top or None]
     changes = [", ".join(layer.changes) for layer in layers]
     beside_width = _WIDTH_OF_LAYER_FIGURES + max(map(len, changes))
+    unit = varying_unit(spread)
     rows: list[list[Cell]] = []
     for layer, words, title in zip(layers, changes, _titles(spread, layers)):
-        figures = map(duration_text, (layer.range_ms, min(layer.ms), max(layer.ms)))
+        figures = map(unit.text, (layer.range_ms, min(layer.ms), max(layer.ms)))
         rows.append([*figures, words, Name(title, beside_width, least_width=12)])
-    return Table(("range", "least", "most", "changes", "layer"), rows, left_columns=(3, 4), ends_in_layers=True)
+    header = (f"range {unit.name}", "least", "most", "changes", "layer")
+    return Table(header, rows, left_columns=(3, 4), ends_in_layers=True)
 
 
 class SpreadReport(Document):

@@ -8,7 +8,18 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.helpers import DATA, SAMPLES, write
-from tests.report.web.pages import BUILDS, DIFF, PHONE_WIDTH, RESNET, ROWS, SELECTED, SPREAD, address_of, page_of, section
+from tests.report.web.pages import (
+    BUILDS,
+    DIFF,
+    PHONE_WIDTH,
+    RESNET,
+    ROWS,
+    SELECTED,
+    SPREAD,
+    address_of,
+    page_of,
+    section,
+)
 from tests.synthetic import layer, layer_run, live_run, samples
 from tests.worker.capacity.simulated import Device, searched
 from trtview import open_run

@@ -95,11 +95,15 @@ def test_names_that_differ_only_in_the_middle_read_differently_on_a_phone(tmp_pa
     assert len(set(shown.all_text_contents())) == len(names)
 
 
-@pytest.mark.parametrize("width", [PHONE_WIDTH, 720, 1260])
+@pytest.mark.parametrize("width", [PHONE_WIDTH, 1260])
 def test_a_name_that_was_cut_fits_its_room(made, opened, width):
     page = opened(made(VIT), width=width)
     expect(page.locator(".body")).to_contain_text("…")
-    assert page.locator(f"{ROWS} .first > *").evaluate_all(CLIPPED) == []
+    assert page.locator(f"{ROWS} :is(.first > *, .words)").evaluate_all(CLIPPED) == []
+
+
+def test_names_are_whole_in_a_small_window(made, opened):
+    expect(opened(made(VIT), width=1000).locator(NAMES).nth(1)).to_have_text("MatMul+Add+GELU x12 (inferred)")
 
 
 def test_a_table_keeps_its_names_while_it_scrolls_on_a_phone(made, opened):

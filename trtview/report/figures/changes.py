@@ -98,9 +98,15 @@ def _descriptions(comparison: Comparison, group: Group) -> list[str | None]:
     return words
 
 
+def varying_unit(spread: Spread) -> Unit:
+    """Returns the unit that suits the layers of the slowest run."""
+    by_run = zip(*(layer.ms for layer in spread.layers))
+    return unit_for(max(map(sum, by_run)))
+
+
 def varying_figure(spread: Spread, titles: Sequence[str]) -> list[Block]:
     """Returns the table of a spread's layers, each under its title."""
-    unit = unit_for(max(map(sum, zip(*(layer.ms for layer in spread.layers)))))
+    unit = varying_unit(spread)
     descriptions = _descriptions_by_name(spread)
     rows = []
     for number, (layer, title) in enumerate(zip(spread.layers, titles)):
