@@ -13,14 +13,16 @@ VIT = SAMPLES / "recordings/vit.trtview"
 
 @pytest.mark.parametrize(
     ("text", "count"),
-    [("patch_embed.proj", 2), ("blocks.0.mlp.fc1", 1), ("fused attention ", 12), ("blocks.*/mlp/fc1", 12)],
+    [
+        ("patch_embed.proj", 2),
+        ("data movement", 1),
+        ("blocks.0.mlp.fc1", 1),
+        ("fused attention ", 12),
+        ("blocks.*/mlp/fc1", 12),
+    ],
 )
 def test_a_name_from_the_report_finds_its_layers(text, count):
     assert len(found_by(text)) == count
-
-
-def test_a_kind_finds_its_layers():
-    assert {row["kind"] for row in found_by("data movement")} == {"data movement"}
 
 
 @pytest.mark.parametrize(

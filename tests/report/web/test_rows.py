@@ -95,6 +95,12 @@ def test_names_that_differ_only_in_the_middle_read_differently_on_a_phone(tmp_pa
     assert len(set(shown.all_text_contents())) == len(names)
 
 
+def test_a_public_engines_fused_regions_read_differently_on_a_phone(corpus, made, opened):
+    page = opened(made(corpus / "controlnet-sd-new"), width=PHONE_WIDTH)
+    regions = page.locator(".body .first", has_text="Fused region").all_inner_texts()
+    assert len(set(regions)) == len(regions) >= 7
+
+
 @pytest.mark.parametrize("width", [PHONE_WIDTH, 1260])
 def test_a_name_that_was_cut_fits_its_room(made, opened, width):
     page = opened(made(VIT), width=width)

@@ -53,7 +53,10 @@ export function drawTimeline(figure, { title, startS, atS, ms, marks, legend, le
       });
       return [circle, isAbove && svg("text", { x: x(mark.x) + 9, y: cy + 4 }, `\u2191 ${mark.brief}`)];
     });
-    const line = svg("path", { class: `line dots hue-blue${dots.size < FEW_DOTS ? " few" : ""}`, d: [...dots].join("") });
+    const line = svg("path", {
+      class: `line dots hue-blue${dots.size < FEW_DOTS ? " few" : ""}`,
+      d: [...dots].join(""),
+    });
     const clock = scaleOf(startS + view.from, startS + view.to, false, frame.left, frame.right);
     canvas.replaceChildren(xAxis(frame, clock, "seconds"), line, yAxis(frame, y, title, levels), svg("g", {}, circles));
   }
