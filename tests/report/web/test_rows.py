@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_filter_finds_what_the_page_prints(made, opened):
-    page = opened(made(VIT))
+    page = opened(made(VIT), width=1200)
     for text, found in {
         "patch_embed.proj": "patch_embed/proj/Conv",
         "blocks.0.mlp.fc1": "GELU",
@@ -48,10 +48,10 @@ def test_no_detail_or_address_outlives_its_row(made, opened):
 
 @pytest.mark.parametrize(("grouping", "name"), [("structure", "fused attention x12"), ("module", "patch_embed")])
 def test_a_row_of_many_layers_can_be_linked(made, opened, grouping, name):
-    page = opened(made(VIT), "#p0-layer-1")
+    page = opened(made(VIT), "#p0-layer-1", width=1200)
     page.get_by_label("Group by").select_option(grouping)
     page.locator(NAMES).get_by_text(name, exact=True).click()
-    reopened = opened(made(VIT), address_of(page))
+    reopened = opened(made(VIT), address_of(page), width=1200)
     expect(reopened.locator(f"{SELECTED} .text")).to_have_text(name)
     expect(reopened.get_by_label("Group by")).to_have_value(grouping)
 

@@ -32,7 +32,8 @@ _HEADER = ("batch", "contexts", "graph", "offered/s", "served/s", "p50", "p99", 
 _OVERTURNED = "overturned by a long run"
 _UNCONFIRMED = "short trial only"
 _TOO_NEAR = "too near the budget"
-_HUES = {_OVERTURNED: "red", _UNCONFIRMED: "orange", _TOO_NEAR: "yellow"}
+_IN_A_LEGEND = {_OVERTURNED: "overturned"}
+_HUES = {"overturned": "red", _UNCONFIRMED: "orange", _TOO_NEAR: "yellow"}
 
 
 def capacity_of(search: CapacitySearch) -> Capacity:
@@ -66,7 +67,8 @@ def _plot(capacity: Capacity, is_final: bool) -> Scatter:
         if point is capacity.answer:
             mark = mark._replace(is_chosen=True, label=name_of_answer)
         elif reason := _why_passed_over(point, capacity):
-            mark = mark._replace(series=reason, text=f"{mark.text} ({reason})", is_hollow=True)
+            series = _IN_A_LEGEND.get(reason, reason)
+            mark = mark._replace(series=series, text=f"{mark.text} ({reason})", is_hollow=True)
         marks.append(mark)
     budget_ms = capacity.test.budget_ms
     limit = (budget_ms, "budget") if budget_ms else None
