@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def is_interactive(chosen: argparse.Namespace) -> bool:
     """Returns whether there is a terminal, and no report was asked for."""
-    return console.has_terminal() and not chosen.format and not chosen.output
+    return console.has_terminal() and not chosen.format and not chosen.output and not chosen.full
 
 
 def app_for(chosen: argparse.Namespace, make_screen: Callable[[], Screen[Any]]) -> TrtviewApp:

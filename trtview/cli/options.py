@@ -84,7 +84,12 @@ def add_output_options(parser: Parser) -> argparse._ArgumentGroup:
     add("--format", choices=_FormatNames(), metavar="KIND", help="%(choices)s (by the suffix of -o, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here; for --format trtexec, a folder takes all three exports")
+    add_full_option(group)
     return group
+
+
+def add_full_option(group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--full", action="store_true", help="print every section, and not only the summary")
 
 
 def add_table_option(parser: Parser, group: argparse._ArgumentGroup, tables: Iterable[str]) -> None:
@@ -98,7 +103,7 @@ def add_report_options(parser: Parser) -> None:
     group = add_output_options(parser)
     add_table_option(parser, group, RUN_TABLES)
     add = group.add_argument
-    add("--top", type=count, metavar="N", help="rows under each parent; 0 for all (20)")
+    add("--top", type=count, metavar="N", help="rows under each parent; 0 for all")
     add("--expand", action="store_true", help="open every row of the tree")
     add("--group", choices=GROUPINGS, default="structure", help="how layers are grouped")
     add("--sort", choices=SORT_KEYS, help="how rows are sorted (by time; CSV keeps the order in which they run)")

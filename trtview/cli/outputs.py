@@ -15,7 +15,7 @@ from trtview.discovery import declared_in
 from trtview.formats.recording import is_stream
 from trtview.model.errors import InputError, UsageError
 from trtview.model.whole_files import replacing
-from trtview.report.document import Document, Format, Output
+from trtview.report.document import Document, Format, Output, Topic
 from trtview.report.render.csv import csv_text
 from trtview.report.render.csv_tables import table_of
 
@@ -52,8 +52,26 @@ def render(document: Document, chosen: argparse.Namespace) -> str:
     table = getattr(chosen, "table", None)  # not every command has the option
     if table and table != LAYERS_TABLE:
         return csv_text(table_of(document, table))
-    output = Output(console.terminal_width(chosen.output), console.wants_ascii(chosen.ascii), sys.stdout.isatty())
+    output = Output(
+        terminal_width=console.terminal_width(chosen.output),
+        is_ascii=console.wants_ascii(chosen.ascii),
+        is_for_a_person=sys.stdout.isatty(),
+        is_summary=not chosen.full,
+        topics=_asked_topics(chosen),
+    )
     return chosen_format(chosen).render(document, output)
+
+
+def _asked_topics(chosen: argparse.Namespace) -> set[Topic]:
+    """Returns the experiments that the command line asks for. Not every command has their options."""
+    given = vars(chosen)
+    is_asked = {
+        Topic.CURES: given.get("cures"),
+        Topic.IDLE: given.get("idle_sweep") or given.get("gaps"),
+        Topic.COLD_START: given.get("cold_starts"),
+        Topic.SHAPES: given.get("size_sweep") or given.get("shapes"),
+    }
+    return {topic for topic, asked in is_asked.items() if asked}
 
 
 def write_document(document: Document, chosen: argparse.Namespace) -> None:

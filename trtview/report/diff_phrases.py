@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison, Group, SumFlaw
@@ -13,7 +14,7 @@ from trtview.report.document import Block, Name, Paragraph, Row, Styled, warning
 from trtview.report.layer_tree.cells import Unit, unit_for
 from trtview.report.phrases import how_to_time_layers, platform_text
 from trtview.report.studies.check_answer import verdict_paragraph
-from trtview.wording.quantities import duration_text, number_text, percent_span_text
+from trtview.wording.quantities import counted, duration_text, number_text, percent_span_text
 
 UNCHANGED = "unchanged"
 VERDICT_STYLES = {"slower": "bad", "faster": "good"}
@@ -165,6 +166,34 @@ def _sums_sentence(comparison: Comparison, delta_ms: float) -> str:
     return f"{sentence} They {unexplained}"
 
 
+def changes_sentence(comparison: Comparison) -> str:
+    """Counts the layers that B adds and drops, and those whose tactic or precision changed."""
+    added = [group for group in comparison.groups if not group.match.a]
+    dropped = [group for group in comparison.groups if not group.match.b]
+    matched = [comparison.changes(group) for group in comparison.groups if group.match.a and group.match.b]
+    sentences = []
+    if one_sided := [_one_side_text(verb, groups) for verb, groups in (("adds", added), ("drops", dropped)) if groups]:
+        sentences.append(f"B {' and '.join(one_sided)}.")
+    counts = Counter(change.kind for changes in matched for change in changes.listed())
+    unknown = sum(not changes.is_tactic_known for changes in matched)
+    if counts:
+        kinds = ", ".join(f"{kind} in {count:,}" for kind, count in counts.most_common())
+        sentences.append(f"Of {counted(len(matched), 'matched layer')}, these changed: {kinds}.")
+    elif matched and not unknown:
+        sentences.append("Every matched layer has the same tactic and precision.")
+    if unknown:
+        sentences.append(f"Tactics are unknown in {counted(unknown, 'layer')}.")
+    return " ".join(sentences)
+
+
+def _one_side_text(verb: str, groups: list[Group]) -> str:
+    count = sum(len(group.match.a) + len(group.match.b) for group in groups)
+    text = f"{verb} {counted(count, 'layer')}"
+    if delta_ms := sum(group.delta_ms or 0 for group in groups):
+        text += f" ({signed_text(delta_ms)})"
+    return text
+
+
 def summary_blocks(explanation: Explanation, most_warnings: int | None = None) -> list[Block]:
     """Gives the verdict, the two sides, and the reasons for the change."""
     comparison = explanation.comparison
@@ -175,9 +204,15 @@ def summary_blocks(explanation: Explanation, most_warnings: int | None = None) -
         _side_row("B", comparison.b),
         *_overlap_blocks(comparison),
         *_launch_bound_blocks(comparison),
-        Paragraph(layers_sentence(comparison, explanation.split)),
-        *(Paragraph(f"{reason.message} {reason.advice}", lead=Styled("! ", "warn")) for reason in explanation.reasons),
+        *reason_blocks(explanation),
         *warnings_of(comparison.warnings[:most_warnings]),
+    ]
+
+
+def reason_blocks(explanation: Explanation) -> list[Block]:
+    return [
+        Paragraph(layers_sentence(explanation.comparison, explanation.split)),
+        *(Paragraph(f"{reason.message} {reason.advice}", lead=Styled("! ", "warn")) for reason in explanation.reasons),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import partial
 from itertools import zip_longest
 
@@ -15,6 +16,7 @@ from trtview.analysis.timing.phases import phase_id, phase_name
 from trtview.report.diff_phrases import (
     change_details,
     change_words,
+    changes_sentence,
     diff_unit,
     group_figures,
     group_title,
@@ -26,19 +28,25 @@ from trtview.report.document import (
     INDENT,
     SCHEMA,
     Aside,
+    AskedFor,
     Block,
     Cell,
+    Choice,
     Document,
     Heading,
     Json,
     Label,
     Name,
     OnlyOnTheWeb,
+    Paragraph,
+    Part,
     Records,
     Row,
     Styled,
     Table,
     Title,
+    Topic,
+    Version,
 )
 from trtview.report.figures.changes import groups_figure
 from trtview.report.figures.plots import distributions_figure
@@ -46,6 +54,8 @@ from trtview.report.layer_tree.cells import Unit
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.report.sections.findings import finding_json
 from trtview.report.studies.check import check_json
+from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, if_room
+from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import bytes_text, counted, duration_text
 
 _MEMORY_TITLES = {
@@ -58,6 +68,7 @@ _MOST_ROLLED_UP = 5
 _MOST_ADDED_OR_REMOVED = 5  # that are listed beyond the top rows
 _MOST_SEARCHED_FOR_DETAILS = 10
 _MOST_DETAILED = 3
+_WIDTH_BESIDE_CHANGES = 51
 
 
 class DiffReport(Document):
@@ -88,6 +99,34 @@ class DiffReport(Document):
         sides = dict(zip("AB", comparison.sides))
         blocks.append(OnlyOnTheWeb(partial(distributions_figure, sides, comparison.judgement.metric)))
         return [blocks]
+
+    def summary(self, topics: Collection[Topic]) -> list[Part]:
+        explanation = Explanation(self._comparison)
+        parts: list[Part] = [Aside(self._gate.message)] if self._gate else []
+        parts += summary_blocks(explanation)
+        parts += self.layer_parts()
+        parts.append(if_room(Rank.SIDE_FACTS, *_phases(explanation)))
+        parts.append(if_room(Rank.SIDE_FACTS, *_memory(self._comparison)))
+        parts.append(if_room(Rank.BACKGROUND, *_roll_ups(explanation)))
+        return parts
+
+    def layer_parts(self) -> list[Part]:
+        """Returns what a summary says of the layers: what changed, in the one that moved most first."""
+        comparison = self._comparison
+        if not comparison.groups:
+            return []
+        parts: list[Part] = [Paragraph(changes_sentence(comparison))]
+        parts.append(if_room(Rank.ANSWER_DETAILS, *_largest_changes(comparison, most=1)))
+        heading = Heading("Layers", "ranked by delta")
+        if self._top is not None:
+            parts.append(AskedFor([heading, _groups_table(comparison, self._top)]))
+        else:
+            few = Version(Rank.FEW_ROWS, [heading, _groups_table(comparison, FEW_ROWS, most_extra=0)])
+            ten = Version(Rank.TEN_ROWS, [heading, _groups_table(comparison, SUMMARY_ROWS, most_extra=0)])
+            with_extra = Version(Rank.MORE_ROWS, [heading, _groups_table(comparison, SUMMARY_ROWS)])
+            parts.append(Choice([], [few, ten, with_extra]))
+        parts.append(if_room(Rank.SIDE_FACTS, *_largest_region(comparison, FEW_ROWS)))
+        return parts
 
     def data(self) -> Json:
         gate = self._gate._asdict() if self._gate else None
@@ -137,20 +176,21 @@ def _roll_ups(explanation: Explanation) -> list[Block]:
     return [Heading("Rolled up", f"{explanation.comparison.basis} times"), table]
 
 
-def _groups_table(comparison: Comparison, top: int) -> Table:
+def _groups_table(comparison: Comparison, top: int, most_extra: int = _MOST_ADDED_OR_REMOVED) -> Table:
     unit = diff_unit(comparison)
-    shown, rest = _shown_and_rest(comparison.groups, top)
+    shown, rest = _shown_and_rest(comparison.groups, top, most_extra)
     rows: list[list[Cell]] = []
     for group in shown:
-        title = Label(group_title(comparison, group), least_width=24)
-        rows.append([*group_figures(group, unit), group.match.matched_by, change_words(comparison, group), title])
+        title = Label(group_title(comparison, group))
+        changes = Name(change_words(comparison, group), beside_width=_WIDTH_BESIDE_CHANGES)
+        rows.append([*group_figures(group, unit), group.match.matched_by, changes, title])
     if rest:
         rows.append(_row_for_the_rest(comparison, rest, unit))
     header = [f"delta {unit.name}", "A", "B", "matched by", "changes", "layer"]
-    return Table(header, rows, left_columns=(3, 4), ends_in_layers=True)
+    return Table(header, rows, left_columns=(3, 4), wide_only_columns=(3,), ends_in_layers=True)
 
 
-def _shown_and_rest(groups: list[Group], top: int) -> tuple[list[Group], list[Group]]:
+def _shown_and_rest(groups: list[Group], top: int, most_extra: int) -> tuple[list[Group], list[Group]]:
     """Picks the largest deltas, and then a few additions and removals however small."""
     if not top:
         return groups, []
@@ -158,7 +198,7 @@ def _shown_and_rest(groups: list[Group], top: int) -> tuple[list[Group], list[Gr
     rest = []
     for group in groups[top:]:
         is_on_one_side = not group.match.a or not group.match.b
-        if is_on_one_side and group.delta_ms != 0 and len(added_or_removed) < _MOST_ADDED_OR_REMOVED:
+        if is_on_one_side and group.delta_ms != 0 and len(added_or_removed) < most_extra:
             added_or_removed.append(group)
         else:
             rest.append(group)
@@ -172,11 +212,11 @@ def _row_for_the_rest(comparison: Comparison, rest: list[Group], unit: Unit) -> 
         a_ms = sum(group.a_ms or 0.0 for group in rest)
         b_ms = sum(group.b_ms or 0.0 for group in rest)
         together = Group(on_both_sides, a_ms, b_ms)
-    title = Label(f"{counted(len(rest), 'more group')} (--top 0 shows all)", least_width=24)
+    title = Label(f"{counted(len(rest), 'more group')} (--top 0 shows all)")
     return [*group_figures(together, unit), "", "", title]
 
 
-def _largest_region(comparison: Comparison) -> list[Block]:
+def _largest_region(comparison: Comparison, top: int = DEFAULT_TOP) -> list[Block]:
     """Opens the closed region that changed most, where the other side has its layers."""
     each_groups = (lined_up_kernels(comparison, group) for group in comparison.groups[:_MOST_SEARCHED_FOR_DETAILS])
     lines = next(filter(None, each_groups), None)
@@ -184,7 +224,7 @@ def _largest_region(comparison: Comparison) -> list[Block]:
         return []
     unit = diff_unit(comparison)
     rows: list[list[Cell]] = []
-    for line in lines[:DEFAULT_TOP]:
+    for line in lines[:top]:
         delta = f"{'+' if line.delta_ms > 0 else ''}{unit.text(line.delta_ms)}"
         rows.append([delta, unit.text(line.a_ms), unit.text(line.b_ms), Label(line.title, least_width=24)])
     header = [f"delta {unit.name}", "A", "B", "kernels of"]
@@ -192,14 +232,17 @@ def _largest_region(comparison: Comparison) -> list[Block]:
     return [heading, Table(header, rows, left_columns=(), ends_in_layers=True)]
 
 
-def _largest_changes(comparison: Comparison) -> list[Block]:
+def _largest_changes(comparison: Comparison, most: int = _MOST_DETAILED) -> list[Block]:
     largest = comparison.groups[:_MOST_SEARCHED_FOR_DETAILS]
     changed = [group for group in largest if change_details(comparison, group)]
     if not changed:
         return []
-    blocks: list[Block] = [Heading("What changed in the largest")]
-    for group in changed[:_MOST_DETAILED]:
-        blocks.append(Row([INDENT, Name(group_title(comparison, group), beside_width=len(INDENT.text))]))
+    blocks: list[Block] = [Heading("Largest changes")]
+    for group in changed[:most]:
+        lead = INDENT
+        if group.delta_ms is not None:
+            lead = Styled(f"  {signed_text(group.delta_ms)}  ", "")
+        blocks.append(Row([lead, Name(group_title(comparison, group), beside_width=len(lead.text))]))
         for detail in change_details(comparison, group):
             blocks.append(Row([Styled(f"    {detail.kind:<10}A  {detail.before}", "")]))
             blocks.append(Row([Styled(f"    {'':<10}B  {detail.after}", "")]))

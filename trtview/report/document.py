@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from trtview.analysis.run_analysis import RunAnalysis
@@ -79,6 +80,10 @@ class Paragraph(NamedTuple):
     text: str
     style: str = ""
     lead: Styled = Styled("", "")  # an indent, or a word that the text hangs from
+
+    @property
+    def is_warning(self) -> bool:
+        return self.lead == _WARNING
 
 
 class Aside(NamedTuple):
@@ -169,10 +174,43 @@ class OnlyOnTheWeb(NamedTuple):
 
 Block = Title | Heading | Paragraph | Aside | Command | Row | Legend | Table | Advice | Scatter | Figure | OnlyOnTheWeb
 INDENT = Styled("  ", "")
+_WARNING = Styled("Warning: ", "warn")
+
+
+class Version(NamedTuple):
+    """One way to say a part of a summary."""
+
+    rank: int  # lower gets room first
+    blocks: Sequence[Block]
+
+
+class Choice(NamedTuple):
+    """A part of a summary that says as much as there is room for."""
+
+    shortest: Sequence[Block]
+    longer: Sequence[Version]  # each takes the place of the one before
+
+
+class AskedFor(NamedTuple):
+    """A part of a summary that an option asked for. It is shown whole, and takes no room from the others."""
+
+    blocks: Sequence[Block]
+
+
+Part = Block | Choice | AskedFor
+
+
+class Topic(Enum):
+    """An experiment that a command line can ask for."""
+
+    CURES = auto()
+    IDLE = auto()
+    COLD_START = auto()
+    SHAPES = auto()
 
 
 def warnings_of(texts: Sequence[str]) -> list[Block]:
-    return [Paragraph(text, lead=Styled("Warning: ", "warn")) for text in texts]
+    return [Paragraph(text, lead=_WARNING) for text in texts]
 
 
 class StudyParts(NamedTuple):
@@ -211,6 +249,10 @@ class Document(ABC):
     @abstractmethod
     def pages(self) -> list[list[Block]]: ...
 
+    def summary(self, topics: Collection[Topic]) -> list[Part]:
+        """Returns what one screen can say. A short document needs no other summary than its pages."""
+        return [block for page in self.pages() for block in page]
+
     @abstractmethod
     def data(self) -> Json: ...
 
@@ -236,6 +278,8 @@ class Output(NamedTuple):
     terminal_width: int | None = None
     is_ascii: bool = False
     is_for_a_person: bool = False
+    is_summary: bool = False  # for text and Markdown, as the other formats always hold everything
+    topics: Collection[Topic] = ()  # which a summary shows in full
 
 
 class Format(NamedTuple):

@@ -74,7 +74,7 @@ def blocks(times: FrameTimes, names_its_process: bool) -> list[Block]:
     how = f'each range named "{frames.cut_by}"' if frames.cut_by else "each turn through the stages in their order"
     return [
         Heading(title, headline(times)),
-        _stages_table(times),
+        stages_table(times),
         Paragraph(f"A frame is {how}. These figures are from {counted(frames.count, 'frame')}.", "dim", INDENT),
         OnlyOnTheWeb(partial(_timeline, times)),
         *spike_blocks(times),
@@ -82,7 +82,7 @@ def blocks(times: FrameTimes, names_its_process: bool) -> list[Block]:
     ]
 
 
-def _stages_table(times: FrameTimes) -> Table:
+def stages_table(times: FrameTimes) -> Table:
     rows: list[list[Cell]] = []
     start = 0.0
     for stage, ms, share in times.stages:
@@ -98,11 +98,11 @@ def _timeline(times: FrameTimes) -> list[Block]:
     )
 
 
-def spike_blocks(times: FrameTimes) -> list[Block]:
+def spike_blocks(times: FrameTimes, most: int = _MOST_LISTED) -> list[Block]:
     if not times.spikes:
         return []
     shown: list[Block] = [Heading("Slow frames", counted(len(times.spikes), "spike"))]
-    for spike in sorted(sorted(times.spikes, key=lambda spike: -spike.ms)[:_MOST_LISTED]):
+    for spike in sorted(sorted(times.spikes, key=lambda spike: -spike.ms)[:most]):
         lead = f"  {moment_text(times.frames.origin, spike.at_s)}  {duration_text(spike.ms)}  "
         shown.append(Paragraph(spike_sentence(spike), lead=INDENT._replace(text=lead)))
     return shown

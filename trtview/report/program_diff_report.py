@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from trtview.analysis.compare.comparison import Comparison
+from trtview.analysis.compare.explanation import Explanation
 from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.compare.programs import ProgramComparison, StageChange
-from trtview.report.diff_phrases import signed_text, verdict_sentence
+from trtview.report.diff_phrases import reason_blocks, signed_text, verdict_sentence
 from trtview.report.diff_report import DiffReport, diff_json, judgement_json
 from trtview.report.document import (
     SCHEMA,
     Aside,
+    AskedFor,
     Block,
     Cell,
     Document,
@@ -17,12 +21,16 @@ from trtview.report.document import (
     Json,
     Name,
     Paragraph,
+    Part,
     Records,
     Table,
     Title,
+    Topic,
     warnings_of,
 )
-from trtview.wording.quantities import duration_text
+from trtview.report.summary.fitting import if_room, rows_that_fit
+from trtview.report.summary.ranks import Rank
+from trtview.wording.quantities import counted, duration_text
 
 _GRAVEST_FIRST = ("slower", "faster")
 
@@ -33,29 +41,82 @@ class ProgramDiffReport(Document):
     def __init__(self, programs: ProgramComparison, top: int | None, gate: GateResult | None) -> None:
         self._programs = programs
         self._gate = gate
+        self._top = top
         self._engine_reports = [DiffReport(comparison, top) for comparison in programs.engines]
 
     def pages(self) -> list[list[Block]]:
         programs = self._programs
         blocks: list[Block] = [Aside(self._gate.message)] if self._gate else []
-        blocks.append(Paragraph(self._summary(), "bold"))
+        blocks.append(Paragraph(self._verdict(), "bold"))
         if programs.frames:
             blocks += warnings_of(programs.frames.obstacles)
             rows = list(map(_stage_row, programs.stages))
             blocks += [Heading("Stage by stage", "medians"), Table(["stage", "A", "B", "delta"], rows)]
-        header = ["A", "B", "verdict", "on", "A", "B", "delta"]
-        blocks += [Heading("Engine by engine"), Table(header, self._engine_rows(), left_columns=(0, 1, 2, 3))]
+        blocks += [self._engines_heading(), self._engines_table()]
         pages = [blocks]
         for comparison, report in zip(programs.engines, self._engine_reports):
             (page,) = report.pages()
             pages.append([Title(f"{comparison.b.name} against {comparison.a.name}"), *page[1:]])
         return pages
 
+    def summary(self, topics: Collection[Topic]) -> list[Part]:
+        programs = self._programs
+        parts: list[Part] = [Aside(self._gate.message)] if self._gate else []
+        parts.append(Paragraph(self._verdict(), "bold"))
+        warnings = [text for comparison in programs.engines for text in comparison.warnings]
+        if programs.frames:
+            warnings = [*programs.frames.obstacles, *warnings]
+        parts += warnings_of(self._with_their_engines(warnings))
+        if programs.frames:
+            stages = sorted(programs.stages, key=lambda change: -abs(change.delta_ms))
+            table = Table(["stage", "A", "B", "delta"], list(map(_stage_row, stages)))
+            parts += [Heading("Stage by stage", "medians, ranked by delta"), rows_that_fit(table, "stage")]
+        parts += [self._engines_heading(), rows_that_fit(self._engines_table(), "engine")]
+        if self._top is not None:
+            return parts + [AskedFor(page) for page in self.pages()[1:]]
+        if programs.engines:
+            parts += self._most_changed_engine()
+        return parts
+
+    def _with_their_engines(self, warnings: list[str]) -> list[str]:
+        """Gives each warning once. One that is about a single engine of several names it."""
+        engines = self._programs.engines
+        texts = []
+        for text in dict.fromkeys(warnings):
+            names = [comparison.b.name for comparison in engines if text in comparison.warnings]
+            is_about_one = len(names) == 1 and len(engines) > 1
+            texts.append(f"{names[0]}: {text}" if is_about_one else text)
+        return texts
+
+    def _most_changed_engine(self) -> list[Part]:
+        def rank(report_place: int) -> tuple[bool, float]:
+            judged = self._programs.engines[report_place].judgement
+            return judged.verdict in _GRAVEST_FIRST, abs(judged.delta_ms or 0)
+
+        place = max(range(len(self._programs.engines)), key=rank)
+        comparison = self._programs.engines[place]
+        note = "which changed most" if len(self._programs.engines) > 1 else ""
+        parts: list[Part] = [Heading(comparison.b.name, note)]
+        if comparison is not self._leading():
+            parts.append(if_room(Rank.ANSWER_DETAILS, Paragraph(verdict_sentence(comparison))))
+        parts.append(if_room(Rank.ANSWER_DETAILS, *reason_blocks(Explanation(comparison))))
+        return parts + self._engine_reports[place].layer_parts()
+
+    def _engines_heading(self) -> Heading:
+        programs = self._programs
+        in_a = len(programs.engines) + len(programs.only_in_a)
+        in_b = len(programs.engines) + len(programs.only_in_b)
+        return Heading("Engine by engine", f"A has {counted(in_a, 'engine')}, and B has {in_b}")
+
+    def _engines_table(self) -> Table:
+        header = ["A", "B", "verdict", "on", "A", "B", "delta"]
+        return Table(header, self._engine_rows(), left_columns=(0, 1, 2, 3))
+
     def data(self) -> Json:
         programs = self._programs
         engines = list(map(diff_json, programs.engines))
         whole: Json = {"schema": SCHEMA, "verdict": self._leading().judgement.verdict if engines else "unknown"}
-        whole["summary"] = self._summary()
+        whole["summary"] = self._verdict()
         if len(engines) == 1 and not programs.only_in_a and not programs.only_in_b:
             whole = engines[0]  # as for any two engines
         return {
@@ -88,7 +149,7 @@ class ProgramDiffReport(Document):
         unsure = [each for each in programs.engines if each.judgement.verdict != "same"]
         return (unsure or programs.engines)[0]
 
-    def _summary(self) -> str:
+    def _verdict(self) -> str:
         if not self._programs.engines:
             return "The two programs have no engine in common."
         leading = self._leading()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cache, partial
 
 from trtview.analysis.run_analysis import RunAnalysis
@@ -14,12 +15,15 @@ from trtview.model.profile import Profile
 from trtview.model.run import Run
 from trtview.model.studies import CapacitySearch, Study
 from trtview.report import frames
-from trtview.report.document import SCHEMA, Block, Document, Json, OnlyOnTheWeb, Records, Section
+from trtview.report.document import SCHEMA, Block, Document, Json, OnlyOnTheWeb, Part, Records, Row, Section, Topic
 from trtview.report.layer_records import chosen_records, csv_keys
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import NO_LAYERS
 from trtview.report.program_overview import overview
 from trtview.report.studies.kinds import KEYS, kind_of
+from trtview.report.summary.run import run_summary
+from trtview.report.summary.several_runs import program_summary, runs_summary
+from trtview.report.summary.study import study_summary
 
 
 def _sections() -> list[Section]:
@@ -67,6 +71,22 @@ class RunReport(Document):
         for analysis in self._analyses():
             pages.append(self._page(analysis))
         return pages
+
+    def summary(self, topics: Collection[Topic]) -> list[Part]:
+        summaries = [study_summary(kind_of(study).study(study)) for study in self.studies]
+        analyses = self._analyses()
+        if self._program:
+            summaries.append(program_summary(self._program, self._frames, analyses, self._options, topics))
+        elif len(analyses) == 1:
+            summaries.append(run_summary(analyses[0], self._options, topics))
+        elif analyses:
+            summaries.append(runs_summary(analyses, self._options))
+        parts: list[Part] = []
+        for summary in summaries:
+            if parts:
+                parts.append(Row([]))
+            parts += summary
+        return parts
 
     def _page(self, analysis: RunAnalysis) -> list[Block]:
         blocks = []

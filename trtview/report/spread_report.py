@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from statistics import median
 
@@ -13,23 +13,30 @@ from trtview.model.run import Run
 from trtview.report.diff_phrases import metric_text
 from trtview.report.document import (
     SCHEMA,
+    AskedFor,
     Block,
     Cell,
+    Choice,
     Document,
     Heading,
     Json,
     Name,
     OnlyOnTheWeb,
     Paragraph,
+    Part,
     Records,
     Row,
     Table,
     Title,
+    Topic,
+    Version,
     warnings_of,
 )
 from trtview.report.figures.changes import varying_figure
 from trtview.report.figures.plots import distributions_figure
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
+from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, rows_that_fit
+from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import duration_text, number_text
 
 _WIDTH_OF_LAYER_FIGURES = 34
@@ -152,6 +159,19 @@ class SpreadReport(Document):
             blocks.append(_layers_table(spread, top))
         blocks.append(OnlyOnTheWeb(partial(distributions_figure, numbered_sides(spread), spread.metric)))
         return [blocks]
+
+    def summary(self, topics: Collection[Topic]) -> list[Part]:
+        spread = self._spread
+        parts: list[Part] = [Paragraph(spread_sentence(spread), "bold"), *warnings_of(spread.warnings), Row([])]
+        parts.append(rows_that_fit(members_table(spread), "run"))
+        if not spread.layers:
+            return parts
+        heading = Heading("Layers that vary most", f"{spread.basis} times")
+        if self._top is not None:
+            return [*parts, AskedFor([heading, _layers_table(spread, self._top)])]
+        few = Version(Rank.FEW_ROWS, [heading, _layers_table(spread, FEW_ROWS)])
+        ten = Version(Rank.TEN_ROWS, [heading, _layers_table(spread, SUMMARY_ROWS)])
+        return [*parts, Choice([], [few, ten])]
 
     def data(self) -> Json:
         return spread_json(self._spread)

@@ -92,6 +92,7 @@ def throttled(analysis: RunAnalysis) -> Finding | None:
             "Check cooling and the power limit (`nvidia-smi -q -d POWER,TEMPERATURE`). Random inputs can draw more "
             "power than real ones."
         ),
+        casts_doubt=True,
         cost_ms=cost_ms,
     )
 

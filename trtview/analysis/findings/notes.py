@@ -114,6 +114,7 @@ def shared_gpu(analysis: RunAnalysis) -> Finding | None:
         title="The GPU was shared",
         message=f"Up to {most_processes:.0f} other process(es) held the GPU in {share:.0%} of readings.",
         advice="See who with nvidia-smi, and measure again on a quiet GPU.",
+        casts_doubt=True,
     )
 
 

@@ -42,6 +42,7 @@ def steady_finding(
     is_measured: bool = False,
     gives_way: bool = False,
     cure: str = "",
+    casts_doubt: bool = False,
 ) -> Finding:
     """Returns a finding about every warm inference. Unless a cost is given, its cost is what it saves."""
     saved_ms = saved_ms or {}
@@ -60,4 +61,5 @@ def steady_finding(
         is_measured=is_measured,
         gives_way=gives_way,
         cure=cure,
+        casts_doubt=casts_doubt,
     )

@@ -60,6 +60,7 @@ class Finding:
     ranks_as_ms: float = 0.0  # its place among the gains, where that is above its own
     is_broad: bool = False  # it speeds most layers up, and leaves other changes to them their share
     is_about_a_slow_group: bool = False
+    casts_doubt: bool = False  # on the measuring itself, so even a summary gives it whole
     is_general: bool = False  # it names slow layers, and knows no cause
 
     @property

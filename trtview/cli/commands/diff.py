@@ -78,8 +78,9 @@ def _add_report_options(parser: Parser) -> None:
     add("--format", choices=names, help="(by the ending of -o, a screen in a terminal, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write here")
+    options.add_full_option(group)
     options.add_table_option(parser, group, DIFF_TABLES)
-    add("--top", type=count, metavar="N", help="groups to list; 0 for all (20)")
+    add("--top", type=count, metavar="N", help="groups to list; 0 for all")
 
 
 def run(arguments: list[str]) -> int:

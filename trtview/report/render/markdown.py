@@ -27,6 +27,7 @@ from trtview.report.document import (
     Table,
     Title,
 )
+from trtview.report.summary.fitting import chosen_pages
 from trtview.wording.escaping import printable
 from trtview.wording.quantities import counted
 
@@ -40,9 +41,9 @@ def escaped(text: str) -> str:
     return _ACTIVE.sub(lambda match: "\\" + match[0], printable(text))
 
 
-def render(document: Document, _output: Output) -> str:
+def render(document: Document, output: Output) -> str:
     paragraphs: list[str] = []
-    for page in document.pages():
+    for page in chosen_pages(document, output):
         paragraphs += filter(None, map(_markdown, page))
     return "\n\n".join(paragraphs) + "\n"
 

@@ -52,7 +52,11 @@ _LAUNCH_CONDITIONS = {
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     lines = {"Speed": speed_text(analysis), "Time goes to": where_text(analysis), "Change first": change_text(analysis)}
     lines |= dict(zip(_LATER_STEPS, map(_later_step_text, plan_of(analysis)[1:])))
-    return [Paragraph(text, lead=Styled(f"{title}: ".ljust(_TITLE_WIDTH), "title")) for title, text in lines.items()]
+    return [titled(title, text) for title, text in lines.items()]
+
+
+def titled(title: str, text: str) -> Paragraph:
+    return Paragraph(text, lead=Styled(f"{title}: ".ljust(_TITLE_WIDTH), "title"))
 
 
 def _later_step_text(finding: Finding) -> str:

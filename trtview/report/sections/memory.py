@@ -61,6 +61,17 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     return shown
 
 
+def brief_text(analysis: RunAnalysis) -> str | None:
+    """Gives the total, and its largest part."""
+    parts = analysis.memory
+    if parts is None or not parts.total:
+        return None
+    sizes = {name: size for name, size in parts._asdict().items() if size}
+    largest = max(sizes, key=sizes.__getitem__)
+    total = bytes_text(parts.total) if parts.cuda else f"at least {bytes_text(parts.total)}"
+    return f"{total}; {_part_titles(analysis.run, parts)[largest]}: {bytes_text(sizes[largest])}"
+
+
 def _peak_blocks(run: Run, live: LiveBytes) -> list[Block]:
     text = (
         f"At this run's shapes, the tensors' lifetimes give a peak of about {bytes_text(live.peak)} in "

@@ -1,0 +1,1 @@
+"""The summary of each kind of report, which fits on one screen."""
