@@ -120,7 +120,7 @@ def _check_on_the_gpu(
     if written:
         console.say(f"Wrote {', '.join(written)}")
     if session.check.mend and not chosen.folder:
-        console.say("To keep the mended model and its engine, run this again with -o FOLDER.")
+        console.say("To keep the fixed model and its engine, run this again with -o FOLDER.")
     return session.check
 
 

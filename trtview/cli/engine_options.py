@@ -16,7 +16,7 @@ BUILD_SWITCHES = {
     "int8": "allow INT8; with no Q/DQ nodes its scales are made up",
     "fp8": "allow FP8",
     "best": "allow every precision",
-    "noTF32": "keep FP32 exact",
+    "noTF32": "use plain FP32, and not TF32",
     "stronglyTyped": "take precisions from the model",
     "int4": argparse.SUPPRESS,
     "refit": argparse.SUPPRESS,
@@ -92,7 +92,7 @@ def _add_loading_options(parser: Parser) -> None:
         type=positive,
         default=300.0,
         metavar="S",
-        help="stop a worker that is silent for so long (300)",
+        help="stop a worker that is silent for S seconds (300)",
     )
     add("--no-runtime-cache", action="store_true", help="do not keep the kernels that TensorRT-RTX compiles")
 
@@ -126,19 +126,19 @@ def _add_measuring_options(parser: Parser) -> None:
         "--duration",
         type=number(float, -1),
         metavar="S",
-        help="measure for at least so long; -1 is endless (3; endless in the viewer)",
+        help="measure for at least S seconds; -1 is endless (3; endless in the viewer)",
     )
-    add("--iterations", type=number(int, 1), metavar="N", help="measure at least so many warm iterations (10)")
+    add("--iterations", type=number(int, 1), metavar="N", help="measure at least N warm iterations (10)")
     add("--idleTime", type=not_negative, default=0.0, metavar="MS", help="sleep between iterations, in ms")
-    add("--rate", type=positive, metavar="HZ", help="start so many iterations a second, as a camera would")
-    add("--infStreams", "--streams", type=number(int, 1), metavar="N", help="so many contexts, each with two in flight")
+    add("--rate", type=positive, metavar="HZ", help="start HZ iterations per second, as a camera would")
+    add("--infStreams", "--streams", type=number(int, 1), metavar="N", help="run N contexts, each with two inferences in flight")
     add("--exposeDMA", action="store_true", help="with --infStreams, only one in flight on each")
     add("--threads", action="store_true", help="with --infStreams, a thread for each")
     add("--useCudaGraph", action="store_true", help="launch as a CUDA graph")
     add("--useSpinWait", action="store_true", help="spin instead of blocking while the GPU works")
     add("--noDataTransfers", action="store_true", help="leave out the H2D and D2H copies")
     add("--pageable", action="store_true", help="copy from and to pageable memory, not pinned")
-    add("--passes", type=list_of(PASSES), default=list(PASSES), metavar="LIST", help=f"out of {','.join(PASSES)} (all)")
+    add("--passes", type=list_of(PASSES), default=list(PASSES), metavar="LIST", help=f"which passes to run, out of {','.join(PASSES)} (all)")
     add("--no-probes", action="store_true", help="leave out the opening idle probe and graph trial")
     add("--no-telemetry", action="store_true", help="do not read clocks and power")
     # Later versions of trtexec have other defaults, and these flags to undo them.
@@ -156,10 +156,10 @@ def _add_build_options(parser: Parser) -> None:
         add(f"--{flag}", type=number(int, -1), metavar="N", help=text)
     add("--tacticSources", type=_tactic_sources, default={}, metavar="+A,-B", help="libraries to add or leave out")
     for flag in IO_FORMAT_FLAGS:
-        add(f"--{flag}", metavar="fp16:chw", help="one for all, or one for each")
+        add(f"--{flag}", metavar="fp16:chw", help="one format for all, or one for each")
     for flag in LAYER_TYPE_FLAGS:
         add(f"--{flag}", type=named_values, metavar="NAME:fp32", help="for layers by name, in which * is anything")
-    add("--precisionConstraints", choices=("none", "prefer", "obey"), default="none", help="how firmly those two hold")
+    add("--precisionConstraints", choices=("none", "prefer", "obey"), default="none", help="how strictly the builder follows those two")
     add(
         "--profilingVerbosity",
         "--nvtxMode",
@@ -179,7 +179,7 @@ def _add_build_options(parser: Parser) -> None:
 
 def _add_experiment_options(parser: Parser) -> None:
     add = parser.add_argument_group("experiments").add_argument
-    add("--cold-starts", type=count, default=0, metavar="N", help="repeat the cold start in so many fresh processes")
+    add("--cold-starts", type=count, default=0, metavar="N", help="repeat the cold start in N fresh processes")
     add("--size-sweep", action="store_true", help="time sizes from the profile's smallest to its largest")
     add("--idle-sweep", action="store_true", help="time the first runs after gaps from 1 ms to 30 s")
     add("--gaps", type=_gaps, metavar="1ms,2s", help="the sweep's gaps, in seconds unless marked ms")

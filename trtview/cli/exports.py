@@ -33,5 +33,5 @@ def write_folder(runs: list[Run], folder: str, overwrite: bool) -> None:
 
 def _export_text(runs: list[Run], kind: str) -> str:
     if kind == "times" and any(run.approximate for run in runs):
-        console.warn("the times export holds only the iterations from before the retention cap.")
+        console.warn("the times export holds only the first iterations, as the run had too many to keep.")
     return "".join(map(EXPORTS[kind], runs))

@@ -60,7 +60,7 @@ def check_stretch_is_used(sides: list[Opened], chosen: argparse.Namespace) -> No
     """Refuses --from and --to where the whole of every input would be reported instead."""
     runs = [run for opened in sides for run in opened.runs]
     if stretch(chosen) != WHOLE and not any(run.is_captured for run in runs):
-        raise UsageError("--from and --to choose a stretch of an Nsight Systems capture, and there is none here.")
+        raise UsageError("--from and --to choose a part of an Nsight Systems capture, and there is none here.")
 
 
 def _apply_to_results(opened: Opened, chosen: argparse.Namespace) -> None:

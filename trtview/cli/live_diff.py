@@ -37,7 +37,7 @@ def measure_in_turns(jobs: list[Job], chosen: argparse.Namespace) -> Sides:
     duration_s = settings.schedule.duration_s
     if settings.method.is_paced or len(settings.engine.shape_sets) > 1 or duration_s is None:
         raise UsageError(
-            "A live diff runs one shape flat out for a set time. Record each side, and compare the recordings."
+            "A live diff runs one shape back to back for a fixed time. Record each side, and compare the recordings."
         )
     rounds = chosen.processes if len(jobs) > 1 else 1
     recorder = feeds.recorder_for("diff", chosen, holds_many_runs=True)

@@ -60,7 +60,7 @@ def export_paths(chosen: argparse.Namespace) -> dict[str, str]:
 def add_capture_options(parser: Parser) -> None:
     add = parser.add_argument_group("a capture of Nsight Systems").add_argument
     add("--from", dest="from_s", type=seconds, metavar="S", help="read from this many seconds into it")
-    add("--to", dest="to_s", type=seconds, metavar="S", help="and up to this many")
+    add("--to", dest="to_s", type=seconds, metavar="S", help="read up to this many seconds into it")
 
 
 def stretch(chosen: argparse.Namespace) -> Stretch:
@@ -73,17 +73,17 @@ def stretch(chosen: argparse.Namespace) -> Stretch:
 
 def add_peak_options(parser: Parser) -> None:
     add = parser.add_argument_group("a GPU that trtview does not know").add_argument
-    add("--peak-tflops", type=positive, metavar="N", help="the GPU's dense TFLOP/s, for floors")
-    add("--peak-gbps", type=positive, metavar="N", help="the GPU's memory's GB/s, for floors")
+    add("--peak-tflops", type=positive, metavar="N", help="the GPU's peak dense TFLOP/s")
+    add("--peak-gbps", type=positive, metavar="N", help="the GPU's peak memory bandwidth, in GB/s")
 
 
 def add_output_options(parser: Parser) -> argparse._ArgumentGroup:
     """Adds the report's format and file, and returns their group."""
     group = parser.add_argument_group("the report")
     add = group.add_argument
-    add("--format", choices=_FormatNames(), metavar="KIND", help="%(choices)s (by the suffix of -o, or text)")
+    add("--format", choices=_FormatNames(), metavar="KIND", help="%(choices)s (by the suffix of -o, or text). With trtexec, -o can be a folder")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
-    add("-o", "--output", metavar="FILE", help="write here; for --format trtexec, a folder takes all three exports")
+    add("-o", "--output", metavar="FILE", help="write the report here, as in report.html")
     add_full_option(group)
     return group
 
@@ -107,7 +107,7 @@ def add_report_options(parser: Parser) -> None:
     add("--expand", action="store_true", help="open every row of the tree")
     add("--group", choices=GROUPINGS, default="structure", help="how layers are grouped")
     add("--sort", choices=SORT_KEYS, help="how rows are sorted (by time; CSV keeps the order in which they run)")
-    add("--filter", default="", metavar="TEXT", help="only rows that hold this text, or match re:PATTERN")
+    add("--filter", default="", metavar="TEXT", help="only rows that contain this text, or match re:PATTERN")
     add("--basis", choices=("kernel", "profiler"), help="which layer times to show (kernel, where traced)")
 
 

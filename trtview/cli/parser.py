@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import difflib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
 from trtview import __version__
+from trtview.cli.help_text import HelpFormatter, PrintWholeHelp, short_help
 from trtview.cli.trtexec_flags import FLAGS, Handling
 from trtview.model.errors import UsageError
 
@@ -28,11 +29,13 @@ class Parser(argparse.ArgumentParser):
             prog=name,
             usage=f"{name} {usage}",
             description=description,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=HelpFormatter,
             conflict_handler="resolve",
             allow_abbrev=False,
         )
+        self.add_argument("--help-all", action=PrintWholeHelp, nargs=0, help="list every option, and exit")
         self.add_argument("--version", action="version", version=f"trtview {__version__}")
+        self.usual_flags: Sequence[str] = ()  # which --help lists. With none, it lists them all
         self.live_flags: set[str] = set()  # those that apply only where an engine is run
         self.takes_trtexec_flags = False
         self.after_parsing: list[Callable[[argparse.Namespace], None]] = []  # for options that depend on others
@@ -75,6 +78,11 @@ class Parser(argparse.ArgumentParser):
             settle(chosen)
         return chosen
 
+    def format_help(self) -> str:
+        if not self.usual_flags:
+            return super().format_help()
+        return short_help(self, [self._option_string_actions[flag] for flag in self.usual_flags])
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
@@ -104,7 +112,7 @@ class Parser(argparse.ArgumentParser):
     def _why_unknown(self, argument: str) -> str:
         """Names an argument that fits nothing, with the option that was likely meant."""
         if not argument.startswith("-"):
-            return f"{argument} is an argument too many"
+            return f"{argument} is one argument too many"
         flag = argument.partition("=")[0]
         if flag in FLAGS:
             return f"{flag} is trtexec's, and does not apply to this command"

@@ -44,7 +44,7 @@ def add_tolerance(group: argparse._ArgumentGroup) -> None:
         type=_tolerance,
         default=DEFAULT_TOLERANCE,
         metavar="1%",
-        help="how far an output may be off as a whole; any one sample or channel may be five times as far",
+        help="the error allowed in an output; one sample or channel may have five times as much",
     )
 
 

@@ -117,9 +117,9 @@ def layers_sentence(comparison: Comparison, split: Split | None) -> str:
     if comparison.layers_delta_ms is None:
         return _no_layer_times_sentence(comparison.a, comparison.b)
     if comparison.flaw_in_sums is SumFlaw.MISSING_ROWS:
-        return "A side's layers are incomplete, so the sums say nothing, and a layer may only seem added or removed."
+        return "A side's layers are incomplete, so the sums cannot be compared, and a layer may only seem added or removed."
     if comparison.flaw_in_sums is SumFlaw.COLD_INFERENCE:
-        return "The layer times hold a cold inference, so their sums say nothing."
+        return "The layer times include a cold inference, so their sums cannot be compared."
     return _sums_sentence(comparison, comparison.layers_delta_ms)
 
 
@@ -134,7 +134,7 @@ def _split_sentence(comparison: Comparison, split: Split) -> str:
     rest_ms = b_ms - a_ms - sum(split)  # where traced kernels read longer than the whole inference
     change_ms = max(abs(b_ms - a_ms), comparison.judgement.min_effect * a_ms)
     if abs(rest_ms) > _NOTABLE_REST_SHARE * change_ms:
-        sentence += f" Tracing cannot place the other {signed_text(rest_ms)}."
+        sentence += f" The trace does not explain the other {signed_text(rest_ms)}."
     return sentence
 
 
@@ -298,7 +298,7 @@ def change_words(comparison: Comparison, group: Group) -> str:
 
 def _fusion_words(group: Group) -> str:
     if len(group.match.a) == len(group.match.b):
-        return "fused otherwise"
+        return "fused differently"
     return f"{len(group.match.a)} became {len(group.match.b)}"
 
 

@@ -173,7 +173,7 @@ def _roll_ups(explanation: Explanation) -> list[Block]:
         return []
     module_header = ["module", "delta"] if modules else ["", ""]
     table = Table(["kind", "delta", "", *module_header], rows, left_columns=(0, 3))
-    return [Heading("Rolled up", f"{explanation.comparison.basis} times"), table]
+    return [Heading("By kind and module", f"{explanation.comparison.basis} times"), table]
 
 
 def _groups_table(comparison: Comparison, top: int, most_extra: int = _MOST_ADDED_OR_REMOVED) -> Table:
@@ -212,7 +212,7 @@ def _row_for_the_rest(comparison: Comparison, rest: list[Group], unit: Unit) -> 
         a_ms = sum(group.a_ms or 0.0 for group in rest)
         b_ms = sum(group.b_ms or 0.0 for group in rest)
         together = Group(on_both_sides, a_ms, b_ms)
-    title = Label(f"{counted(len(rest), 'more group')} (--top 0 shows all)")
+    title = Label(f"{counted(len(rest), 'more row')} (--top 0 shows all)")
     return [*group_figures(together, unit), "", "", title]
 
 
@@ -228,7 +228,7 @@ def _largest_region(comparison: Comparison, top: int = DEFAULT_TOP) -> list[Bloc
         delta = f"{'+' if line.delta_ms > 0 else ''}{unit.text(line.delta_ms)}"
         rows.append([delta, unit.text(line.a_ms), unit.text(line.b_ms), Label(line.title, least_width=24)])
     header = [f"delta {unit.name}", "A", "B", "kernels of"]
-    heading = Heading("Inside the closed region", "lined up by the model's matrix products, as inferred")
+    heading = Heading("Inside the fused region", "lined up by the model's matmuls, as inferred")
     return [heading, Table(header, rows, left_columns=(), ends_in_layers=True)]
 
 

@@ -108,7 +108,7 @@ def how_to_time_layers(*runs: Run) -> str:
     if untimed is None:
         return ""
     if not untimed.seen.profiler_times:
-        return untimed.trace_problem or "No kernel window has caught an inference."
+        return untimed.trace_problem or "No inference's kernels have been timed yet."
     if untimed.measured_by_trtview:
         return "No layer or kernel pass has run."
     return "Add trtexec's --exportProfile=profile.json."
@@ -116,9 +116,9 @@ def how_to_time_layers(*runs: Run) -> str:
 
 def how_to_describe_layers(run: Run) -> str:
     if run.is_captured:
-        return "For types, operations and floors, name the ONNX file or the layer information beside the capture."
+        return "For layer types, operations and FLOPs, name the ONNX file or the layer information beside the capture."
     if run.program:
-        return "For types, operations and floors, name the engine or its ONNX file before the --."
+        return "For layer types, operations and FLOPs, name the engine or its ONNX file before the --."
     if run.measured_by_trtview or run.is_names_only:
         return "No types, precisions or tactics. They need a build with --profilingVerbosity=detailed."
     return "No types, precisions or tactics. Add --exportLayerInfo from a --profilingVerbosity=detailed build."
@@ -136,7 +136,7 @@ def layer_hint(run: Run) -> str | None:
     if run.program and not has_info:
         return how_to_describe_layers(run)
     if run.has_unplaced_trace:
-        return f"The engine emits no layer ranges, so its kernels stand alone. {HOW_TO_PLACE_KERNELS}"
+        return f"The engine emits no NVTX ranges, so its kernels are listed without layers. {HOW_TO_PLACE_KERNELS}"
     if not run.layers:
         if run.measured_by_trtview:
             return "No layers yet."
@@ -159,7 +159,7 @@ def latency_caveat(run: Run) -> str | None:
     facts = run.program
     if not facts or facts.is_outside:
         if run.has_several_streams:
-            return "The streams share the GPU, so each inference's times hold some of the others' work."
+            return "The streams share the GPU, so each inference's times include some of the others' work."
         return None
     is_awaited = (facts.awaited_share or 0) > _MOST_INFERENCES
     if facts.level == "ranges" and not is_awaited:
@@ -167,9 +167,9 @@ def latency_caveat(run: Run) -> str | None:
     if not is_awaited:
         return "The program is not seen to wait for this engine, so it has no wall time."
     if (facts.chained_share or 0) > _MOST_INFERENCES:
-        return "The program waits once for this engine and another, so wall time holds some of that one's work."
+        return "The program waits once for this engine and another, so wall time includes some of that one's work."
     if facts.keeps_several_in_flight and facts.follows_streams:
-        return "The program keeps several inferences in flight, so wall time holds the wait behind earlier ones."
+        return "The program keeps several inferences in flight, so wall time includes the wait behind earlier ones."
     if facts.keeps_several_in_flight:
         return "The program keeps several inferences in flight, so wall time is the time between results."
     return None
@@ -199,7 +199,7 @@ def _kernel_accounting_text(analysis: RunAnalysis, kernels_ms: float) -> str:
     if run.is_captured:
         return f"{kernels} + {copies}"
     if not run.seen.gpu_time:
-        return f"{kernels} + {copies}, from short windows"
+        return f"{kernels} + {copies}, from sampled inferences"
     if run.has_several_streams:
         return f"{kernels} + {copies}, for an inference by itself"
     compute_ms = run.median_ms("compute_ms")

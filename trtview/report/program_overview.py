@@ -71,6 +71,6 @@ def overview(program: Program, runs: Sequence[Run], of_frames: Sequence[Block]) 
         Title(shlex.join(program.command), note, text_on_the_web=shlex.join(program.shareable_command)),
         *of_frames,
         *([Heading("Engines")] if of_frames else []),
-        Table([*TITLES, "holds"], rows, left_columns=(0, 5)),
+        Table([*TITLES, "contents"], rows, left_columns=(0, 5)),
         Paragraph("Rates and shares of the GPU leave out pauses of over a second.", "dim"),
     ]

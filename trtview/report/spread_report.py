@@ -62,7 +62,7 @@ def _cause(spread: Spread) -> str:
     if not differing:
         if spread.metric != LAYER_SUM and all(map(is_host_limited, spread.comparisons)):
             cure = how_to_see_past_launches(spread.comparisons[0])
-            return f"All wait for the host's launches, which hides any difference on the GPU. {cure}"
+            return f"All are launch-bound, which hides any difference on the GPU. {cure}"
         return "Each is the same as the first, within the noise."
     if any(member.changed_groups for member in differing):
         return "Runs that differ were built with other tactics or fusions."
@@ -89,7 +89,7 @@ def numbered_sides(spread: Spread) -> dict[str, Sequence[Run]]:
 
 def members_table(spread: Spread) -> Table:
     figure_title = "throughput" if spread.metric == THROUGHPUT else "time"
-    header = ["run", figure_title, "against the first", "groups changed"]
+    header = ["run", figure_title, "vs the first", "layers changed"]
     has_readings = any(member.sm_mhz or member.power_w for member in spread.members)
     if has_readings:
         header += ["MHz", "W"]
@@ -131,7 +131,7 @@ def _layers_table(spread: Spread, top: int) -> Table:
     for layer, words in zip(layers, changes):
         figures = map(duration_text, (layer.range_ms, min(layer.ms), max(layer.ms)))
         rows.append([*figures, words, Name(layer.title, beside_width, least_width=12)])
-    return Table(("range", "least", "most", "changes", "layer"), rows, left_columns=(3, 4), ends_in_layers=True)
+    return Table(("range", "min", "max", "changes", "layer"), rows, left_columns=(3, 4), ends_in_layers=True)
 
 
 class SpreadReport(Document):

@@ -64,7 +64,7 @@ class SumFlaw(Enum):
     """Why the layers' times cannot be added up."""
 
     MISSING_ROWS = "a side's layers are incomplete"
-    COLD_INFERENCE = "a side's layer times hold the cold first inference"
+    COLD_INFERENCE = "a side's layer times include the cold first inference"
 
 
 def shared_basis(runs: Sequence[Run]) -> str | None:

@@ -186,7 +186,7 @@ class Explanation:
         if judged.verdict != "same" or judged.metric == LAYER_SUM or not is_host_limited(self.comparison):
             return None
         message = (
-            "Both wait for the host's launches, so the host sets their speed, and a difference on the GPU would not "
+            "Both are launch-bound, so the host sets their speed, and a difference on the GPU would not "
             "show."
         )
         hidden_ms = None
@@ -194,7 +194,7 @@ class Explanation:
             hidden_ms = abs(self.split.kernels_ms)
             if hidden_ms > _NOTABLE_SHARE * self._a_kernels_ms:
                 message = (
-                    "They are the same only because both wait for the host's launches. B's kernels are "
+                    "They are the same only because both are launch-bound. B's kernels are "
                     f"{_change_text(self.split.kernels_ms)}."
                 )
         return Reason(
@@ -220,7 +220,7 @@ class Explanation:
         else:
             kernels = f"are {_change_text(split.kernels_ms)}, and"
         moved = "grew" if split.gaps_ms > 0 else "shrank"
-        advice = "Gaps follow the host's speed and the way of launching."
+        advice = "Gaps depend on the host's speed and on how kernels are launched."
         if _can_both_be_captured(self.comparison):
             advice += " To compare the engines alone, run both as CUDA graphs (--useCudaGraph)."
         return Reason(

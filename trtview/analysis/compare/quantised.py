@@ -32,7 +32,7 @@ class QuantisingCost(NamedTuple):
         if self.split:
             sentences.append(f"Quantising broke {counted(self.split, 'fusion')}.")
         if self.added_ms > 0:
-            sentences.append(f"Conversions and other layers of its own add {duration_text(self.added_ms)}.")
+            sentences.append(f"Conversions and other layers that only it has add {duration_text(self.added_ms)}.")
         return " ".join(sentences)
 
 

@@ -12,7 +12,7 @@ from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.structure.leaves import leaf_values
 
 _BLOCKS_NUMBER = re.compile(r"(?<=\.)\d+(?=[./])")
-_AT_THE_START = "before the first product"
+_AT_THE_START = "before the first matmul"
 
 
 class LinedUp(NamedTuple):

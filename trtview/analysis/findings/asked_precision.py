@@ -101,7 +101,7 @@ def precision_not_taken(analysis: RunAnalysis) -> Finding | None:
     peak_rates = analysis.floors.peaks.flops_per_ms  # empty for an unknown GPU
     supported = [name for name in missed.names if not peak_rates or name in peak_rates]
     if supported:
-        title = f"Get the {asked} that was asked for: most products run in {missed.usual}"
+        title = f"Get the {asked} that was asked for: most of the work runs in {missed.usual}"
         advice = _how_to_get(analysis, supported[0])
         scope = Scope.STEADY
     else:

@@ -61,7 +61,7 @@ _REMEDIES = {
         advice=_ZERO_PADDING,
     ),
     Cause.DLA: _Remedy(
-        title="Cross less often between the DLA and the GPU",
+        title="Switch less often between the DLA and the GPU",
         cause="The DLA's own formats, at {layers}, force {count}.",
         advice=(
             "Keep the network in one DLA region, and give the engine's inputs and outputs a format that the DLA reads."
@@ -89,7 +89,7 @@ _REMEDIES = {
         title="Replace the layers that force reformats",
         cause="A change of format at {layers} forces {count}.",
         advice=(
-            "Such a layer has kernels for few formats. Move it out from between the convolutions or products, or put "
+            "Such a layer has kernels for few formats. Move it out from between the convolutions or matmuls, or put "
             "those of its kind next to each other."
         ),
     ),
@@ -108,7 +108,7 @@ _MOVES = (
         "Keep one layout across each block, and fold fixed permutations into the next weights.",
     ),
     _Move(
-        ("Slice", "Split"), "Where a slice cuts up a convolution's or a product's result, split the weights instead."
+        ("Slice", "Split"), "Where a slice cuts up a convolution's or a matmul's result, split the weights instead."
     ),
     _Move(
         ("Concat",), "Where a convolution reads a concatenation, apply its weights to each part and add the results."
@@ -189,7 +189,7 @@ def data_movement(analysis: RunAnalysis) -> Finding | None:
             f"Shuffles, slices and copies compute nothing, and take {affected.share:.0%} of the layer time in "
             f"{counted(len(affected.leaves), 'step')}."
         ),
-        advice=f"Start with those listed. {_movement_advice(analysis, affected)}",
+        advice=f"Start with the slowest. {_movement_advice(analysis, affected)}",
     )
 
 

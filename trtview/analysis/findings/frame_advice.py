@@ -67,5 +67,5 @@ def _gpu_waits(times: FrameTimes, frame_ms: float) -> Finding | None:
     advice = "Run stages side by side, or several frames at once, before you speed up an engine."
     if frame_ms < _MOSTLY * period_ms:
         message += f" A frame takes {duration_text(frame_ms)}, and one starts every {duration_text(period_ms)}."
-        advice = "If a camera or the requests set that pace, a faster engine gives less delay but no more frames."
+        advice = "If a camera or the requests set that pace, a faster engine gives lower latency but no more frames."
     return Finding(id="frame-gpu-waits", title="The GPU mostly waits for the program", message=message, advice=advice)

@@ -44,7 +44,7 @@ def small_batch(analysis: RunAnalysis) -> Finding | None:
         title="Raise the batch for more samples per second",
         message=(
             f"At a batch of {batch}, layers too small to fill the GPU take {tiny_share:.0%} of the layer time, "
-            f"and the whole runs at {floor_ms / busy_ms:.0%} of its floor's speed."
+            f"and the engine reaches {floor_ms / busy_ms:.0%} of the GPU's peak."
         ),
         advice=(
             f"Where requests can wait for each other, try a batch of {_BATCH_FACTOR * batch}: an estimated "

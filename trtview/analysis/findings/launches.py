@@ -37,7 +37,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
         id="launch-bound",
         title=GRAPH_TITLE,
         message=f"Probably launch-bound. {times}, so the GPU may be waiting for the host.{gaps}",
-        advice="Measure it with --useCudaGraph: the ratio alone can mislead.",
+        advice="Measure it with --useCudaGraph, as these times alone can mislead.",
         saved_ms={Outside.GAPS: waiting_ms(run) or 0},
         cure="graph",
     )

@@ -29,7 +29,7 @@ def fused_region_dominates(analysis: RunAnalysis) -> Finding | None:
         subject = "One ForeignNode row takes"
     if kernel_count:
         title = "Much of the time is inside fused regions"
-        advice = "Open the row to see its kernels and their times."
+        advice = "See its kernels and their times under the row."
     else:
         title = "Fused regions hide much of the time"
         advice = "Run `trtview model.engine` on the GPU to time its kernels."
@@ -71,7 +71,7 @@ def profiler_overhead(analysis: RunAnalysis) -> Finding | None:
         return None
     way_out = "A live run measures true kernel times."
     if run.trace:
-        way_out = "The kernel column is free of this."
+        way_out = "The kernel times do not have this overhead."
     return Finding(
         id="profiler-overhead",
         title="The profiler inflates layer times",
@@ -90,7 +90,7 @@ def names_only_build(analysis: RunAnalysis) -> Finding | None:
             id="names-only-build",
             title="Kernels cannot be tied to layers",
             message=(
-                "The engine emits no layer ranges, as when it is built with verbosity none, so its kernels stand alone."
+                "The engine emits no NVTX ranges, as when it is built with verbosity none, so its kernels are listed without layers."
             ),
             advice=HOW_TO_PLACE_KERNELS,
         )
@@ -109,11 +109,14 @@ def shared_gpu(analysis: RunAnalysis) -> Finding | None:
     if not share:
         return None
     most_processes = np.nanmax(analysis.run.telemetry["other_processes"])
+    others = "another process"
+    if most_processes > 1:
+        others = f"up to {most_processes:.0f} other processes"
     return Finding(
         id="shared-gpu",
         title="The GPU was shared",
-        message=f"Up to {most_processes:.0f} other process(es) held the GPU in {share:.0%} of readings.",
-        advice="See who with nvidia-smi, and measure again on a quiet GPU.",
+        message=f"The GPU was shared with {others} in {share:.0%} of readings.",
+        advice="See which with nvidia-smi, and measure again on a quiet GPU.",
         casts_doubt=True,
     )
 

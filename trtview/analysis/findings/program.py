@@ -78,7 +78,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
         return Finding(
             id="launches-under-a-tracer",
             title="Time the launches without the tracer",
-            message=f"{evidence} {run.program.captured_by} can slow launches by over half, so that may be its doing.",
+            message=f"{evidence} {run.program.captured_by} can slow launches by over half, so it may be the cause.",
             advice="`trtview run -- COMMAND` says whether the program is launch-bound by itself.",
         )
     return steady_finding(
@@ -97,7 +97,7 @@ def default_stream(analysis: RunAnalysis) -> Finding | None:
         return None
     return steady_finding(
         id="default-stream",
-        title="Leave the default stream",
+        title="Move off the default stream",
         message=(
             "The engine runs on the default stream. Its work then takes turns with every blocking stream's, and "
             "TensorRT may add waits of its own."

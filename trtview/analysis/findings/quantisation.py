@@ -39,7 +39,7 @@ def unpaid_quantisation(analysis: RunAnalysis) -> Finding | None:
         message += f" Quantising and converting take another {duration_text(conversions_ms)}."
     return Finding(
         id="quantization-does-not-pay",
-        title=f"Try FP16: {precision} probably does not pay here",
+        title=f"Try FP16: {precision} probably does not help here",
         message=message,
         advice=(
             "Build the model without its Q/DQ nodes, and compare the two with `trtview diff`. Another TensorRT may "

@@ -16,7 +16,7 @@ from trtview.wording.quantities import duration_text
 _LEAST_OWN_SHARE = 0.5  # of a finding's gain, once other findings have taken theirs
 _LEAST_GAIN_MS = 0.01
 _STEPS_IN_A_PLAN = 3
-_AFTER_THE_GAPS = "It pays only once the launches are no longer the limit."
+_AFTER_THE_GAPS = "It helps only once the engine is no longer launch-bound."
 _WAY_PAST_THE_ENQUEUE = {
     LaunchCure.GRAPH: " without a CUDA graph",
     LaunchCure.GRAPH_AND_SPIN: " without a CUDA graph and a spin wait",

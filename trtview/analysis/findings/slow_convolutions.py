@@ -250,7 +250,7 @@ def large_depthwise(analysis: RunAnalysis) -> Finding | None:
             "Depthwise convolutions make poor use of the tensor cores, so a large kernel is paid for in full: "
             f"{len(affected.leaves)} of them take {_evidence(analysis, affected)}."
         ),
-        advice=f"Use 3x3 kernels, first in the layers listed. {_RETRAIN}",
+        advice=f"Use 3x3 kernels, first in the slowest layers. {_RETRAIN}",
         code=for_pytorch_model(analysis, "nn.Conv2d(channels, channels, 3, stride, padding=1, groups=channels)"),
     )
 
@@ -277,7 +277,7 @@ def dilated(analysis: RunAnalysis) -> Finding | None:
             f"A dilation of {analysis.workload.dilation(affected.leaves[0])} gets slower kernels here. Such "
             f"convolutions take {_evidence(analysis, affected)}."
         ),
-        advice=f"Get their reach from pooling instead, and leave the convolutions undilated. {_RETRAIN}",
+        advice=f"Get their receptive field from pooling instead, and leave the convolutions undilated. {_RETRAIN}",
     )
 
 

@@ -25,7 +25,7 @@ _LONGEST_SMALL_LAYER_MS = 0.05  # a longer one has work enough, and its kernel c
 _PLURALS = {
     Sort.STEM: "convolutions on few channels",
     Sort.COPY: "layers that move data",
-    Sort.REDUCTION: "reductions and poolings",
+    Sort.REDUCTION: "reductions and pooling layers",
 }
 _TO_TRY = {
     Sort.STEM: (
@@ -39,13 +39,13 @@ _TO_TRY = {
     ),
     Sort.TRANSPOSED: "Try a plain convolution followed by pixel_shuffle.",
     Sort.CONVOLUTION: "Try a build with a larger workspace, or a newer TensorRT.",
-    Sort.PRODUCT: "Merge products that share an input, if there are any. A newer TensorRT may have a better kernel.",
+    Sort.PRODUCT: "Merge matmuls that share an input, if there are any. A newer TensorRT may have a better kernel.",
     Sort.ATTENTION: (
         "A newer TensorRT or a plugin may have a better kernel for this GPU. Drop any mask that hides nothing."
     ),
     Sort.NORM: (
         "Keep each norm's input in the layout of its neighbours, with no transpose or cast around it. A plugin that "
-        "fuses it with its activation is the usual cure."
+        "fuses it with its activation is the usual fix."
     ),
     Sort.RESIZE: (
         "`trtview tune` tries a bilinear resize of a fixed size as matrix products, with the same result. "
@@ -118,7 +118,7 @@ def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float, left_sh
         _costliest_text(analysis, leaves[0]),
     ]
     if left_share < 1:
-        sentences.append("The time at stake is what FP16 would leave of that loss.")
+        sentences.append("The cost shown is what would remain in FP16.")
     advice = _TO_TRY[group.sort]
     if group.sort in (Sort.CONVOLUTION, Sort.PRODUCT) and _misses_the_tiles(analysis, leaves[0]):
         advice = f"Try widths that are multiples of {_TILE}. {advice}"

@@ -38,7 +38,7 @@ def advice_on(slowdowns: Iterable[Slowdown], usual_ms: float, finding_id: str) -
     return Finding(
         id=finding_id,
         title=CURES[cause].title,
-        message=f"This would cure {count}. The worst took {took}: {worst.why.text}.",
+        message=f"This would fix {count}. The worst took {took}: {worst.why.text}.",
         advice=CURES[cause].advice,
         scope=Scope.TAIL,
         cost_ms=max(median(slowdown.ms for slowdown in by_cause[cause]) - usual_ms, 0),

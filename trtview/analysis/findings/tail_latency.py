@@ -84,17 +84,17 @@ def _is_spread_wide(run: Run, *, median_ms: float, p90_ms: float, p99_ms: float)
 
 def _wide_spread(analysis: RunAnalysis, *, median_ms: float, p99_ms: float) -> Finding:
     if analysis.run.seen.gpu_time:
-        title = "Steady the compute time"
+        title = "Reduce the jitter in compute time"
         subject = "Compute time"
         advice = _steadying_advice(analysis)
     else:
-        title = "Steady the latency"
+        title = "Reduce the jitter in latency"
         subject = "Latency"
         advice = "The timeline shows which phase varies. Inputs of different shapes, and other threads, also spread it."
     return Finding(
         id="unstable",
         title=title,
-        message=f"{subject} is unsteady: median {duration_text(median_ms)}, p99 {duration_text(p99_ms)}.",
+        message=f"{subject} is unstable: median {duration_text(median_ms)}, p99 {duration_text(p99_ms)}.",
         advice=advice,
         scope=Scope.TAIL,
         cost_ms=p99_ms - median_ms,
@@ -130,7 +130,7 @@ def stalled_layer(analysis: RunAnalysis) -> Finding | None:
     return Finding(
         id="stalled-layer",
         title=title,
-        message=f"{stalls_text(stalls)} Ranks, shares and gains go by the usual time.",
+        message=f"{stalls_text(stalls)} Ranks, shares and gains use the usual time.",
         advice=advice,
         scope=Scope.TAIL,
         layers=[stall.row for stall in stalls if stall.row >= 0],

@@ -16,7 +16,7 @@ from trtview.analysis.structure.tree_node import Node
 from trtview.wording.quantities import counted
 
 CLOSED_REGION_NOTES = (
-    "A whole region timed as one row, not one operation.",
+    "A fused region is many operations timed as one row.",
     "Add its ONNX file, or run the engine live, to open it.",
 )
 _LONGEST_FLAT_OP_LIST = 12

@@ -33,7 +33,7 @@ def cold_rows(run: Run) -> list[int]:
 def cold_means_text(run: Run) -> str:
     """Words the doubt about a run that has `cold_rows`."""
     first, *others = (run.layers[row].name[:_LONGEST_NAME] for row in cold_rows(run))
-    text = f"the layer times hold the cold first inference, probably in {first}"
+    text = f"the layer times include the cold first inference, probably in {first}"
     if others:
         text += f" or {counted(len(others), 'other layer')}"
     return text

@@ -112,12 +112,12 @@ CURES = {
         "Processes take turns on a GPU. Move the other one (nvidia-smi lists it), or share the GPU through MPS or MIG.",
     ),
     Cause.CLOCK: Cure(
-        "Hold the GPU's clock",
+        "Lock the GPU's clock",
         "Lock it with `sudo nvidia-smi -lgc` or `sudo jetson_clocks`, and check the cooling and the power limit.",
     ),
     Cause.IDLE: Cure(
-        "Keep the engine warm",
-        "Run a spare inference during pauses. `trtview ENGINE` measures how often that is needed.",
+        "Run a keep-warm inference during pauses",
+        "Run a dummy inference whenever requests pause. `trtview ENGINE` measures how often that is needed.",
     ),
     Cause.FIRST_RUN: Cure("Warm up before serving", "Run a few inferences at the start."),
     Cause.OWN_CODE: Cure(
@@ -128,7 +128,7 @@ CURES = {
 
 # In the order in which they are tried: an allocation takes page faults, and a quota deschedules.
 _ON_THE_HOST = (
-    _HostCause(Cause.QUOTA, "throttled_ms", "the CPU quota held the thread for {time}"),
+    _HostCause(Cause.QUOTA, "throttled_ms", "the CPU quota throttled the thread for {time}"),
     _HostCause(Cause.DESCHEDULED, "descheduled_ms", "the thread was descheduled for {time}"),
     _HostCause(Cause.HYPERVISOR, "stolen_ms", "the hypervisor took the CPU for {time}"),
     _HostCause(Cause.LOAD, "load_ms", "a module load or compilation took {time}"),
@@ -176,7 +176,7 @@ def cause_in_own_code(row: np.void, usual: Usual, extra_ms: float) -> Explanatio
     slept_ms = usual.excess_ms(row, "slept_ms")
     if slept_ms >= _LEAST_SHARE * extra_ms:
         return Explanation(Cause.OWN_CODE, f"the program's own code slept or blocked for {duration_text(slept_ms)}")
-    return Explanation(Cause.OWN_CODE, "the program's own code: the thread was running")
+    return Explanation(Cause.OWN_CODE, "the program's own code was running")
 
 
 def cause_on_the_gpu(row: np.void, usual: Usual, telemetry: Array) -> Explanation | None:
@@ -191,7 +191,8 @@ def cause_on_the_gpu(row: np.void, usual: Usual, telemetry: Array) -> Explanatio
     is_near = np.abs(telemetry["at_s"] - row["at_s"]) < _PROCESS_LIST_WITHIN_S
     others = telemetry["other_processes"][is_near]
     if (others > 0).any() and not is_beside_a_stream:  # with both, it could be either
-        return Explanation(Cause.OTHER_PROCESS, f"GPU shared with {np.nanmax(others):.0f} other process(es)")
+        processes = counted(int(np.nanmax(others)), "other process", "other processes")
+        return Explanation(Cause.OTHER_PROCESS, f"GPU shared with {processes}")
     return None
 
 

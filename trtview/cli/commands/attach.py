@@ -33,6 +33,10 @@ With no terminal, or --headless, the report goes to standard output after --dura
 _EXAMPLE = "4242 --metrics 9464 --record night.trtview --headless"
 _LOOPBACK = "127.0.0.1"
 _HIGHEST_PORT = 65535
+_USUAL_FLAGS = """
+    --headless --duration --record --record-limit --metrics --cupti --no-kernels --python --format --json -o
+    --full
+"""
 
 
 class _Address(NamedTuple):
@@ -44,11 +48,12 @@ class _Address(NamedTuple):
 
 def build_parser() -> Parser:
     parser = Parser("attach", "[PID] [FILE...] [options]", _DESCRIPTION, _EXAMPLE)
+    parser.usual_flags = _USUAL_FLAGS.split()
     parser.add_argument("pid", nargs="?", type=number(int, 1), metavar="PID", help="the program, or its launcher")
     add = program_options.add_watching_options(parser).add_argument
-    add("--duration", type=positive, metavar="S", help="leave after so long")
-    add("--record", metavar="FILE", help="record the stretches around spikes, and a summary of the rest")
-    add("--record-limit", type=number(float, 1), default=200, metavar="MB", help="the most that takes on disk (200)")
+    add("--duration", type=positive, metavar="S", help="detach after S seconds")
+    add("--record", metavar="FILE", help="record the time around each spike, and a summary of the rest")
+    add("--record-limit", type=number(float, 1), default=200, metavar="MB", help="the most that the recording takes on disk (200)")
     add("--metrics", type=_address, metavar="[HOST:]PORT", help="serve Prometheus's metrics (on loopback)")
     options.add_viewer_options(parser)
     options.add_common_options(parser)

@@ -24,13 +24,18 @@ from trtview.protocol.roles import FindCapacity
 from trtview.report.studies import capacity
 
 _DESCRIPTION = """\
-Searches batch sizes, contexts and CUDA graphs for the most samples a second whose p99 meets a budget.
+Searches batch sizes, contexts and CUDA graphs for the highest throughput whose p99 latency meets a budget.
 With no budget it shows the curve and its knee. Ctrl+C keeps what was measured."""
-_EXAMPLE = "model.engine --budget 10ms --rate 20000 --record search.trtview"
+_EXAMPLE = "model.engine --budget 10ms --rate 20000"
+_USUAL_FLAGS = """
+    --budget --rate --arrivals --batches --infStreams --useCudaGraph --noCudaGraph --offer --duration --shapes
+    --record --json -o --full --python
+"""
 
 
 def build_parser() -> Parser:
     parser = Parser("capacity", "ENGINE [--budget 10ms] [options]", _DESCRIPTION, _EXAMPLE)
+    parser.usual_flags = _USUAL_FLAGS.split()
     search = parser.add_argument_group("the search")
     options.add_input_options(parser)
     add_engine_options(parser, with_experiments=False)
@@ -51,14 +56,14 @@ def build_parser() -> Parser:
 def _add_search_options(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
     add("--budget", type=milliseconds, metavar="10ms", help="the highest p99 latency of a request")
-    add("--arrivals", choices=("poisson", "fixed"), default="poisson", help="at random, or evenly as from cameras")
-    add("--rate", dest="needed", type=positive, metavar="HZ", help="say how many GPUs so many samples a second need")
-    add("--batches", type=_batches, default=[], metavar="1,8", help="only these (powers of two in the profiles)")
-    add("--infStreams", "--streams", dest="contexts", type=number(int, 1), metavar="N", help="only so many contexts")
-    add("--useCudaGraph", dest="graphs", action="store_true", default=None, help="only CUDA graphs")
-    add("--noCudaGraph", dest="graphs", action="store_false", default=None, help="only plain launches")
-    add("--offer", type=positive, metavar="HZ", help="only this load, in samples a second")
-    add("--duration", type=positive, default=LoadTest.confirm_s, metavar="S", help="of the confirming run (5)")
+    add("--arrivals", choices=("poisson", "fixed"), default="poisson", help="requests come at random, or evenly as from cameras")
+    add("--rate", dest="needed", type=positive, metavar="HZ", help="say how many GPUs this many samples per second need")
+    add("--batches", type=_batches, default=[], metavar="1,8", help="try only these batch sizes (the profiles' powers of two)")
+    add("--infStreams", "--streams", dest="contexts", type=number(int, 1), metavar="N", help="try only N contexts")
+    add("--useCudaGraph", dest="graphs", action="store_true", default=None, help="try only CUDA graphs")
+    add("--noCudaGraph", dest="graphs", action="store_false", default=None, help="try only plain launches")
+    add("--offer", type=positive, metavar="HZ", help="try only this load, in samples per second")
+    add("--duration", type=positive, default=LoadTest.confirm_s, metavar="S", help="length of the run that confirms the answer (5)")
     add("--record", metavar="FILE", help="keep the search in a recording")
 
 

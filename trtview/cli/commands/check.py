@@ -24,20 +24,22 @@ from trtview.opening.paths import open_paths
 
 _USAGE = "MODEL.onnx [ENGINE] [-o FOLDER] [options]\n       trtview check EXPECTED FOUND [options]"
 _DESCRIPTION = """\
-Sets an engine's outputs against ONNX Runtime's in FP32. Where they are wrong, it finds the node and the cause, and
-mends the model. EXPECTED and FOUND are two engines, or saved outputs: .npy, .npz or trtexec's --exportOutput.
+Compares an engine's outputs with ONNX Runtime's in FP32. Where they are wrong, it finds the node and the cause, and
+fixes the model. EXPECTED and FOUND are two engines, or saved outputs: .npy, .npz or trtexec's --exportOutput.
 
 Exit status: 0 where the outputs are right, 1 where they are wrong, and 2 where that is undecided."""
-_EXAMPLE = "model.onnx --fp16 --loadInputs=images/ --preprocess=imagenet -o mended"
+_EXAMPLE = "model.onnx --fp16 --loadInputs=inputs/ -o fixed"
 _TIMING_FLAGS = (
     *("--threads", "--idleTime", "--rate", "--infStreams", "--streams"),
     *("--iterations", "--duration", "--no-probes"),
 )
 _EXIT_STATUSES = {Verdict.RIGHT: 0, Verdict.WRONG: 1, Verdict.UNDECIDED: 2}
+_USUAL_FLAGS = "--fp16 --shapes --loadInputs --preprocess --tolerance --trace -o --record --json --full --python"
 
 
 def build_parser() -> Parser:
     parser = Parser("check", _USAGE, _DESCRIPTION, _EXAMPLE)
+    parser.usual_flags = _USUAL_FLAGS.split()
     group = parser.add_argument_group("checking")
     options.add_input_options(parser)
     add_engine_options(parser, with_experiments=False)
@@ -47,7 +49,7 @@ def build_parser() -> Parser:
         "-o",
         "--output",
         metavar="FOLDER",
-        help="for the mended model, its engine, trtexec's line and a recording; or a report's file",
+        help="save the fixed model, its engine, the trtexec command and a recording here; or name a report",
     )
     result_options.add_tolerance(group)
     with parser.live_options():
@@ -90,7 +92,7 @@ def _check(paths: list[str], chosen: argparse.Namespace) -> Check:
 
 def _refuse_what_needs_a_model(chosen: argparse.Namespace) -> None:
     if chosen.folder:
-        raise UsageError(f"-o {chosen.folder}: only a model can be mended. Name a report, such as check.html.")
+        raise UsageError(f"-o {chosen.folder}: only an ONNX model can be fixed. Name a report, such as check.html.")
     if chosen.record or chosen.trace:
         raise UsageError("--record and --trace take one ONNX model, with its engine if you have one.")
 

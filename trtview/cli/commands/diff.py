@@ -29,10 +29,15 @@ Compares B against A. A side is a file, a folder, a recording, an engine or an O
 with commas. With more than two sides it shows their spread. Give --run or --python once, or once for each side.
 
 Exit status: 1 where the --fail-above gate trips, and 2 where it cannot be judged."""
+_USUAL_FLAGS = """
+    --fail-above --fail-memory-above --metric --min-effect --run --different-outputs --rebuilds --shapes
+    --useCudaGraph --python --record --format --json -o --full --top
+"""
 
 
 def build_parser() -> Parser:
     parser = Parser("diff", "A B [MORE...] [options]", _DESCRIPTION, "old.engine new.engine --fail-above 5%")
+    parser.usual_flags = _USUAL_FLAGS.split()
     parser.add_argument("sides", nargs="*", metavar="SIDE")
     _add_comparing_options(parser)
     _add_report_options(parser)
@@ -55,7 +60,7 @@ def _add_comparing_options(parser: Parser) -> None:
     )
     add("--min-effect", type=percent, default=0.02, metavar="2%", help="smaller changes count as the same")
     add("--fail-above", type=percent, metavar="5%", help="exit 1 where B is slower by more than this, or wrong")
-    add("--fail-memory-above", type=percent, metavar="10%", help="exit 1 where B takes so much more GPU memory")
+    add("--fail-memory-above", type=percent, metavar="10%", help="exit 1 where B takes this much more GPU memory")
     add("--different-outputs", action="store_true", help="do not compare two engines' outputs, as after retraining")
     with parser.live_options():
         add("--record", metavar="FILE", help="keep the live sides in one recording, a run per process")
@@ -66,21 +71,21 @@ def _add_comparing_options(parser: Parser) -> None:
             type=seconds,
             default=120.0,
             metavar="S",
-            help="with --fail-above, measure two engines until the gate can decide, for at most so long (120)",
+            help="with --fail-above, measure two engines until the gate can decide, for at most S seconds (120)",
         )
-    add("--rebuilds", type=several, metavar="N", help="build one ONNX model so many times, and compare those")
+    add("--rebuilds", type=several, metavar="N", help="build one ONNX model N times, and compare the builds")
 
 
 def _add_report_options(parser: Parser) -> None:
     group = parser.add_argument_group("the report")
     add = group.add_argument
     names = [name for name, kind in formats().items() if not kind.exports_runs]
-    add("--format", choices=names, help="(by the ending of -o, a screen in a terminal, or text)")
+    add("--format", choices=names, help="the report's format (by the suffix of -o, or text)")
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
-    add("-o", "--output", metavar="FILE", help="write here")
+    add("-o", "--output", metavar="FILE", help="write the report to this file")
     options.add_full_option(group)
     options.add_table_option(parser, group, DIFF_TABLES)
-    add("--top", type=count, metavar="N", help="groups to list; 0 for all")
+    add("--top", type=count, metavar="N", help="rows to list; 0 for all")
 
 
 def run(arguments: list[str]) -> int:

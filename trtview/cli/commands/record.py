@@ -14,10 +14,15 @@ from trtview.wording.quantities import counted, duration_text
 
 _DESCRIPTION = "Measures an engine into a recording that opens anywhere."
 _EXAMPLE = "model.engine -o run.trtview --cold-starts 5"
+_USUAL_FLAGS = """
+    -o --fp16 --shapes --loadInputs --useCudaGraph --useSpinWait --infStreams --duration --idle-sweep --size-sweep
+    --cold-starts --try --python --staticPlugins --saveEngine --force
+"""
 
 
 def build_parser() -> Parser:
     parser = Parser("record", "ENGINE -o FILE.trtview [options]", _DESCRIPTION, _EXAMPLE)
+    parser.usual_flags = _USUAL_FLAGS.split()
     options.add_input_options(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="the recording (named after the engine and the time)")
     options.add_common_options(parser)

@@ -9,10 +9,15 @@ from trtview.cli.parser import Parser
 from trtview.cli.reporting import print_report
 
 _DESCRIPTION = "Prints results. An engine or ONNX model is measured first."
+_USUAL_FLAGS = """
+    --format --json -o --full --top --expand --group --sort --filter --run --table --from --to --fp16 --shapes
+    --useCudaGraph --duration --python --force
+"""
 
 
 def build_parser() -> Parser:
     parser = Parser("report", "PATH... [options]", _DESCRIPTION, "run.trtview -o report.html")
+    parser.usual_flags = _USUAL_FLAGS.split()
     options.add_input_options(parser)
     options.add_common_options(parser)
     options.add_capture_options(parser)

@@ -16,11 +16,15 @@ from trtview.programs.runs.window_schedule import Tracing
 
 _DESCRIPTION = """\
 Runs a program, and shows every TensorRT engine in it and in its child processes. The program needs no change.
-An engine, ONNX or layer file before the -- adds types, operations and floors to the engine that it fits.
+An engine, ONNX or layer file before the -- adds layer types, operations and FLOPs to the engine that it matches.
 With no terminal, or --headless, the program keeps its streams, signals and exit status."""
 _EXAMPLE = "model.onnx --record app.trtview -- python serve.py"
-_FLAGS_THAT_NEED_NO_PROGRAM = {"-h", "--help", "--version"}
+_FLAGS_THAT_NEED_NO_PROGRAM = {"-h", "--help", "--help-all", "--version"}
 _STANDARD_STREAMS = (0, 1, 2)
+_USUAL_FLAGS = """
+    --headless --record --duration --cupti --no-kernels --ranges-only --python --format --json -o --full --top
+    --filter
+"""
 
 
 class _CommandLine(NamedTuple):
@@ -32,9 +36,10 @@ class _CommandLine(NamedTuple):
 
 def build_parser() -> Parser:
     parser = Parser("run", "[FILE...] [options] -- COMMAND...", _DESCRIPTION, _EXAMPLE)
+    parser.usual_flags = _USUAL_FLAGS.split()
     add = program_options.add_watching_options(parser).add_argument
     add("--record", metavar="FILE", help="write a recording as the program runs")
-    add("--duration", type=positive, metavar="S", help="stop the program and its children after so long")
+    add("--duration", type=positive, metavar="S", help="stop the program and its children after S seconds")
     add("--ranges-only", action="store_true", help="see only NVTX's ranges, and leave the CUDA driver alone")
     options.add_viewer_options(parser)
     options.add_common_options(parser)

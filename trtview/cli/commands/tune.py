@@ -35,7 +35,7 @@ from trtview.tuning.steps.catalogue import STEPS
 _DESCRIPTION = """\
 Builds and measures variants of a model, checks their outputs against ONNX Runtime's, and keeps the fastest.
 The model is never changed. Ctrl+C keeps the best so far. Given an engine, it tries the run-time options."""
-_EXAMPLE = "model.onnx --shapes=input:8x3x224x224 --loadInputs=images/ --preprocess=imagenet -o tuned"
+_EXAMPLE = "model.onnx --loadInputs=images/ --preprocess=imagenet -o tuned"
 _USUAL_MAX_DROP = MaxDrop(0.01, is_a_share=True)
 _UNCALIBRATED = ("int8", "best")
 _ONE_RUN_FLAGS = (
@@ -48,10 +48,15 @@ _ONE_RUN_FLAGS = (
     "--infStreams",
     "--streams",
 )
+_USUAL_FLAGS = """
+    --shapes --loadInputs --preprocess -o --tolerance --accuracy --max-drop --time-limit --steps --change-io
+    --calib --json --full --python
+"""
 
 
 def build_parser() -> Parser:
     parser = Parser("tune", "MODEL.onnx [-o FOLDER] [options]", _DESCRIPTION, _EXAMPLE)
+    parser.usual_flags = _USUAL_FLAGS.split()
     group = parser.add_argument_group("tuning")
     options.add_input_options(parser)
     add_engine_options(parser, with_experiments=False)
@@ -61,7 +66,7 @@ def build_parser() -> Parser:
         "-o",
         "--output",
         metavar="FOLDER",
-        help="for the engine, its ONNX, trtexec's line and a recording; or a report's file",
+        help="save the engine, its ONNX, the trtexec command and a recording here; or name a report",
     )
     with parser.live_options():
         _add_tuning_options(group)
@@ -79,15 +84,15 @@ def _add_tuning_options(group: argparse._ArgumentGroup) -> None:
         type=seconds,
         default=600.0,
         metavar="10m",
-        help="stop trying steps in time to confirm the winner by then",
+        help="finish within this time",
     )
-    add("--min-effect", type=percent, default=0.02, metavar="2%", help="a smaller gain is none")
+    add("--min-effect", type=percent, default=0.02, metavar="2%", help="keep only steps that gain this much")
     add(
         "--steps",
         type=list_of(tuple(STEPS)),
         default=list(STEPS),
         metavar="LIST",
-        help=f"only these, out of {', '.join(STEPS)}",
+        help=f"try only these steps, out of {', '.join(STEPS)}",
     )
     add("--change-io", action="store_true", help="let FP16 inputs and outputs win, which your program must then use")
     add("--trade-accuracy", action="store_true", help="let a step win that gains under 5%% with ten times the error")
@@ -105,11 +110,11 @@ def _command(text: str) -> list[str]:
     try:
         words = shlex.split(text)
     except ValueError as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is no command: {error}") from error
+        raise argparse.ArgumentTypeError(f"{text!r} is not a command: {error}") from error
     if not words:
         raise argparse.ArgumentTypeError("it needs a command")
     if not shutil.which(words[0]):
-        raise argparse.ArgumentTypeError(f"{words[0]} is no program that can be run")
+        raise argparse.ArgumentTypeError(f"{words[0]} is not a program that can be run")
     return words
 
 

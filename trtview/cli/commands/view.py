@@ -19,22 +19,27 @@ _DESCRIPTION = """\
 A terminal profiler for NVIDIA TensorRT. An engine or ONNX model runs live; anything else opens in the viewer.
 
 other commands, each with its own --help:
-  trtview report PATH...   print the result as text, HTML, JSON, CSV, Markdown or a Perfetto trace
-  trtview record ENGINE    measure with no interface, into a recording
+  trtview report PATH...   write text, HTML, JSON, CSV, Markdown or a trace
+  trtview record ENGINE    measure an engine, and save a recording
   trtview diff A B         say why one build is slower than another
-  trtview check MODEL.onnx find the node that makes the outputs wrong, and mend it
+  trtview check MODEL.onnx find the node that makes the outputs wrong, and fix it
   trtview run -- COMMAND   profile the engines inside your own program
-  trtview attach [PID]     watch a program that is running, and leave it as it was
-  trtview env              print the variables that let attach into a program
-  trtview tune MODEL.onnx  try the advice, check the outputs, and save the faster engine
-  trtview capacity ENGINE  find the most load that meets a latency budget
+  trtview attach [PID]     profile a program that is already running
+  trtview env              print the variables that attach needs
+  trtview tune MODEL.onnx  try optimisations, and save the fastest right engine
+  trtview capacity ENGINE  find the highest throughput within a latency budget
   trtview demo             look around, with or without a GPU
   trtview doctor           check what is installed
   trtview completion       print the shell's completion script"""
+_USUAL_FLAGS = """
+    --fp16 --shapes --loadInputs --useCudaGraph --duration --idle-sweep --python --record --run --json -o --full
+    --top --filter
+"""
 
 
 def build_parser() -> Parser:
     parser = Parser("", "PATH... [options]", _DESCRIPTION, "model.onnx --fp16 --shapes=input:8x3x224x224")
+    parser.usual_flags = _USUAL_FLAGS.split()
     options.add_input_options(parser)
     options.add_capture_options(parser)
     options.add_view_options(parser)

@@ -45,7 +45,7 @@ def _read(path: str, target: Target) -> Image.Image:
                 ImageOps.exif_transpose(image, in_place=True)
             return _opaque(_in_8_bits(image)).convert("L" if target.channels == 1 else "RGB")
         except UnidentifiedImageError as error:
-            raise InputError("it is damaged, or no image that Pillow reads") from error
+            raise InputError("it is damaged, or not an image that Pillow reads") from error
         except Exception as error:  # its decoders' errors share no other base
             raise InputError(f"the image cannot be read ({error})") from error
 

@@ -65,7 +65,7 @@ def _later_step_text(finding: Finding) -> str:
 
 def _worth_text(finding: Finding) -> str:
     if finding.is_general and finding.cost_ms:
-        return f"{duration_text(finding.cost_ms)} at stake"
+        return f"costs {duration_text(finding.cost_ms)}"
     return gain_text(finding)
 
 
@@ -141,7 +141,7 @@ def _unknown_kinds_text(run: Run, share: float) -> str:
     if run.is_outside_tensorrt:
         return "in kernels of no known kind"
     if any(layer.info for layer in run.layers):
-        return f"layers of no usual kind, {share:.0%}"
+        return f"layers of other kinds, {share:.0%}"
     return "in layers whose kinds are unknown without their layer information"
 
 
@@ -208,7 +208,7 @@ def _floor_text(analysis: RunAnalysis) -> str:
     if not floor_ms or not compute_ms or analysis.run.has_several_streams:
         return ""
     floor_ms = min(floor_ms, compute_ms)
-    return f" The floor on this GPU is {duration_text(floor_ms)}, {floor_ms / compute_ms:.0%} of the compute time."
+    return f" At this GPU's peak it would take {duration_text(floor_ms)}, {floor_ms / compute_ms:.0%} of the compute time."
 
 
 def _no_change_text(analysis: RunAnalysis) -> str:
@@ -220,7 +220,7 @@ def _no_change_text(analysis: RunAnalysis) -> str:
     if not any(layer.info for layer in analysis.run.layers):
         missing.append("layer information")
     if not missing and not (are_layer_times_sound(analysis) and analysis.has_floors_where_it_counts):
-        return "nothing stands out, but the layers could not be set against their floors."
+        return "nothing stands out, but the layers could not be compared with the GPU's peak."
     if not missing:
         return "nothing stands out."
     return f"nothing stands out, but most advice needs {' and '.join(missing)}."

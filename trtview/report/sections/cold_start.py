@@ -16,7 +16,7 @@ _STARTUP_NAMES = {
     "imports": "import TensorRT",
     "cuda_init": "start CUDA",
     "read": "read the plan",
-    "deserialize": "deserialise",
+    "deserialize": "deserialize",
     "context": "create context",
     "allocate": "allocate",
 }

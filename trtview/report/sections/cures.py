@@ -14,7 +14,7 @@ _VERDICT_STYLES = {"faster": "good", "slower": "bad"}
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     if not analysis.trials:
         return []
-    shown: list[Block] = [Heading("Cures tried", "interleaved")]
+    shown: list[Block] = [Heading("Options tried", "each timed in turn with and without")]
     for result in analysis.trials.values():
         verdict = "n/a" if result.trial.problem else result.verdict
         lead = Styled(f"  {verdict:<8}", _VERDICT_STYLES.get(result.verdict, "dim"))

@@ -15,7 +15,7 @@ from trtview.wording.quantities import bytes_text, duration_text
 
 _HEADINGS = {
     Scope.STEADY: Heading("Findings", "in every warm inference, by gain or time lost"),
-    Scope.TAIL: Heading("Findings in the tail", "the first run, wake-ups and spikes"),
+    Scope.TAIL: Heading("Findings about tail latency", "the first run, wake-ups and spikes"),
     Scope.MEMORY: Heading("Findings about GPU memory"),
     Scope.NOTE: Heading("Notes"),
 }
@@ -31,9 +31,9 @@ def _worth_text(finding: Finding) -> str:
         return gain
     if finding.saves_bytes:
         return f"saves about {bytes_text(finding.saves_bytes)}, estimated"
-    if finding.cost_ms is None:
+    if finding.cost_ms is None or finding.scope is Scope.NOTE:  # a note's time is no loss
         return ""
-    return f"{duration_text(finding.cost_ms)} at stake"
+    return f"costs {duration_text(finding.cost_ms)}"
 
 
 def advice_of(run: Run, finding: Finding) -> Advice:

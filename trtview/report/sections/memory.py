@@ -34,7 +34,7 @@ def _part_titles(run: Run, parts: MemoryParts) -> dict[str, str]:
     return {
         "weights": "weights" if run.environment.memory.weights is not None else "the plan, mostly weights",
         "activations": "activations" if parts.scratch else "activations and scratch",
-        "scratch": "scratch, with closed regions' tensors" if has_closed_region else "scratch",
+        "scratch": "scratch, with fused regions' tensors" if has_closed_region else "scratch",
         "persistent": "persistent, for each context",
         "io": "inputs and outputs",
         "cuda": "CUDA context and libraries",
@@ -51,7 +51,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
         for name, size in parts._asdict().items()
         if size is not None
     ]
-    whose = "for a process with one context" if parts.cuda else "in the parts that are known"
+    whose = "for a process with one context" if parts.cuda else "counting only the parts that are known"
     shown: list[Block] = [
         Heading("GPU memory", f"{bytes_text(parts.total)} {whose}"),
         Table(["part", "size", ""], rows, left_columns=(0, 2)),
@@ -87,7 +87,7 @@ def _peak_blocks(run: Run, live: LiveBytes) -> list[Block]:
     ]
     return [
         Paragraph(text, lead=INDENT),
-        Table(["alive then", "shape", "written by"], rows, left_columns=(1, 2)),
+        Table(["tensors alive then", "shape", "written by"], rows, left_columns=(1, 2)),
         OnlyOnTheWeb(lambda: [_plot(run, live)]),
     ]
 

@@ -106,7 +106,7 @@ def _layers_that_paid(analysis: RunAnalysis, count: int) -> list[Block]:
             row += [ms_text(ms[layer]), extra_cell(ms[layer], warm_ms[layer])]
         rows.append(row)
     return [
-        Heading("Which layers paid", "profiler times, from a separately profiled process and gap"),
+        Heading("Layers that were slower cold", "profiler times, from a separately profiled process and gap"),
         Table(_header(cold), rows),
         *_spent_outside_layers(analysis, warm_ms),
     ]
@@ -121,7 +121,7 @@ def _spent_outside_layers(analysis: RunAnalysis, warm_ms: Array) -> list[Block]:
     in_all_ms = total_of(analysis.startup.first_run) - total_of(analysis.warm)
     if in_all_ms > max(2 * in_layers_ms, total_of(analysis.warm)):
         text = (
-            f"Layers hold {duration_text(max(in_layers_ms, 0))} of the first run's extra "
+            f"Layers account for {duration_text(max(in_layers_ms, 0))} of the first run's extra "
             f"{duration_text(in_all_ms)}. The rest is spent outside them."
         )
         return [Paragraph(text, lead=INDENT)]

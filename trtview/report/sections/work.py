@@ -54,7 +54,7 @@ def _work_text(analysis: RunAnalysis) -> str:
     peaks = analysis.floors.peaks
     if peaks.bytes_per_ms and peaks.flops_per_ms:
         return f"{text}."
-    return f"{text}. For floors, add trtexec's log, or --peak-tflops and --peak-gbps."
+    return f"{text}. To compare with the GPU's peak, add trtexec's log, or --peak-tflops and --peak-gbps."
 
 
 def _how_to_count_flops(analysis: RunAnalysis) -> str:

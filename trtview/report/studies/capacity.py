@@ -55,7 +55,7 @@ def _plot(capacity: Capacity) -> Scatter:
     for point in capacity.points:
         if point.problem or point.is_overloaded:
             continue
-        series = f"batch {point.batch}" if point.offered_per_s else "flat out"
+        series = f"batch {point.batch}" if point.offered_per_s else "full load"
         marks.append(Mark(point.rate, point.tail_ms, series, point_text(point), is_chosen=point is capacity.answer))
     budget_ms = capacity.test.budget_ms
     limit = (budget_ms, "budget") if budget_ms else None
@@ -74,7 +74,7 @@ def _table(capacity: Capacity, is_final: bool) -> Table:
 
 def _row(point: LoadPoint, capacity: Capacity, is_final: bool) -> list[Cell]:
     graph = "yes" if point.cuda_graph else "no"
-    offered = number_text(point.offered_per_s) if point.offered_per_s else "flat out"
+    offered = number_text(point.offered_per_s) if point.offered_per_s else "full load"
     texts = [str(point.batch), str(point.contexts), graph, offered, *_measured_texts(point)]
     style = ""
     if point is capacity.answer:
@@ -134,7 +134,7 @@ def _method_text(capacity: Capacity) -> str:
     arrivals = "evenly" if capacity.test.arrivals == "fixed" else "at random (Poisson)"
     return (
         f"A request is one sample. Requests arrive {arrivals}, and latency counts from the scheduled arrival, with "
-        "the queue and the wait to fill a batch. Flat out, it is a batch's own time, and says nothing of a budget. "
+        "the queue and the wait to fill a batch. At full load it is only a batch's own time, so no budget applies. "
         "Memory is weights, activations and buffers, without CUDA's own."
     )
 

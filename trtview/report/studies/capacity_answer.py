@@ -64,7 +64,7 @@ def _full_answer(run: Run, point: LoadPoint, capacity: Capacity) -> list[Block]:
         Paragraph(headline, "bold"),
         *(Paragraph(text) for text in explanations if text),
         *warnings_of(_doubts(run, point, capacity)),
-        Paragraph("trtexec runs this setup flat out with:"),
+        Paragraph("trtexec runs this setup at full load with:"),
         Command(shlex.join(trtexec_flags(run, point))),
     ]
 
@@ -104,7 +104,7 @@ def _limit_text(run: Run, point: LoadPoint, capacity: Capacity) -> str:
     if limit is Limit.HOST and not point.cuda_graph and _may_try_a_graph(run, capacity):
         text += " So does a CUDA graph."
     flat_out = capacity.saturated[point.setup]
-    text += f" Flat out it gives {number_text(flat_out.rate)} a second"
+    text += f" At full load it gives {number_text(flat_out.rate)} a second"
     if peak.rate > _NOTABLY_FASTER * flat_out.rate:
         text += f", and {setup_text(*peak.setup)} gives {number_text(peak.rate)}"
     return f"{text}."

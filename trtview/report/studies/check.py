@@ -37,7 +37,7 @@ _ROWS_BEFORE = 3
 _MOST_ROWS = 10
 _WIDEST_LABEL = 80
 _METHOD = (
-    "A layer's error is that of its worst node, on a sample of its values, in a build with the fusions parted. "
+    "A layer's error is that of its worst node, on a sample of its values, in a build with the fusions broken up. "
     "A rare overflow can miss that sample, and then shows at the next node."
 )
 

@@ -115,7 +115,7 @@ def _cause_text(fault: Fault, narrow_type: str | None) -> str:
     value = _magnitude_text(fault.value or 0)
     limit = _magnitude_text(fault.limit or 0)
     if fault.cause is Cause.OVERFLOW:
-        return f"It reaches {value}, and FP16 ends at {limit}."
+        return f"It reaches {value}, and FP16's maximum is {limit}."
     if fault.cause is Cause.UNDERFLOW:
         return f"Its values are about {value}, and FP16 loses precision below {limit}."
     if fault.cause is Cause.CLIPPING:
@@ -125,7 +125,7 @@ def _cause_text(fault: Fault, narrow_type: str | None) -> str:
     if fault.cause is Cause.ROUNDING:
         rounding = f"Rounding in {narrow_type}" if narrow_type else "Rounding"
         return f"{rounding} builds up to more than the tolerance."
-    return "The error sets in there even in FP32 and unfused, so TensorRT may compute this operator otherwise."
+    return "The error starts there even in FP32 and unfused, so TensorRT may compute this operator differently."
 
 
 def _magnitude_text(value: float) -> str:
@@ -162,7 +162,7 @@ def change_text(change: Change) -> str:
     if change.fp32_nodes:
         parts.append(f"keep {counted(len(change.fp32_nodes), 'node')} in FP32")
     if change.extra_outputs:
-        parts.append(f"make {counted(len(change.extra_outputs), 'more tensor')} an output, to part the fusion")
+        parts.append(f"make {counted(len(change.extra_outputs), 'more tensor')} an output, to break the fusion")
     if change.turns_off_tf32:
         parts.append("build with --noTF32")
     return ", and ".join(parts) or "write the types into the model"

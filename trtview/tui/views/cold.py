@@ -1,4 +1,4 @@
-"""Cures tried, the first run, wake-ups, the cold start and shapes."""
+"""Options tried, the first run, wake-ups, the cold start and shapes."""
 
 from __future__ import annotations
 
