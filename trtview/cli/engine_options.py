@@ -131,14 +131,26 @@ def _add_measuring_options(parser: Parser) -> None:
     add("--iterations", type=number(int, 1), metavar="N", help="measure at least N warm iterations (10)")
     add("--idleTime", type=not_negative, default=0.0, metavar="MS", help="sleep between iterations, in ms")
     add("--rate", type=positive, metavar="HZ", help="start HZ iterations per second, as a camera would")
-    add("--infStreams", "--streams", type=number(int, 1), metavar="N", help="run N contexts, each with two inferences in flight")
+    add(
+        "--infStreams",
+        "--streams",
+        type=number(int, 1),
+        metavar="N",
+        help="run N contexts, each with two inferences in flight",
+    )
     add("--exposeDMA", action="store_true", help="with --infStreams, only one in flight on each")
     add("--threads", action="store_true", help="with --infStreams, a thread for each")
     add("--useCudaGraph", action="store_true", help="launch as a CUDA graph")
     add("--useSpinWait", action="store_true", help="spin instead of blocking while the GPU works")
     add("--noDataTransfers", action="store_true", help="leave out the H2D and D2H copies")
     add("--pageable", action="store_true", help="copy from and to pageable memory, not pinned")
-    add("--passes", type=list_of(PASSES), default=list(PASSES), metavar="LIST", help=f"which passes to run, out of {','.join(PASSES)} (all)")
+    add(
+        "--passes",
+        type=list_of(PASSES),
+        default=list(PASSES),
+        metavar="LIST",
+        help=f"which passes to run, out of {','.join(PASSES)} (all)",
+    )
     add("--no-probes", action="store_true", help="leave out the opening idle probe and graph trial")
     add("--no-telemetry", action="store_true", help="do not read clocks and power")
     # Later versions of trtexec have other defaults, and these flags to undo them.
@@ -159,7 +171,12 @@ def _add_build_options(parser: Parser) -> None:
         add(f"--{flag}", metavar="fp16:chw", help="one format for all, or one for each")
     for flag in LAYER_TYPE_FLAGS:
         add(f"--{flag}", type=named_values, metavar="NAME:fp32", help="for layers by name, in which * is anything")
-    add("--precisionConstraints", choices=("none", "prefer", "obey"), default="none", help="how strictly the builder follows those two")
+    add(
+        "--precisionConstraints",
+        choices=("none", "prefer", "obey"),
+        default="none",
+        help="how strictly the builder follows those two",
+    )
     add(
         "--profilingVerbosity",
         "--nvtxMode",

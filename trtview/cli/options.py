@@ -81,7 +81,12 @@ def add_output_options(parser: Parser) -> argparse._ArgumentGroup:
     """Adds the report's format and file, and returns their group."""
     group = parser.add_argument_group("the report")
     add = group.add_argument
-    add("--format", choices=_FormatNames(), metavar="KIND", help="%(choices)s (by the suffix of -o, or text). With trtexec, -o can be a folder")
+    add(
+        "--format",
+        choices=_FormatNames(),
+        metavar="KIND",
+        help="%(choices)s (by the suffix of -o, or text). With trtexec, -o can be a folder",
+    )
     add("--json", dest="format", action="store_const", const="json", help="the same as --format json")
     add("-o", "--output", metavar="FILE", help="write the report here, as in report.html")
     add_full_option(group)

@@ -24,7 +24,9 @@ def add_watching_options(parser: Parser) -> argparse._ArgumentGroup:
     add = group.add_argument
     add("--headless", action="store_true", help="show no interface, and report at the end")
     add("--keep-arguments", action="store_true", help="keep all the program's arguments in recordings and reports")
-    add("--cupti", action="store_true", help="trace all kernels with CUPTI, which slows launches until the program ends")
+    add(
+        "--cupti", action="store_true", help="trace all kernels with CUPTI, which slows launches until the program ends"
+    )
     add("--no-kernels", action="store_true", help="watch copies and waits, but time no kernels")
     add("--no-telemetry", action="store_true", help="do not read clocks and power")
     add("--python", metavar="EXE", help="the interpreter whose TensorRT reads a named engine")

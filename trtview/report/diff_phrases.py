@@ -7,26 +7,28 @@ from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison, Group, SumFlaw
 from trtview.analysis.compare.explanation import Explanation, Split
-from trtview.analysis.compare.verdict import LAYER_SUM, THROUGHPUT, Noise, default_metric, judge
+from trtview.analysis.compare.verdict import LAYER_SUM, THROUGHPUT, Judgement, Noise, default_metric, judge
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.model.run import Run
 from trtview.report.document import Block, Name, Paragraph, Row, Styled, warnings_of
 from trtview.report.layer_tree.cells import Unit, unit_for
 from trtview.report.phrases import how_to_time_layers, platform_text
 from trtview.report.studies.check_answer import verdict_paragraph
-from trtview.wording.quantities import counted, duration_text, number_text, percent_span_text
+from trtview.wording.quantities import counted, duration_text, in_one_unit, number_text, percent_span_text
 
 UNCHANGED = "unchanged"
 VERDICT_STYLES = {"slower": "bad", "faster": "good"}
 _NOISE_UNITS = {
-    Noise.RUNS: "each side's timed runs",
-    Noise.BLOCKS: "{} blocks of each run",
-    Noise.PROCESSES_IN_TURN: "{} pairs of processes, run one after the other",
-    Noise.INTERLEAVED_PROCESSES: "{} interleaved pairs of processes",
+    Noise.RUNS: "within each run",
+    Noise.BLOCKS: "within each run",
+    Noise.PROCESSES_IN_TURN: "over {} pairs of processes, run one after the other",
+    Noise.INTERLEAVED_PROCESSES: "over {} interleaved pairs of processes",
 }
 _TOO_LARGE_TO_CALL_THE_SAME = 0.1
 _NOTABLE_REST_SHARE = 0.25  # of the change
 _LEAST_UNEXPLAINED_MS = 5e-5
+_SPLIT_NAMES = ("kernels", "launch gaps", "the engine's copies")
+_LEAST_MOVED_SHARE = 0.002  # of A's compute time
 
 
 class ChangeDetail(NamedTuple):
@@ -59,6 +61,35 @@ def signed_text(ms: float) -> str:
     return sign + duration_text(ms)
 
 
+def signed_texts(*deltas_ms: float) -> list[str]:
+    """Writes changes that are read side by side, in one unit."""
+    return list(map(_with_sign, in_one_unit(*deltas_ms), deltas_ms))
+
+
+def change_cells(a_ms: float | None, b_ms: float | None, delta_ms: float | None) -> list[str]:
+    """Writes A's time, B's and the change in one unit. One that is unknown is left blank."""
+    times_ms = (a_ms, b_ms, delta_ms)
+    a, b, delta = ("" if ms is None else text for ms, text in zip(times_ms, in_one_unit(*times_ms)))
+    return [a, b, _with_sign(delta, delta_ms or 0)]
+
+
+def _with_sign(text: str, delta_ms: float) -> str:
+    return f"+{text}" if delta_ms > 0 else text
+
+
+def _listed(parts: list[str]) -> str:
+    *first, last = parts
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def is_too_noisy(judged: Judgement) -> bool:
+    """Says whether "same" means only that the noise could hide a large change."""
+    if judged.verdict != "same" or judged.change is None:
+        return False
+    largest_unseen = max(abs(judged.change), judged.smallest_visible_change)
+    return largest_unseen > max(_TOO_LARGE_TO_CALL_THE_SAME, judged.min_effect)
+
+
 def verdict_sentence(comparison: Comparison) -> str:
     judged = comparison.judgement
     if judged.is_on_throughput and judged.a_ms and judged.b_ms:
@@ -89,12 +120,12 @@ def _time_verdict(comparison: Comparison) -> str:
     judged = comparison.judgement
     if judged.change is None or not judged.a_ms:
         return f"Whether B is slower is unknown: {comparison.why_unknown}."
-    times = f"{metric_text(judged.metric)} {duration_text(judged.b_ms)} against A's {duration_text(judged.a_ms)}"
+    a, b = in_one_unit(judged.a_ms, judged.b_ms)
+    times = f"{metric_text(judged.metric)} {b} against A's {a}"
     figures = f"{times} ({_noise_text(comparison)})"
     if judged.verdict != "same":
         return f"B is {abs(judged.change):.1%} {judged.verdict} than A: {figures}."
-    largest_unseen = max(abs(judged.change), judged.smallest_visible_change)
-    if largest_unseen > max(_TOO_LARGE_TO_CALL_THE_SAME, judged.min_effect):
+    if is_too_noisy(judged):
         return f"The runs are too noisy to tell B from A, though B reads {judged.change:+.1%}: {figures}."
     limit = f"{judged.smallest_visible_change:.1%}"
     if judged.is_noise_known:
@@ -107,7 +138,7 @@ def _noise_text(comparison: Comparison) -> str:
     if not judged.change_interval or not judged.is_noise_known:
         return "noise unknown"
     units = _NOISE_UNITS[judged.noise].format(judged.units)
-    return f"95% interval {percent_span_text(*judged.change_interval)} over {units}"
+    return f"95% interval {percent_span_text(*judged.change_interval)} {units}"
 
 
 def layers_sentence(comparison: Comparison, split: Split | None) -> str:
@@ -124,13 +155,13 @@ def layers_sentence(comparison: Comparison, split: Split | None) -> str:
 
 
 def _split_sentence(comparison: Comparison, split: Split) -> str:
-    kernels, gaps, copies = map(signed_text, split)
-    sentence = (
-        f"In B's compute time, kernels account for {kernels}, launch gaps for {gaps} and the engine's copies for "
-        f"{copies}."
-    )
     a_ms = comparison.a.median_ms("compute_ms") or 0
     b_ms = comparison.b.median_ms("compute_ms") or 0
+    moved_ms = {name: ms for name, ms in zip(_SPLIT_NAMES, split) if abs(ms) > _LEAST_MOVED_SHARE * a_ms}
+    sentence = "B's kernels, launch gaps and copies take the same time as A's."
+    if moved_ms:
+        parts = [f"{text} in {name}" for name, text in zip(moved_ms, signed_texts(*moved_ms.values()))]
+        sentence = f"B's compute time differs by {_listed(parts)}."
     rest_ms = b_ms - a_ms - sum(split)  # where traced kernels read longer than the whole inference
     change_ms = max(abs(b_ms - a_ms), comparison.judgement.min_effect * a_ms)
     if abs(rest_ms) > _NOTABLE_REST_SHARE * change_ms:
@@ -151,8 +182,8 @@ def _sums_sentence(comparison: Comparison, delta_ms: float) -> str:
     if comparison.a.has_whole_graphs or comparison.b.has_whole_graphs:
         return "Nsight traced a CUDA graph whole, so the layers cannot say where its time went."
     judged = comparison.judgement
-    totals = f"{duration_text(comparison.b_total_ms)} against A's {duration_text(comparison.a_total_ms)}"
-    sentence = f"B's {comparison.basis} times sum to {totals} ({signed_text(delta_ms)})."
+    a, b, delta = change_cells(comparison.a_total_ms, comparison.b_total_ms, delta_ms)
+    sentence = f"B's {comparison.basis} times sum to {b} against A's {a} ({delta})."
     rest_ms = comparison.unexplained_ms
     if judged.metric == LAYER_SUM or judged.delta_ms is None:
         return sentence
@@ -176,9 +207,12 @@ def changes_sentence(comparison: Comparison) -> str:
         sentences.append(f"B {' and '.join(one_sided)}.")
     counts = Counter(change.kind for changes in matched for change in changes.listed())
     unknown = sum(not changes.is_tactic_known for changes in matched)
-    if counts:
-        kinds = ", ".join(f"{kind} in {count:,}" for kind, count in counts.most_common())
-        sentences.append(f"Of {counted(len(matched), 'matched layer')}, these changed: {kinds}.")
+    if counts and len(matched) == 1:
+        sentences.append(f"The one matched layer differs in {_listed(list(counts))}.")
+    elif counts:
+        kinds = [f"the {kind} changed in {count:,}" for kind, count in counts.most_common(1)]
+        kinds += [f"the {kind} in {count:,}" for kind, count in counts.most_common()[1:]]
+        sentences.append(f"Of {len(matched):,} matched layers, {_listed(kinds)}.")
     elif matched and not unknown:
         sentences.append("Every matched layer has the same tactic and precision.")
     if unknown:

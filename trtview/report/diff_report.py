@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from itertools import zip_longest
 
@@ -14,13 +14,13 @@ from trtview.analysis.compare.region_kernels import lined_up_kernels
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.timing.phases import phase_id, phase_name
 from trtview.report.diff_phrases import (
+    change_cells,
     change_details,
     change_words,
     changes_sentence,
     diff_unit,
     group_figures,
     group_title,
-    signed_text,
     summary_blocks,
     verdict_sentence,
 )
@@ -54,9 +54,10 @@ from trtview.report.layer_tree.cells import Unit
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.report.sections.findings import finding_json
 from trtview.report.studies.check import check_json
+from trtview.report.summary.differences import brief_changes, without_shared_words
 from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, if_room
 from trtview.report.summary.ranks import Rank
-from trtview.wording.quantities import bytes_text, counted, duration_text
+from trtview.wording.quantities import bytes_text, counted
 
 _MEMORY_TITLES = {
     "weights": "weights",
@@ -116,14 +117,16 @@ class DiffReport(Document):
         if not comparison.groups:
             return []
         parts: list[Part] = [Paragraph(changes_sentence(comparison))]
-        parts.append(if_room(Rank.ANSWER_DETAILS, *_largest_changes(comparison, most=1)))
+        parts.append(if_room(Rank.ANSWER_DETAILS, *_largest_change_in_brief(comparison)))
         heading = Heading("Layers", "ranked by delta")
         if self._top is not None:
             parts.append(AskedFor([heading, _groups_table(comparison, self._top)]))
         else:
-            few = Version(Rank.FEW_ROWS, [heading, _groups_table(comparison, FEW_ROWS, most_extra=0)])
-            ten = Version(Rank.TEN_ROWS, [heading, _groups_table(comparison, SUMMARY_ROWS, most_extra=0)])
-            with_extra = Version(Rank.MORE_ROWS, [heading, _groups_table(comparison, SUMMARY_ROWS)])
+            few = Version(Rank.FEW_ROWS, [heading, _brief_table(comparison, FEW_ROWS, most_extra=0)])
+            ten = Version(Rank.TEN_ROWS, [heading, _brief_table(comparison, SUMMARY_ROWS, most_extra=0)])
+            with_extra = Version(
+                Rank.MORE_ROWS, [heading, _brief_table(comparison, SUMMARY_ROWS, _MOST_ADDED_OR_REMOVED)]
+            )
             parts.append(Choice([], [few, ten, with_extra]))
         parts.append(if_room(Rank.SIDE_FACTS, *_largest_region(comparison, FEW_ROWS)))
         return parts
@@ -141,8 +144,9 @@ def _phases(explanation: Explanation) -> list[Block]:
     if not explanation.phases:
         return []
     rows = [
-        [phase_name(name), duration_text(a_ms), duration_text(b_ms), signed_text(b_ms - a_ms)]
+        [phase_name(name), *change_cells(a_ms, b_ms, b_ms - a_ms)]
         for name, (a_ms, b_ms) in explanation.phases.items()
+        if a_ms or b_ms
     ]
     return [Heading("Phase by phase", "medians on the host"), Table(["phase", "A", "B", "delta"], rows)]
 
@@ -151,21 +155,24 @@ def _memory(comparison: Comparison) -> list[Block]:
     parts = memory_of_both(comparison.a, comparison.b)
     if all(sizes.a == sizes.b for sizes in parts.values()):
         return []
-    rows = [
-        [_MEMORY_TITLES[name], bytes_text(a), bytes_text(b), f"{'-' if b < a else '+'}{bytes_text(abs(b - a))}"]
-        for name, (a, b) in parts.items()
-    ]
-    return [Heading("GPU memory"), Table(["part", "A", "B", "delta"], rows)]
+    rows = []
+    for name, (a, b) in parts.items():
+        if a != b:
+            before, after, change = (bytes_text(size, unit_of=max(a, b)) for size in (a, b, abs(b - a)))
+            rows.append([_MEMORY_TITLES[name], before, after, f"{'-' if b < a else '+'}{change}"])
+    return [Heading("GPU memory", "the parts that changed"), Table(["part", "A", "B", "delta"], rows)]
 
 
-def _largest_deltas(deltas_ms: dict[str, float]) -> list[tuple[str, str]]:
-    return [(name, signed_text(ms)) for name, ms in deltas_ms.items() if ms][:_MOST_ROLLED_UP]
+def _largest_deltas(deltas_ms: dict[str, float], unit: Unit) -> list[tuple[str, str]]:
+    shown = [(name, ms) for name, ms in deltas_ms.items() if round(ms * unit.per_ms, unit.decimals)]
+    return [(name, f"{'+' if ms > 0 else ''}{unit.text(ms)} {unit.name}") for name, ms in shown[:_MOST_ROLLED_UP]]
 
 
 def _roll_ups(explanation: Explanation) -> list[Block]:
     """Sets the change by kind beside the change by module."""
-    kinds = _largest_deltas(explanation.by_kind)
-    modules = _largest_deltas(explanation.by_module)
+    unit = diff_unit(explanation.comparison)
+    kinds = _largest_deltas(explanation.by_kind, unit)
+    modules = _largest_deltas(explanation.by_module, unit)
     rows: list[list[Cell]] = []
     for (kind, kind_delta), (module, module_delta) in zip_longest(kinds, modules, fillvalue=("", "")):
         rows.append([kind, kind_delta, "", Name(module, beside_width=50), module_delta])
@@ -176,13 +183,22 @@ def _roll_ups(explanation: Explanation) -> list[Block]:
     return [Heading("By kind and module", f"{explanation.comparison.basis} times"), table]
 
 
-def _groups_table(comparison: Comparison, top: int, most_extra: int = _MOST_ADDED_OR_REMOVED) -> Table:
+def _brief_table(comparison: Comparison, top: int, most_extra: int) -> Table:
+    return _groups_table(comparison, top, most_extra, words_of=brief_changes)
+
+
+def _groups_table(
+    comparison: Comparison,
+    top: int,
+    most_extra: int = _MOST_ADDED_OR_REMOVED,
+    words_of: Callable[[Comparison, Group], str] = change_words,
+) -> Table:
     unit = diff_unit(comparison)
     shown, rest = _shown_and_rest(comparison.groups, top, most_extra)
     rows: list[list[Cell]] = []
     for group in shown:
         title = Label(group_title(comparison, group))
-        changes = Name(change_words(comparison, group), beside_width=_WIDTH_BESIDE_CHANGES)
+        changes = Name(words_of(comparison, group), beside_width=_WIDTH_BESIDE_CHANGES)
         rows.append([*group_figures(group, unit), group.match.matched_by, changes, title])
     if rest:
         rows.append(_row_for_the_rest(comparison, rest, unit))
@@ -232,17 +248,37 @@ def _largest_region(comparison: Comparison, top: int = DEFAULT_TOP) -> list[Bloc
     return [heading, Table(header, rows, left_columns=(), ends_in_layers=True)]
 
 
-def _largest_changes(comparison: Comparison, most: int = _MOST_DETAILED) -> list[Block]:
+def _changed_groups(comparison: Comparison) -> list[Group]:
     largest = comparison.groups[:_MOST_SEARCHED_FOR_DETAILS]
-    changed = [group for group in largest if change_details(comparison, group)]
+    return [group for group in largest if change_details(comparison, group)]
+
+
+def _delta_and_title(comparison: Comparison, group: Group) -> Row:
+    lead = INDENT
+    if group.delta_ms is not None:
+        unit = diff_unit(comparison)
+        lead = Styled(f"  {group_figures(group, unit).delta} {unit.name}  ", "")
+    return Row([lead, Name(group_title(comparison, group), beside_width=len(lead.text))])
+
+
+def _largest_change_in_brief(comparison: Comparison) -> list[Block]:
+    changed = _changed_groups(comparison)
+    if not changed:
+        return []
+    blocks: list[Block] = [Heading("Largest change"), _delta_and_title(comparison, changed[0])]
+    for detail in map(without_shared_words, change_details(comparison, changed[0])):
+        blocks.append(Paragraph(detail.before, lead=Styled(f"    {detail.kind:<10}A  ", "")))
+        blocks.append(Paragraph(detail.after, lead=Styled(f"    {'':<10}B  ", "")))
+    return blocks
+
+
+def _largest_changes(comparison: Comparison) -> list[Block]:
+    changed = _changed_groups(comparison)
     if not changed:
         return []
     blocks: list[Block] = [Heading("Largest changes")]
-    for group in changed[:most]:
-        lead = INDENT
-        if group.delta_ms is not None:
-            lead = Styled(f"  {signed_text(group.delta_ms)}  ", "")
-        blocks.append(Row([lead, Name(group_title(comparison, group), beside_width=len(lead.text))]))
+    for group in changed[:_MOST_DETAILED]:
+        blocks.append(_delta_and_title(comparison, group))
         for detail in change_details(comparison, group):
             blocks.append(Row([Styled(f"    {detail.kind:<10}A  {detail.before}", "")]))
             blocks.append(Row([Styled(f"    {'':<10}B  {detail.after}", "")]))

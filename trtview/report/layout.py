@@ -75,7 +75,8 @@ def _legend(legend: Legend) -> Line:
 
 def _advice(advice: Advice, width: int) -> list[Line]:
     lines = wrap(advice.title, width, "bold", lead=("! ", "warn"))
-    lines += wrap(advice.subtitle, width, "dim", lead=("  ", ""))
+    if advice.subtitle:
+        lines += wrap(advice.subtitle, width, "dim", lead=("  ", ""))
     lines += wrap(advice.evidence, width, lead=("  ", ""))
     for name in advice.layers[:_MOST_NAMED_LAYERS]:
         lines.append([("    " + shorten(name, width - 4), "dim")])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
@@ -11,7 +11,7 @@ from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
 from trtview.analysis.timing.cold_means import cold_means_text
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
-from trtview.wording.quantities import bytes_text, counted, duration_text, gap_text, rough_duration_text
+from trtview.wording.quantities import bytes_text, counted, duration_text, gap_text, in_one_unit, rough_duration_text
 
 LATENCY_ROWS = {
     "wall_ms": "wall",
@@ -36,6 +36,17 @@ _SETTING_PATTERNS = {"inputs": "{} inputs", "in_flight": "{} in flight", "idle_m
 _SAMPLED_LAYERS = 50
 _MOST_INFERENCES = 0.5  # as a share of them
 _LONGER_THAN_COMPUTE = 1.005
+_LEAST_COPIES_SHARE = 0.002  # of the kernels' time
+_LEAST_OVERLAP_SHARE = 0.01
+
+
+class AccountingFigures(NamedTuple):
+    """The compute time and its parts, as text in one unit."""
+
+    compute: str
+    kernels: str
+    gaps: str
+    copies: str
 
 
 def platform_text(run: Run) -> str:
@@ -187,27 +198,50 @@ def accounting_text(analysis: RunAnalysis) -> str | None:
     return None
 
 
+def accounting_figures(analysis: RunAnalysis) -> AccountingFigures:
+    accounting = analysis.accounting
+    compute_ms = analysis.run.median_ms("compute_ms")
+    return AccountingFigures(*in_one_unit(compute_ms, accounting.kernels_ms, accounting.gaps_ms, _copies_ms(analysis)))
+
+
+def _copies_ms(analysis: RunAnalysis) -> float | None:
+    """Returns the time of the engine's own copies, unless that is too little to mention."""
+    accounting = analysis.accounting
+    if (accounting.copies_ms or 0) <= _LEAST_COPIES_SHARE * (accounting.kernels_ms or 0):
+        return None
+    return accounting.copies_ms
+
+
 def _kernel_accounting_text(analysis: RunAnalysis, kernels_ms: float) -> str:
     run = analysis.run
-    copies_ms = analysis.accounting.copies_ms
-    kernels = f"kernels {duration_text(kernels_ms)}"
-    copies = f"copies {duration_text(copies_ms)}"
+    figures = accounting_figures(analysis)
+    kernels = f"kernels {figures.kernels}"
+    copies = f" + copies {figures.copies}" if _copies_ms(analysis) else ""
     if run.is_whole_capture:
         return f"{kernels} in all"
     if run.is_captured and run.trace and not run.is_outside_tensorrt:
-        return f"{kernels} + {copies}, from {counted(run.trace.inferences, 'inference')}"
+        return f"{kernels}{copies}, from {counted(run.trace.inferences, 'inference')}"
     if run.is_captured:
-        return f"{kernels} + {copies}"
+        return f"{kernels}{copies}"
     if not run.seen.gpu_time:
-        return f"{kernels} + {copies}, from sampled inferences"
+        return f"{kernels}{copies}, from sampled inferences"
     if run.has_several_streams:
-        return f"{kernels} + {copies}, for an inference by itself"
+        return f"{kernels}{copies}, for an inference by itself"
     compute_ms = run.median_ms("compute_ms")
-    compute = f"compute {duration_text(compute_ms)}"
-    if compute_ms and kernels_ms + (copies_ms or 0) > _LONGER_THAN_COMPUTE * compute_ms:
-        traced = f"{kernels} + {copies}" if copies_ms else kernels
-        return f"{compute}, no gaps; tracing reads {traced}"
-    return f"{compute}: {kernels} + gaps {duration_text(analysis.accounting.gaps_ms)} + {copies}"
+    if compute_ms and kernels_ms + (analysis.accounting.copies_ms or 0) > _LONGER_THAN_COMPUTE * compute_ms:
+        return f"compute {figures.compute}, no gaps; traced {kernels}{copies}"
+    return f"compute {figures.compute}: {kernels} + gaps {figures.gaps}{copies}"
+
+
+def overlap_text(analysis: RunAnalysis) -> str | None:
+    """Says why the rows of kernels sum to more than the time that the GPU was busy."""
+    trace = analysis.run.trace
+    if not trace or not trace.busy_ms:
+        return None
+    excess = trace.usual_ms.sum() / (trace.busy_ms + trace.copies_ms) - 1
+    if excess < _LEAST_OVERLAP_SHARE:
+        return None
+    return f"Some kernels overlap, so the rows sum to {excess:.0%} more than the GPU was busy."
 
 
 def _profiler_accounting_text(analysis: RunAnalysis, sum_ms: float) -> str:

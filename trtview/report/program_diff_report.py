@@ -8,7 +8,7 @@ from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.explanation import Explanation
 from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.compare.programs import ProgramComparison, StageChange
-from trtview.report.diff_phrases import reason_blocks, signed_text, verdict_sentence
+from trtview.report.diff_phrases import change_cells, is_too_noisy, reason_blocks, signed_text, verdict_sentence
 from trtview.report.diff_report import DiffReport, diff_json, judgement_json
 from trtview.report.document import (
     SCHEMA,
@@ -30,7 +30,7 @@ from trtview.report.document import (
 )
 from trtview.report.summary.fitting import if_room, rows_that_fit
 from trtview.report.summary.ranks import Rank
-from trtview.wording.quantities import counted, duration_text
+from trtview.wording.quantities import counted
 
 _GRAVEST_FIRST = ("slower", "faster")
 
@@ -147,7 +147,8 @@ class ProgramDiffReport(Document):
             if changed:
                 return max(changed, key=lambda each: abs(each.judgement.delta_ms or 0))
         unsure = [each for each in programs.engines if each.judgement.verdict != "same"]
-        return (unsure or programs.engines)[0]
+        noisy = [each for each in programs.engines if is_too_noisy(each.judgement)]
+        return (unsure or noisy or programs.engines)[0]
 
     def _verdict(self) -> str:
         if not self._programs.engines:
@@ -166,19 +167,16 @@ class ProgramDiffReport(Document):
         rows: list[list[Cell]] = []
         for comparison in self._programs.engines:
             judged = comparison.judgement
-            delta = "" if judged.delta_ms is None else signed_text(judged.delta_ms)
-            figures = [duration_text(judged.a_ms), duration_text(judged.b_ms), delta]
-            rows.append(
-                [comparison.a.name, comparison.b.name, judged.verdict, judged.metric.replace("_", " "), *figures]
-            )
+            verdict = "too noisy" if is_too_noisy(judged) else judged.verdict
+            figures = change_cells(judged.a_ms, judged.b_ms, judged.delta_ms)
+            rows.append([comparison.a.name, comparison.b.name, verdict, judged.metric.replace("_", " "), *figures])
         rows += [[run.name, "", "removed", "", "", "", ""] for run in self._programs.only_in_a]
         rows += [["", run.name, "added", "", "", "", ""] for run in self._programs.only_in_b]
         return rows
 
 
 def _stage_row(change: StageChange) -> list[Cell]:
-    times = ["" if ms is None else duration_text(ms) for ms in (change.a_ms, change.b_ms)]
-    return [Name(change.stage.name, beside_width=40), *times, signed_text(change.delta_ms)]
+    return [Name(change.stage.name, beside_width=40), *change_cells(change.a_ms, change.b_ms, change.delta_ms)]
 
 
 def _frames_json(frames: Comparison, stages: list[StageChange]) -> Json:

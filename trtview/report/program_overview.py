@@ -11,7 +11,7 @@ from trtview.model.samples import headline_metric
 from trtview.report.document import Block, Cell, Heading, Label, Paragraph, Table, Title
 from trtview.report.layer_tree.short_names import compact
 from trtview.report.phrases import LATENCY_ROWS
-from trtview.wording.quantities import counted, duration_text, number_text
+from trtview.wording.quantities import counted, in_one_unit, number_text
 
 TITLES = ("run", "inferences", "per second", "p50", "p99", "timed", "GPU")
 _NO_DECIMALS_FROM = 0.0095  # the least share that rounds to 1%
@@ -31,7 +31,7 @@ def _latency_cells(run: Run) -> list[str]:
     stats = run.latency(metric)
     if not stats:
         return ["", "", ""]
-    return [duration_text(stats.median), duration_text(stats.p99), LATENCY_ROWS[metric]]
+    return [*in_one_unit(stats.median, stats.p99), LATENCY_ROWS[metric]]
 
 
 def _gpu_share_text(run: Run) -> str:

@@ -37,7 +37,7 @@ from trtview.report.figures.plots import distributions_figure
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, rows_that_fit
 from trtview.report.summary.ranks import Rank
-from trtview.wording.quantities import duration_text, number_text
+from trtview.wording.quantities import duration_text, in_one_unit, number_text
 
 _WIDTH_OF_LAYER_FIGURES = 34
 
@@ -129,7 +129,7 @@ def _layers_table(spread: Spread, top: int) -> Table:
     beside_width = _WIDTH_OF_LAYER_FIGURES + max(map(len, changes))
     rows: list[list[Cell]] = []
     for layer, words in zip(layers, changes):
-        figures = map(duration_text, (layer.range_ms, min(layer.ms), max(layer.ms)))
+        figures = in_one_unit(layer.range_ms, min(layer.ms), max(layer.ms))
         rows.append([*figures, words, Name(layer.title, beside_width, least_width=12)])
     return Table(("range", "min", "max", "changes", "layer"), rows, left_columns=(3, 4), ends_in_layers=True)
 

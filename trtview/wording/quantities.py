@@ -8,6 +8,8 @@ from __future__ import annotations
 import math
 
 _BYTES_PER_UNIT = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
+_PER_MS = {"s": 0.001, "ms": 1, "us": 1000}
+_LEAST_SHOWN_MS = 0.0005
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -26,6 +28,21 @@ def duration_text(ms: float | None) -> str:
     if 0 < abs(ms) < 0.09995:
         return f"{number_text(ms * 1000)} us"
     return f"{number_text(ms)} ms"
+
+
+def in_one_unit(*durations_ms: float | None) -> list[str]:
+    """Returns durations that are read side by side. Where they would have different units, all are in ms."""
+    units = {duration_text(ms).split()[-1] for ms in durations_ms if ms and not math.isnan(ms)}
+    unit = units.pop() if len(units) == 1 else "ms"
+    texts = []
+    for ms in durations_ms:
+        if ms is None or math.isnan(ms):
+            texts.append("n/a")
+        elif unit == "ms" and abs(ms) < _LEAST_SHOWN_MS:
+            texts.append("0 ms")
+        else:
+            texts.append(f"{number_text(ms * _PER_MS[unit])} {unit}")
+    return texts
 
 
 def rough_duration_text(ms: float) -> str:
@@ -67,9 +84,10 @@ def gap_text(gap_s: float) -> str:
     return f"{gap_s:.4g} s"
 
 
-def bytes_text(size: float) -> str:
+def bytes_text(size: float, unit_of: float = 0) -> str:
+    """Returns a size in the unit that suits it, or that suits a larger size beside it."""
     for unit, unit_bytes in _BYTES_PER_UNIT.items():
-        if size >= unit_bytes:
+        if max(size, unit_of) >= unit_bytes:
             return f"{size / unit_bytes:.1f} {unit}"
     return f"{size:.0f} B"
 

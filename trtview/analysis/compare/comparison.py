@@ -34,6 +34,7 @@ from trtview.analysis.compare.verdict import (
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.analysis.timing.accounting import total_ms
 from trtview.analysis.timing.cold_means import cold_rows
+from trtview.analysis.timing.launch_limit import seems_launch_bound
 from trtview.analysis.timing.phases import phase_id
 from trtview.analysis.timing.watching_cost import MOST_SHARE_BETWEEN_TRACERS, are_captured_alike, most_watching_ms
 from trtview.model.check import Check
@@ -44,6 +45,9 @@ from trtview.model.samples import headline_metric
 from trtview.wording.quantities import duration_text
 
 _MOST_SHAPES_CHECKED = 50
+# How far apart two processes can time one engine: by clocks and power, or by the host's speed where that sets it.
+_GPU_NOISE_SHARE = 0.1
+_HOST_NOISE_SHARE = 0.35
 
 
 class Group(NamedTuple):
@@ -245,9 +249,17 @@ class Comparison:
             notes.append(versions)
         if clocks := self._clocks_note():
             notes.append(clocks)
-        if self.judgement.noise in (Noise.RUNS, Noise.BLOCKS):
-            notes.append("The interval covers noise within each run. Separate processes can differ by more.")
+        if self._could_be_noise_between_processes():
+            notes.append("Two runs of one engine can differ by this much. Measure both again before you rely on it.")
         return notes
+
+    def _could_be_noise_between_processes(self) -> bool:
+        """Says whether a change was called on the noise within runs, and is no more than processes differ by."""
+        judged = self.judgement
+        if judged.noise not in (Noise.RUNS, Noise.BLOCKS) or judged.verdict == "same" or judged.change is None:
+            return False
+        is_set_by_the_host = any(run.program or seems_launch_bound(run) for run in (self.a, self.b))
+        return abs(judged.change) < (_HOST_NOISE_SHARE if is_set_by_the_host else _GPU_NOISE_SHARE)
 
     def _are_most_layers_unmatched(self) -> bool:
         if not self.a.layers or not self.b.layers:

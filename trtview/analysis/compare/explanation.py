@@ -185,10 +185,7 @@ class Explanation:
         judged = self.comparison.judgement
         if judged.verdict != "same" or judged.metric == LAYER_SUM or not is_host_limited(self.comparison):
             return None
-        message = (
-            "Both are launch-bound, so the host sets their speed, and a difference on the GPU would not "
-            "show."
-        )
+        message = "Both are launch-bound, so the host sets their speed, and a difference on the GPU would not show."
         hidden_ms = None
         if self.split:
             hidden_ms = abs(self.split.kernels_ms)
@@ -246,17 +243,17 @@ class Explanation:
         side_without = self._roll_ups.side_without(Kind(kind))
         if side_without == "A" and kind_ms > 0:
             title = f"B adds {kind} layers"
-            detail = f"Its {kind} layers, of which A has none, add {duration_text(kind_ms)}."
+            detail = f"B's {kind} layers, of which A has none, add {duration_text(kind_ms)}"
         elif side_without == "B" and kind_ms < 0:
             title = f"B has no {kind} layers"
-            detail = f"It has none of A's {kind} layers, which saves {duration_text(-kind_ms)}."
+            detail = f"B has none of A's {kind} layers, which saves {duration_text(-kind_ms)}"
         else:
             title = f"{kind.capitalize()} got {_slower_or_faster(kind_ms)}"
-            detail = f"Its {kind} layers are {_change_text(kind_ms)}."
+            detail = f"B's {kind} layers are {_change_text(kind_ms)}"
         return Reason(
             id="kind-changed",
             title=title,
-            message=f"By {self.comparison.basis} time B's layers are {_change_text(delta_ms)}. {detail}",
+            message=f"{detail}, by {self.comparison.basis} time.",
             advice="",
             cost_ms=abs(kind_ms),
         )

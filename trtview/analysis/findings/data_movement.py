@@ -107,9 +107,7 @@ _MOVES = (
         ("Transpose", "Shuffle"),
         "Keep one layout across each block, and fold fixed permutations into the next weights.",
     ),
-    _Move(
-        ("Slice", "Split"), "Where a slice cuts up a convolution's or a matmul's result, split the weights instead."
-    ),
+    _Move(("Slice", "Split"), "Where a slice cuts up a convolution's or a matmul's result, split the weights instead."),
     _Move(
         ("Concat",), "Where a convolution reads a concatenation, apply its weights to each part and add the results."
     ),

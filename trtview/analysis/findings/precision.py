@@ -105,7 +105,7 @@ def precision_fallback(analysis: RunAnalysis) -> Finding | None:
         ruled_out_by = "quantization-does-not-pay"
     finding = affected.finding(
         id="precision-fallback",
-        title=f"Bring the layers that missed {usual} into it",
+        title=f"Run the remaining layers in {usual} too",
         message=(
             f"Most convolutions and matrix products run in {usual}, but {len(affected.leaves)} of {len(products)} run "
             f"in a wider type such as {products[affected.leaves[0]]}, and take {affected.share:.0%} of the layer time."

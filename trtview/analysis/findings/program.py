@@ -7,7 +7,7 @@ import math
 from trtview.analysis.findings.launches import GRAPH_TITLE
 from trtview.analysis.findings.outside_layers import steady_finding
 from trtview.analysis.findings.rule import Finding, Outside
-from trtview.analysis.findings.snippets import for_python_program
+from trtview.analysis.findings.snippets import ProgramSnippet, for_program
 from trtview.analysis.findings.transfers import PINNING_ADVICE, PINNING_TITLE, SAVED_BY_PINNING
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.graph_obstacle import graph_obstacle
@@ -22,14 +22,33 @@ _LEAST_SHARE = 0.02  # of an inference
 _LEAST_BYTES_WORTH_PINNING = 64 * 1024  # much of a smaller copy's time is the call itself, which pinning keeps
 _LEAST_OUTSIDE_SHARE = 0.1
 _MOSTLY_IDLE_SHARE = 0.5
-_PINNING_CODE = "host = torch.empty(shape, dtype=dtype, pin_memory=True)"
-_STREAM_CODE = "stream = torch.cuda.Stream()\ncontext.execute_async_v3(stream.cuda_stream)"
-_WAIT_CODE = "stream.synchronize()  # not torch.cuda.synchronize()"
-_GRAPH_CODE = """\
+_PINNING_CODE = ProgramSnippet(
+    pytorch="host = torch.empty(shape, dtype=dtype, pin_memory=True)",
+    cpp="cudaMallocHost(&host, bytes);",
+)
+_STREAM_CODE = ProgramSnippet(
+    pytorch="stream = torch.cuda.Stream()\ncontext.execute_async_v3(stream.cuda_stream)",
+    cpp="cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);\ncontext->enqueueV3(stream);",
+)
+_WAIT_CODE = ProgramSnippet(
+    pytorch="stream.synchronize()  # not torch.cuda.synchronize()",
+    cpp="cudaStreamSynchronize(stream);  // not cudaDeviceSynchronize()",
+)
+_GRAPH_CODE = ProgramSnippet(
+    pytorch="""\
 graph = torch.cuda.CUDAGraph()  # after one plain inference
 with torch.cuda.graph(graph):
     context.execute_async_v3(torch.cuda.current_stream().cuda_stream)
-graph.replay()  # for each inference, with the same buffers and shapes"""
+graph.replay()  # for each inference, with the same buffers and shapes""",
+    cpp="""\
+// once, after one plain inference
+cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
+context->enqueueV3(stream);
+cudaStreamEndCapture(stream, &graph);
+cudaGraphInstantiateWithFlags(&instance, graph, 0);
+// for each inference, with the same buffers and shapes
+cudaGraphLaunch(instance, stream);""",
+)
 
 
 def pageable_copies(analysis: RunAnalysis) -> Finding | None:
@@ -53,7 +72,7 @@ def pageable_copies(analysis: RunAnalysis) -> Finding | None:
             f"{duration_text(copies_ms)}. The driver stages such a copy, and the call blocks meanwhile."
         ),
         advice=PINNING_ADVICE,
-        code=for_python_program(analysis, _PINNING_CODE),
+        code=for_program(analysis, _PINNING_CODE),
         cost_ms=copies_ms,
         saved_ms={Outside.H2D: saved_ms},
     )
@@ -86,7 +105,7 @@ def launch_bound(analysis: RunAnalysis) -> Finding | None:
         title=GRAPH_TITLE,
         message=f"Probably launch-bound. {evidence}",
         advice="Capture the enqueue in a CUDA graph. `trtview model.engine` measures the gain.",
-        code=for_python_program(analysis, _GRAPH_CODE),
+        code=for_program(analysis, _GRAPH_CODE),
         saved_ms={Outside.GAPS: enqueue_ms - busy_ms},
     )
 
@@ -103,7 +122,7 @@ def default_stream(analysis: RunAnalysis) -> Finding | None:
             "TensorRT may add waits of its own."
         ),
         advice="Give it a stream of its own, and use that for its copies too.",
-        code=for_python_program(analysis, _STREAM_CODE),
+        code=for_program(analysis, _STREAM_CODE),
     )
 
 
@@ -127,7 +146,7 @@ def device_wide_wait(analysis: RunAnalysis) -> Finding | None:
             "Wait for the engine's stream alone (cudaStreamSynchronize). It gains nothing while that is the only work "
             "on the GPU."
         ),
-        code=for_python_program(analysis, _WAIT_CODE),
+        code=for_program(analysis, _WAIT_CODE),
     )
 
 

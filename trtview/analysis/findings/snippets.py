@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import PurePath
+from typing import NamedTuple
 
 from trtview.analysis.run_analysis import RunAnalysis
 
@@ -15,6 +16,13 @@ _NAMES_READ = 200
 _LONGEST_NAME = 300
 
 
+class ProgramSnippet(NamedTuple):
+    """One change to a program, in each language."""
+
+    pytorch: str
+    cpp: str
+
+
 def for_pytorch_model(analysis: RunAnalysis, code: str) -> str:
     """Returns the code, or nothing where the layers' names do not show that the model came from PyTorch."""
     for layer in analysis.run.layers[:_NAMES_READ]:
@@ -24,12 +32,12 @@ def for_pytorch_model(analysis: RunAnalysis, code: str) -> str:
     return ""
 
 
-def for_python_program(analysis: RunAnalysis, code: str) -> str:
-    """Returns the code, or nothing where the engine was not seen to run from Python."""
+def for_program(analysis: RunAnalysis, snippet: ProgramSnippet) -> str:
+    """Returns the code in Python where the engine was seen to run from that, and otherwise in C++."""
     program = analysis.run.program
     if not program:
         return ""
     names = [PurePath(word).name for word in program.command[:2]]
     if any(name.startswith("python") or name.endswith(".py") for name in names):
-        return f"# with PyTorch\n{code}"
-    return ""
+        return f"# with PyTorch\n{snippet.pytorch}"
+    return f"// in C++\n{snippet.cpp}"

@@ -53,7 +53,13 @@ def build_parser() -> Parser:
     add = program_options.add_watching_options(parser).add_argument
     add("--duration", type=positive, metavar="S", help="detach after S seconds")
     add("--record", metavar="FILE", help="record the time around each spike, and a summary of the rest")
-    add("--record-limit", type=number(float, 1), default=200, metavar="MB", help="the most that the recording takes on disk (200)")
+    add(
+        "--record-limit",
+        type=number(float, 1),
+        default=200,
+        metavar="MB",
+        help="the most that the recording takes on disk (200)",
+    )
     add("--metrics", type=_address, metavar="[HOST:]PORT", help="serve Prometheus's metrics (on loopback)")
     options.add_viewer_options(parser)
     options.add_common_options(parser)

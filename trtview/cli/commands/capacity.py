@@ -56,14 +56,33 @@ def build_parser() -> Parser:
 def _add_search_options(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
     add("--budget", type=milliseconds, metavar="10ms", help="the highest p99 latency of a request")
-    add("--arrivals", choices=("poisson", "fixed"), default="poisson", help="requests come at random, or evenly as from cameras")
-    add("--rate", dest="needed", type=positive, metavar="HZ", help="say how many GPUs this many samples per second need")
-    add("--batches", type=_batches, default=[], metavar="1,8", help="try only these batch sizes (the profiles' powers of two)")
+    add(
+        "--arrivals",
+        choices=("poisson", "fixed"),
+        default="poisson",
+        help="requests come at random, or evenly as from cameras",
+    )
+    add(
+        "--rate", dest="needed", type=positive, metavar="HZ", help="say how many GPUs this many samples per second need"
+    )
+    add(
+        "--batches",
+        type=_batches,
+        default=[],
+        metavar="1,8",
+        help="try only these batch sizes (the profiles' powers of two)",
+    )
     add("--infStreams", "--streams", dest="contexts", type=number(int, 1), metavar="N", help="try only N contexts")
     add("--useCudaGraph", dest="graphs", action="store_true", default=None, help="try only CUDA graphs")
     add("--noCudaGraph", dest="graphs", action="store_false", default=None, help="try only plain launches")
     add("--offer", type=positive, metavar="HZ", help="try only this load, in samples per second")
-    add("--duration", type=positive, default=LoadTest.confirm_s, metavar="S", help="length of the run that confirms the answer (5)")
+    add(
+        "--duration",
+        type=positive,
+        default=LoadTest.confirm_s,
+        metavar="S",
+        help="length of the run that confirms the answer (5)",
+    )
     add("--record", metavar="FILE", help="keep the search in a recording")
 
 

@@ -22,11 +22,11 @@ other commands, each with its own --help:
   trtview report PATH...   write text, HTML, JSON, CSV, Markdown or a trace
   trtview record ENGINE    measure an engine, and save a recording
   trtview diff A B         say why one build is slower than another
-  trtview check MODEL.onnx find the node that makes the outputs wrong, and fix it
+  trtview check MODEL.onnx find the node behind wrong outputs, and fix it
   trtview run -- COMMAND   profile the engines inside your own program
   trtview attach [PID]     profile a program that is already running
   trtview env              print the variables that attach needs
-  trtview tune MODEL.onnx  try optimisations, and save the fastest right engine
+  trtview tune MODEL.onnx  try optimisations, and save the fastest engine
   trtview capacity ENGINE  find the highest throughput within a latency budget
   trtview demo             look around, with or without a GPU
   trtview doctor           check what is installed

@@ -35,7 +35,9 @@ _PLAIN_PIXELS = _PRESETS["0..255"]
 def add_image_options(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
     add("--preprocess", choices=_PRESETS, metavar="KIND", help=f"how the model expects images: {', '.join(_PRESETS)}")
-    add("--image-resize", choices=("crop", "stretch", "letterbox"), help="how to resize, in place of --preprocess's way")
+    add(
+        "--image-resize", choices=("crop", "stretch", "letterbox"), help="how to resize, in place of --preprocess's way"
+    )
     add("--image-mean", type=_means, metavar="A,B,C", help="subtracted from pixels of 0 to 255")
     add("--image-std", type=_deviations, metavar="A,B,C", help="what the pixels are then divided by")
     add("--image-order", choices=("rgb", "bgr"), help="the order of the input's channels (rgb)")

@@ -88,7 +88,10 @@ def _paragraph(paragraph: Paragraph) -> str:
 
 
 def _advice(advice: Advice) -> str:
-    item = f"- **{escaped(advice.title)}** ({escaped(advice.subtitle)}): "
+    item = f"- **{escaped(advice.title)}**"
+    if advice.subtitle:
+        item += f" ({escaped(advice.subtitle)})"
+    item += ": "
     item += " ".join(map(escaped, filter(None, (advice.evidence, _layers_sentence(advice.layers), advice.change))))
     if not advice.code:
         return item

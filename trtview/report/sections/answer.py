@@ -14,8 +14,8 @@ from trtview.model.run import Run
 from trtview.model.samples import headline_metric
 from trtview.report.document import Block, Paragraph, Section, Styled
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.phrases import gain_figure, gain_text, unknown_shares_text
-from trtview.wording.quantities import counted, duration_text, number_text
+from trtview.report.phrases import accounting_figures, gain_figure, gain_text, unknown_shares_text
+from trtview.wording.quantities import counted, duration_text, in_one_unit, number_text
 
 _MOST_NAMED = 3
 _LEAST_NAMED_SHARE = 0.005
@@ -75,10 +75,8 @@ def speed_text(analysis: RunAnalysis) -> str:
         return f"unknown; the kernels take {duration_text(run.trace.busy_ms)} in all"
     if run.is_outside_tensorrt and run.trace:
         return f"{duration_text(run.trace.busy_ms + run.trace.copies_ms)} on the GPU for each inference"
-    figures = []
-    for metric, name in _headline_names(run).items():
-        if ms := run.median_ms(metric):
-            figures.append(f"{duration_text(ms)} {name}")
+    medians_ms = {name: ms for metric, name in _headline_names(run).items() if (ms := run.median_ms(metric))}
+    figures = [f"{text} {name}" for name, text in zip(medians_ms, in_one_unit(*medians_ms.values()))]
     if not figures:
         if sum_ms := analysis.accounting.profiler_sum_ms:
             return f"the layers sum to {duration_text(sum_ms)}; the end-to-end time is unknown"
@@ -158,7 +156,7 @@ def _with_gaps_text(analysis: RunAnalysis) -> str | None:
         return None
     shares = analysis.shown_shares.share_by_kind_name
     kinds = f"{_kinds_text(shares, _MOST_NAMED - 1)} of kernels"
-    gaps = f"launch gaps {duration_text(gaps_ms)}"
+    gaps = f"launch gaps {accounting_figures(analysis).gaps}"
     largest_kind_ms = max(shares.values()) * (compute_ms - gaps_ms)
     if gaps_ms > largest_kind_ms:
         return f"{gaps}; {kinds}"
@@ -208,7 +206,9 @@ def _floor_text(analysis: RunAnalysis) -> str:
     if not floor_ms or not compute_ms or analysis.run.has_several_streams:
         return ""
     floor_ms = min(floor_ms, compute_ms)
-    return f" At this GPU's peak it would take {duration_text(floor_ms)}, {floor_ms / compute_ms:.0%} of the compute time."
+    return (
+        f" At this GPU's peak it would take {duration_text(floor_ms)}, {floor_ms / compute_ms:.0%} of the compute time."
+    )
 
 
 def _no_change_text(analysis: RunAnalysis) -> str:

@@ -9,7 +9,7 @@ from trtview.model.stats import Stats
 from trtview.report.cell_values import stats_json
 from trtview.report.document import INDENT, Bar, Block, Cell, Heading, Json, Paragraph, Section, Styled, Table
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.wording.quantities import counted, duration_text
+from trtview.wording.quantities import counted, duration_text, in_one_unit
 
 _STARTUP_NAMES = {
     "python": "Python and numpy",
@@ -45,9 +45,10 @@ def _waterfall(phases: dict[str, Stats], total_ms: float, has_spread: bool) -> T
     elapsed_ms = 0.0
     for name, stats in phases.items():
         ms = stats.median or 0
-        row: list[Cell] = [name, duration_text(stats.median)]
+        median, least, most = in_one_unit(stats.median, stats.min, stats.max)
+        row: list[Cell] = [name, median]
         if has_spread:
-            row.append(Styled(f"{duration_text(stats.min)} to {duration_text(stats.max)}", "dim"))
+            row.append(Styled(f"{least} to {most}", "dim"))
         row.append(Bar(ms / total_ms, start=elapsed_ms / total_ms, beside_width=beside_width, most_width=70))
         rows.append(row)
         elapsed_ms += ms

@@ -34,7 +34,7 @@ from trtview.report.layer_tree.chosen_rows import chosen_rows
 from trtview.report.layer_tree.column import Column, Figures
 from trtview.report.layer_tree.columns import COLUMNS, SHARE, TIME
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP, TreeOptions, TreeRows
-from trtview.report.phrases import accounting_text, layer_hint
+from trtview.report.phrases import accounting_text, layer_hint, overlap_text
 from trtview.wording.quantities import counted
 
 _WIDER_THAN_ANY_PAGE = 1000
@@ -65,6 +65,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     if run.layers or run.trace:
         shown.append(OnlyOnTheWeb(partial(layer_figures, analysis, options)))
         shown.append(_tree_table(analysis, options))
+        shown += _overlap_note(analysis, options.basis or analysis.basis)
     if hint := layer_hint(run):
         shown.append(Paragraph(hint, lead=INDENT))
     return shown
@@ -82,18 +83,32 @@ def asks_for_rows(options: TreeOptions) -> bool:
     return options.top is not None or options.expand or bool(options.filter)
 
 
-def first_row_tables(analysis: RunAnalysis, options: TreeOptions, counts: Sequence[int]) -> list[Table]:
+def first_row_tables(analysis: RunAnalysis, options: TreeOptions, counts: Sequence[int]) -> list[list[Block]]:
     """Returns a table for each count, with that many of the first rows and the columns that a summary has."""
     rows, times = chosen_rows(analysis, options)
     figures = Figures(analysis, rows.tree, times)
-    tables = []
+    tables: list[list[Block]] = []
     for count in counts:
         listed = _Listing(rows, figures, options).first(count)
         nodes = [row.node for row in listed]
         keys = {*_SUMMARY_KEYS, options.sort_key}
         columns = _figure_columns(figures, nodes, options.sort_key, [each for each in COLUMNS if each.key in keys])
-        tables.append(_table_of(listed, columns))
+        tables.append([_table_of(listed, columns), *_region_note(nodes), *_overlap_note(analysis, times.basis)])
     return tables
+
+
+def _region_note(nodes: list[Node]) -> list[Block]:
+    """Says what a fused region is, where one is listed whose contents are unknown."""
+    for node in nodes:
+        if notes := [child.label for child in node.children if child.kind == "note"]:
+            return [Paragraph(" ".join(notes), lead=INDENT)]
+    return []
+
+
+def _overlap_note(analysis: RunAnalysis, basis: str | None) -> list[Block]:
+    if basis == "kernel" and (text := overlap_text(analysis)):
+        return [Paragraph(text, "dim", INDENT)]
+    return []
 
 
 def _table_of(listed: list[_ListedRow], columns: list[_FilledColumn]) -> Table:
@@ -208,9 +223,7 @@ class _Listing:
 
     def _contents_of(self, region: Node) -> list[_ListedRow]:
         """Says in a line what a closed region holds, as its name misleads."""
-        untimed = [child for child in region.children if not child.leaves]
-        if untimed and untimed[0].kind == "note":
-            return list(map(self._row, untimed))
+        untimed = [child for child in region.children if not child.leaves and child.kind != "note"]
         if untimed and untimed[0].kind == "untied":
             untimed = untimed[0].children
         untimed = [op for op in untimed if not _says_nothing(op)]

@@ -49,7 +49,7 @@ def blocks(analysis: RunAnalysis, options: TreeOptions) -> list[Block]:
     rows: list[list[Cell]] = [
         [titles[name], bytes_text(size), Bar(size / parts.total, beside_width=44, most_width=24)]
         for name, size in parts._asdict().items()
-        if size is not None
+        if size
     ]
     whose = "for a process with one context" if parts.cuda else "counting only the parts that are known"
     shown: list[Block] = [

@@ -20,7 +20,7 @@ _MOST_LISTED = 5
 
 
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
-    if not len(analysis.run.samples):
+    if not len(analysis.run.samples) or not (analysis.spikes.total or analysis.spikes.modes):
         return []
     shown: list[Block] = [Heading("Spikes", spikes_text(analysis))]
     if largest := sorted(analysis.spikes.listed, key=lambda spike: -spike.ms)[:_MOST_LISTED]:

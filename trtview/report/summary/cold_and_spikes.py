@@ -9,7 +9,7 @@ from trtview.analysis.timing.spike_causes import Cause
 from trtview.analysis.timing.wake_cause import WakeCause
 from trtview.model.samples import headline_metric
 from trtview.report.sections.spikes import moment_text
-from trtview.wording.quantities import counted, duration_text, gap_text
+from trtview.wording.quantities import counted, duration_text, gap_text, in_one_unit
 
 _NOTABLY_SLOWER = 1.25  # than a warm inference
 
@@ -26,7 +26,7 @@ def _against_warm(cold: Phases, warm: Phases, method: int) -> str:
     text = f"{duration_text(total_of(cold))} against {duration_text(total_of(warm))} warm"
     phase = phase_that_grew(cold, warm, method)
     if phase and total_of(cold) >= _NOTABLY_SLOWER * total_of(warm):
-        text += f", mostly in {phase_name(phase, method)} (+{duration_text(cold[phase] - warm[phase])})"
+        text += f", mostly in {phase_name(phase, method)}"
     return text
 
 
@@ -48,8 +48,8 @@ def _penalty_text(curve: IdleCurve) -> str:
     worst = curve.worst
     text = f"{duration_text(worst.penalty_ms)} slower after {gap_text(worst.gap_s)}"
     if curve.phase:
-        extra_ms = worst.phases[curve.phase] - curve.warm[curve.phase]
-        text += f", mostly in {phase_name(curve.phase, curve.method)} (+{duration_text(extra_ms)})"
+        woken, warm = in_one_unit(worst.phases[curve.phase], curve.warm[curve.phase])
+        text += f", mostly in {phase_name(curve.phase, curve.method)} ({woken} against {warm} warm)"
     if curve.onset_s:
         text += f"; it sets in by {gap_text(curve.onset_s)}"
     if curve.cause is not WakeCause.UNEXPLAINED:

@@ -19,7 +19,7 @@ def finding_parts(run: Run, findings: Sequence[Finding], already_named: Sequence
     if not findings:
         return []
     leading = _leading(findings)
-    first, *later = [advice_of(run, finding) for finding in leading]
+    first, *later = [_with_worth_in_title(advice_of(run, finding)) for finding in leading]
     heading = Heading("Findings")
     versions = [Version(Rank.FIRST_FINDING, [heading, _without_extras(first)]), Version(Rank.SNIPPET, [heading, first])]
     parts: list[Part] = [Choice([heading, _title(first)], versions)]
@@ -35,7 +35,7 @@ def finding_parts(run: Run, findings: Sequence[Finding], already_named: Sequence
 
 
 def _leading(findings: Sequence[Finding]) -> list[Finding]:
-    """Picks the first few. The first about the tail is among them, as its cure is shown nowhere else."""
+    """Picks the first few. The first about the tail is among them, as its advice is shown nowhere else."""
     leading = list(findings[:_MOST_EXPLAINED])
     of_the_tail = next((finding for finding in findings if finding.scope is Scope.TAIL), None)
     if of_the_tail and of_the_tail not in leading:
@@ -47,11 +47,16 @@ def _without_extras(advice: Advice) -> Advice:
     return advice._replace(layers=(), code="")
 
 
-def _title(advice: Advice) -> Paragraph:
-    text = advice.title
+def _with_worth_in_title(advice: Advice) -> Advice:
+    """Saves the subtitle's line. The finding's id is left to the full report."""
+    title = advice.title
     if advice.worth:
-        text += f" ({advice.worth})"
-    return Paragraph(text, lead=Styled("! ", "warn"))
+        title += f" ({advice.worth})"
+    return advice._replace(title=title, worth="", name="")
+
+
+def _title(advice: Advice) -> Paragraph:
+    return Paragraph(advice.title, lead=Styled("! ", "warn"))
 
 
 def _by_title(findings: Sequence[Finding]) -> Choice:

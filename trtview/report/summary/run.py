@@ -85,7 +85,7 @@ def _layers(analysis: RunAnalysis, options: TreeOptions) -> list[Part]:
     parts: list[Part] = [Heading("Layers", accounting_text(analysis) or "")]
     if run.layers or run.trace:
         few, ten = layers.first_row_tables(analysis, options, counts=(FEW_ROWS, SUMMARY_ROWS))
-        parts.append(Choice([], [Version(Rank.FEW_ROWS, [few]), Version(Rank.TEN_ROWS, [ten])]))
+        parts.append(Choice([], [Version(Rank.FEW_ROWS, few), Version(Rank.TEN_ROWS, ten)]))
     if hint := layer_hint(run):
         parts.append(Paragraph(hint, lead=INDENT))
     return parts

@@ -95,7 +95,7 @@ def _shared_doubts(analyses: Sequence[RunAnalysis]) -> list[Block]:
             names_by_text.setdefault(text, []).append(analysis.run.name)
     texts = []
     for text, names in names_by_text.items():
-        if len(names) == len(analyses):
+        if len(names) == len(analyses) or (len(names) == 1 and text.startswith(names[0])):
             texts.append(text)
         elif len(names) > _MOST_NAMED_RUNS:
             texts.append(f"{names[0]} and {len(names) - 1} others: {text}")
@@ -118,7 +118,7 @@ def _each_in_brief(analyses: Sequence[RunAnalysis], options: TreeOptions) -> lis
     if first.run.layers or first.run.trace:
         heading = Heading(f"Layers of {first.run.name}")
         few, ten = layers.first_row_tables(first, options, counts=(FEW_ROWS, SUMMARY_ROWS))
-        parts.append(Choice([], [Version(Rank.SIDE_FACTS, [heading, few]), Version(Rank.MORE_ROWS, [heading, ten])]))
+        parts.append(Choice([], [Version(Rank.SIDE_FACTS, [heading, *few]), Version(Rank.MORE_ROWS, [heading, *ten])]))
     return parts
 
 
