@@ -26,7 +26,7 @@ _NOISE_UNITS = {
 }
 _TOO_LARGE_TO_CALL_THE_SAME = 0.1
 _NOTABLE_REST_SHARE = 0.25  # of the change
-_LEAST_UNEXPLAINED_MS = 5e-5
+_LEAST_UNEXPLAINED_MS = 5e-4
 _SPLIT_NAMES = ("kernels", "launch gaps", "the engine's copies")
 _LEAST_MOVED_SHARE = 0.002  # of A's compute time
 
@@ -74,7 +74,8 @@ def change_cells(a_ms: float | None, b_ms: float | None, delta_ms: float | None)
 
 
 def _with_sign(text: str, delta_ms: float) -> str:
-    return f"+{text}" if delta_ms > 0 else text
+    is_shown_as_more = delta_ms > 0 and not text.startswith("0 ")
+    return f"+{text}" if is_shown_as_more else text
 
 
 def _listed(parts: list[str]) -> str:
@@ -148,7 +149,7 @@ def layers_sentence(comparison: Comparison, split: Split | None) -> str:
     if comparison.layers_delta_ms is None:
         return _no_layer_times_sentence(comparison.a, comparison.b)
     if comparison.flaw_in_sums is SumFlaw.MISSING_ROWS:
-        return "A side's layers are incomplete, so the sums cannot be compared, and a layer may only seem added or removed."
+        return "A side's layers are incomplete, so the sums mislead, and a layer may only seem added or removed."
     if comparison.flaw_in_sums is SumFlaw.COLD_INFERENCE:
         return "The layer times include a cold inference, so their sums cannot be compared."
     return _sums_sentence(comparison, comparison.layers_delta_ms)
@@ -189,7 +190,8 @@ def _sums_sentence(comparison: Comparison, delta_ms: float) -> str:
         return sentence
     if rest_ms is None or abs(rest_ms) < _LEAST_UNEXPLAINED_MS:
         return sentence
-    unexplained = f"leave {signed_text(rest_ms)} unexplained: launch gaps, overlap or the profiler's overhead."
+    rest = change_cells(comparison.a_total_ms, comparison.b_total_ms, rest_ms)[-1]
+    unexplained = f"leave {rest} unexplained: launch gaps, overlap or the profiler's overhead."
     a_total_ms = comparison.a_total_ms or 0
     have_moved = abs(delta_ms) >= judged.min_effect * a_total_ms
     if have_moved and judged.delta_ms * delta_ms < 0:

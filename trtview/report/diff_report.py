@@ -265,7 +265,7 @@ def _largest_change_in_brief(comparison: Comparison) -> list[Block]:
     changed = _changed_groups(comparison)
     if not changed:
         return []
-    blocks: list[Block] = [Heading("Largest change"), _delta_and_title(comparison, changed[0])]
+    blocks: list[Block] = [Heading("Largest change within a layer"), _delta_and_title(comparison, changed[0])]
     for detail in map(without_shared_words, change_details(comparison, changed[0])):
         blocks.append(Paragraph(detail.before, lead=Styled(f"    {detail.kind:<10}A  ", "")))
         blocks.append(Paragraph(detail.after, lead=Styled(f"    {'':<10}B  ", "")))
@@ -276,7 +276,7 @@ def _largest_changes(comparison: Comparison) -> list[Block]:
     changed = _changed_groups(comparison)
     if not changed:
         return []
-    blocks: list[Block] = [Heading("Largest changes")]
+    blocks: list[Block] = [Heading("Largest changes within layers")]
     for group in changed[:_MOST_DETAILED]:
         blocks.append(_delta_and_title(comparison, group))
         for detail in change_details(comparison, group):

@@ -90,7 +90,8 @@ def names_only_build(analysis: RunAnalysis) -> Finding | None:
             id="names-only-build",
             title="Kernels cannot be tied to layers",
             message=(
-                "The engine emits no NVTX ranges, as when it is built with verbosity none, so its kernels are listed without layers."
+                "The engine emits no NVTX ranges, as when it is built with verbosity none, so its kernels are "
+                "listed without layers."
             ),
             advice=HOW_TO_PLACE_KERNELS,
         )

@@ -118,7 +118,7 @@ def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float, left_sh
         _costliest_text(analysis, leaves[0]),
     ]
     if left_share < 1:
-        sentences.append("The cost shown is what would remain in FP16.")
+        sentences.append("The possible gain is what would remain of that loss in FP16.")
     advice = _TO_TRY[group.sort]
     if group.sort in (Sort.CONVOLUTION, Sort.PRODUCT) and _misses_the_tiles(analysis, leaves[0]):
         advice = f"Try widths that are multiples of {_TILE}. {advice}"

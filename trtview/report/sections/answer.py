@@ -65,7 +65,7 @@ def _later_step_text(finding: Finding) -> str:
 
 def _worth_text(finding: Finding) -> str:
     if finding.is_general and finding.cost_ms:
-        return f"costs {duration_text(finding.cost_ms)}"
+        return f"up to {duration_text(finding.cost_ms)} to gain"
     return gain_text(finding)
 
 

@@ -26,14 +26,14 @@ def _layer_names(run: Run, finding: Finding) -> list[str]:
 
 
 def _worth_text(finding: Finding) -> str:
-    """Gives what a finding would gain or, failing that, what it costs."""
+    """Gives what a finding would gain or, failing that, the most that it could."""
     if gain := gain_text(finding):
         return gain
     if finding.saves_bytes:
         return f"saves about {bytes_text(finding.saves_bytes)}, estimated"
     if finding.cost_ms is None or finding.scope is Scope.NOTE:  # a note's time is no loss
         return ""
-    return f"costs {duration_text(finding.cost_ms)}"
+    return f"up to {duration_text(finding.cost_ms)} to gain"
 
 
 def advice_of(run: Run, finding: Finding) -> Advice:

@@ -36,6 +36,8 @@ def idle_text(analysis: RunAnalysis) -> str | None:
     curve = analysis.idle[0]
     if curve.is_penalised:
         return _penalty_text(curve)
+    if analysis.run.seen.traffic:  # its gaps were not chosen, so the lack of a penalty shows little
+        return None
     if gap := curve.undecided:
         return (
             f"{duration_text(gap.penalty_ms)} slower after {gap_text(gap.gap_s)}, in "
