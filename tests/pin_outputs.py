@@ -64,7 +64,7 @@ def cases():
         for ending in ("txt", "json", "csv", "md", "html", "screen"):
             yield f"diff-{number}.{ending}", ["diff", *(str(SAMPLES / side) for side in sides)]
     for command in ("", "report", "record", "diff", "run", "capacity", "tune"):
-        yield f"help-{command}.said", [*command.split(), "--help"]
+        yield f"help-{command}.said", [*command.split(), "--help-all"]
 
 
 async def views_of(app):

@@ -43,7 +43,7 @@ def test_no_peak_is_given_where_a_layers_tensors_are_unknown():
 
 
 def test_a_closed_regions_tensors_are_said_to_be_in_the_scratch():
-    assert "scratch, with closed regions' tensors" in in_process("report", TRTEXEC / "encoder-fp16").stdout
+    assert "scratch, with fused regions' tensors" in in_process("report", TRTEXEC / "encoder-fp16", "--full").stdout
 
 
 def test_the_inflated_total_that_8_5_logs_first_is_not_taken():

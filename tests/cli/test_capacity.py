@@ -80,7 +80,7 @@ def test_an_interrupt_keeps_what_was_measured(engine, tmp_path):
     command = [*COMMAND, "capacity", engine, "--budget=1s", "--duration=100", "--record", kept, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as running:
         wait_for(kept.exists)
-        wait_for(lambda: in_process(kept, status=None).stdout.count("flat out") > 1)
+        wait_for(lambda: in_process(kept, status=None).stdout.count("full load") > 1)
         running.send_signal(signal.SIGINT)
         printed = json.loads(running.stdout.read())
     assert printed["capacity"]["points"]

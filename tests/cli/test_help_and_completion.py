@@ -16,6 +16,21 @@ def test_each_help_has_an_example_that_parses(command):
     assert parser.parse(shlex.split(own_arguments))
 
 
+@pytest.mark.parametrize("command", [DEFAULT_COMMAND, *COMMANDS])
+def test_each_help_fits_50_lines_of_80_columns(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = load_command(command).build_parser().format_help().splitlines()
+    assert sum(len(line) // 81 + 1 for line in lines) <= 50
+
+
+@pytest.mark.parametrize(("command", "rare_flag"), [([], "--tacticSources"), (["run"], "--keep-arguments")])
+def test_the_rare_options_are_behind_help_all(command, rare_flag):
+    usual = in_process(*command, "--help").stdout
+    assert rare_flag not in usual
+    assert "--help-all" in usual.splitlines()[-1]
+    assert rare_flag in in_process(*command, "--help-all").stdout
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "offered"),

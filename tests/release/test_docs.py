@@ -127,7 +127,9 @@ def test_the_documented_findings_are_the_real_ones():
 
 
 def test_every_documented_option_is_real():
-    helps = "".join(in_process(*command, "--help").stdout for command in ([], ["diff"], ["run"], ["tune"], ["check"]))
+    helps = "".join(
+        in_process(*command, "--help-all").stdout for command in ([], ["diff"], ["run"], ["tune"], ["check"])
+    )
     assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []
 
 

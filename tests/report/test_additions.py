@@ -60,7 +60,7 @@ def faces(tmp_path_factory):
     columns = package / "report/layer_tree/columns.py"
     columns.write_text(columns.read_text().replace("\nCOLUMNS = (", NEW_COLUMN))
     (folder / "in.json").write_text(json.dumps({"toy": LAYERS}))
-    command = [sys.executable, "-m", "trtview", "report", "in.json", "--sort=letters", "-o", "out.toy"]
+    command = [sys.executable, "-m", "trtview", "report", "in.json", "--sort=letters", "--full", "-o", "out.toy"]
     subprocess.run(command, cwd=folder, check=True)
     return json.loads((folder / "out.toy").read_text())
 

@@ -13,6 +13,7 @@ from trtview.analysis.compare.spread import Spread
 from trtview.cli import console
 from trtview.model.notice import Notice
 from trtview.model.profile import Profile
+from trtview.report.diff_phrases import ChangeDetail
 from trtview.report.diff_report import DiffReport
 from trtview.report.document import AskedFor, Choice, Output, Paragraph, Topic, Version
 from trtview.report.layer_tree.sorted_rows import TreeOptions
@@ -20,7 +21,9 @@ from trtview.report.lines import width_of
 from trtview.report.render import text as text_format
 from trtview.report.run_report import RunReport
 from trtview.report.spread_report import SpreadReport
+from trtview.report.summary.differences import without_shared_words
 from trtview.report.summary.fitting import fitted, if_room
+from trtview.wording.quantities import in_one_unit
 
 FOLDERS = [folder for folder in sorted(SAMPLES.iterdir()) if folder.is_dir() and folder.name != "onnx"]
 INPUTS = [path for folder in FOLDERS for path in sorted(folder.iterdir())]
@@ -136,7 +139,45 @@ def test_warnings_take_room_from_the_layers_and_are_all_shown():
 
 def test_a_shared_gpu_is_a_warning():
     run = live_run(telemetry=telemetry(other_processes=1))
-    assert "Warning: Up to 1 other process" in summary_of(report_of(run))
+    assert "Warning: The GPU was shared with another process" in summary_of(report_of(run))
+
+
+@pytest.mark.parametrize(
+    ("path", "doubt"),
+    [("programs/sleeper.trtview", "cost of watching"), ("nsight/resnet50-graph.sqlite", "slow launches")],
+)
+def test_what_slowed_a_program_is_a_warning(path, doubt, at_80_columns):
+    assert doubt in first_screen(at_80_columns("report", SAMPLES / path))
+
+
+def test_overlapping_kernels_explain_the_larger_sum(at_80_columns):
+    assert "rows sum to 15% more" in at_80_columns("report", SAMPLES / "nsight/resnet50-graph.sqlite")
+
+
+@pytest.mark.parametrize(("slowdown", "is_doubted"), [(1.0, False), (1.05, True), (2.0, False)])
+def test_only_a_small_change_may_be_noise_between_processes(slowdown, is_doubted):
+    slower = samples(seed=1)
+    slower["compute_ms"] *= slowdown
+    comparison = Comparison([live_run(samples())], [live_run(slower)], None, 0.02)
+    assert ("Two runs of one engine" in summary_of(DiffReport(comparison))) is is_doubted
+
+
+def test_long_tactics_show_the_words_that_differ():
+    shared = "sm80_xmma_fprop_implicit_gemm_f16f16_f16f16_f16_nhwckrsc_nhwc"
+    brief = without_shared_words(ChangeDetail("tactic", f"{shared}_tilesize64x32", f"{shared}_tilesize128x64"))
+    assert (brief.before, brief.after) == ("sm80_…tilesize64x32", "sm80_…tilesize128x64")
+
+
+@pytest.mark.parametrize(
+    ("durations_ms", "texts"),
+    [
+        ((0.0985, 0.148), ["0.099 ms", "0.148 ms"]),
+        ((0.02, 0, None), ["20.0 us", "0 us", "n/a"]),
+        ((2040, 0.9, -0.0001), ["2,040 ms", "0.900 ms", "0 ms"]),
+    ],
+)
+def test_durations_side_by_side_have_one_unit(durations_ms, texts):
+    assert in_one_unit(*durations_ms) == texts
 
 
 def test_the_ten_slowest_rows_are_listed():
@@ -169,7 +210,8 @@ def test_an_option_for_rows_shows_them(option, words, at_80_columns):
 
 
 @pytest.mark.parametrize(
-    ("topic", "heading"), [(Topic.IDLE, "Idle wake-up"), (Topic.CURES, "interleaved"), (Topic.COLD_START, "Cold start")]
+    ("topic", "heading"),
+    [(Topic.IDLE, "Idle wake-up"), (Topic.CURES, "Options tried"), (Topic.COLD_START, "Cold start")],
 )
 def test_an_experiment_is_shown_only_where_it_was_asked_for(topic, heading):
     report = report_of(open_run(BERT))
@@ -220,7 +262,7 @@ def test_one_changed_convolution_is_answered_on_the_first_screen():
 
     comparison = Comparison([build("fast", "Half", 0.1)], [build("slow", "Float", 2.1)], None, 0.02)
     shown = first_screen(summary_of(DiffReport(comparison)))
-    assert "+2.00 ms odd tactic A fast B slow" in shown
+    assert "+2000.0 us odd tactic A fast B slow" in shown
     assert "precision A FP16 B FP32" in shown
 
 

@@ -61,6 +61,8 @@ class ProgramDiffReport(Document):
 
     def summary(self, topics: Collection[Topic]) -> list[Part]:
         programs = self._programs
+        if self._is_of_one_engine() and not programs.frames:
+            return DiffReport(programs.engines[0], self._top, self._gate).summary(topics)
         parts: list[Part] = [Aside(self._gate.message)] if self._gate else []
         parts.append(Paragraph(self._verdict(), "bold"))
         warnings = [text for comparison in programs.engines for text in comparison.warnings]
@@ -77,6 +79,10 @@ class ProgramDiffReport(Document):
         if programs.engines:
             parts += self._most_changed_engine()
         return parts
+
+    def _is_of_one_engine(self) -> bool:
+        programs = self._programs
+        return len(programs.engines) == 1 and not programs.only_in_a and not programs.only_in_b
 
     def _with_their_engines(self, warnings: list[str]) -> list[str]:
         """Gives each warning once. One that is about a single engine of several names it."""
@@ -117,7 +123,7 @@ class ProgramDiffReport(Document):
         engines = list(map(diff_json, programs.engines))
         whole: Json = {"schema": SCHEMA, "verdict": self._leading().judgement.verdict if engines else "unknown"}
         whole["summary"] = self._verdict()
-        if len(engines) == 1 and not programs.only_in_a and not programs.only_in_b:
+        if self._is_of_one_engine():
             whole = engines[0]  # as for any two engines
         return {
             **whole,

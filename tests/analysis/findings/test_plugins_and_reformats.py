@@ -48,7 +48,7 @@ def test_a_small_gain_elsewhere_does_not_hide_a_plugin():
 
 def test_layer_information_is_not_asked_for_where_it_is_there():
     run = layer_run((layer("nms", "NMS"), 9), (layer("conv"), 1))
-    assert where_text(RunAnalysis(run)) == "layers of no usual kind, 90%"
+    assert where_text(RunAnalysis(run)) == "layers of other kinds, 90%"
 
 
 def test_a_helper_that_is_named_after_a_plugin_is_none():

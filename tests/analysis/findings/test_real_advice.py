@@ -65,7 +65,7 @@ def test_a_report_opens_with_its_three_answers():
 
 
 def test_a_report_with_no_advice_gives_the_floor():
-    assert "nothing stands out. The floor on this GPU" in in_process(RECORDINGS / "resnet50-b32-s2d.trtview").stdout
+    assert "nothing stands out. At this GPU's peak" in in_process(RECORDINGS / "resnet50-b32-s2d.trtview").stdout
 
 
 def test_copies_of_constants_are_not_blamed_on_formats():

@@ -22,7 +22,7 @@ def families():
         ("style-transfer+fp32", "convolutions on few channels"),
         ("windowed-attention+fp16", "matrix products"),
         ("grouped-convolutions+fp32", "grouped convolutions"),
-        ("grouped-convolutions+fp16", "reductions and poolings"),
+        ("grouped-convolutions+fp16", "reductions and pooling layers"),
     ],
 )
 def test_what_loses_most_is_in_the_plan_with_no_gain_claimed(families, name, what):
@@ -55,7 +55,7 @@ def test_a_group_that_a_rule_explains_is_named_once():
 def test_nothing_stands_out_only_where_there_were_floors_to_go_by():
     near_its_floor = (convolution("c", 256, 256, 3), 0.2)
     assert headline(layer_run(near_its_floor, environment=H200)).startswith("nothing stands out.")
-    assert "could not be set against their floors" in headline(layer_run(near_its_floor))
+    assert "could not be compared with the GPU's peak" in headline(layer_run(near_its_floor))
 
 
 def test_fp8_that_is_slower_than_fp16_leads_and_no_more_of_it_is_advised():

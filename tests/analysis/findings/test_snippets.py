@@ -1,9 +1,11 @@
 """A snippet fits the layers and the program that it is shown with, or is left out."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.analysis.findings.asking import findings, with_layers
-from tests.helpers import TRTEXEC
+from tests.helpers import SAMPLES, TRTEXEC
 from tests.synthetic import H200, convolution, layer, layer_run, live_run, samples
 from trtview import open_run
 from trtview.model.environment import Environment
@@ -21,10 +23,20 @@ def test_a_trtexec_log_gets_no_python_for_its_launches():
     assert findings(open_run(TRTEXEC / "encoder-fp16"))["launch-bound"]["code"] is None
 
 
-@pytest.mark.parametrize(("command", "has_code"), [(["/usr/bin/python3", "serve.py"], True), (["./detector"], False)])
-def test_only_a_python_program_gets_python(command, has_code):
+@pytest.mark.parametrize(
+    ("command", "call"), [(["/usr/bin/python3", "serve.py"], "torch.cuda.Stream"), (["./detector"], "cudaStreamCreate")]
+)
+def test_a_program_gets_code_in_its_language(command, call):
     run = live_run(program=ProgramFacts(command=command, inferences=2000, uses_default_stream=True))
-    assert bool(findings(run)["default-stream"]["code"]) is has_code
+    assert call in findings(run)["default-stream"]["code"]
+
+
+def test_a_c_programs_cuda_graph_needs_no_pytorch():
+    run = open_run(SAMPLES / "programs/sleeper.trtview")
+    run.program = replace(run.program, command=["./detector"])
+    code = findings(run)["launch-bound"]["code"]
+    assert "cudaGraphLaunch" in code
+    assert "torch" not in code.lower()
 
 
 @pytest.mark.parametrize(

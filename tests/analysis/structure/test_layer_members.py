@@ -28,11 +28,11 @@ def test_the_graph_lists_a_regions_operations(path):
 @pytest.mark.slow
 @pytest.mark.parametrize("path", ENCODER_RUNS, ids=lambda path: path.name)
 def test_the_report_counts_a_regions_operations_by_type(path):
-    assert "MatMul  x25 (inferred)" in in_process(path, ENCODER).stdout
+    assert "MatMul  x25 (inferred)" in in_process(path, ENCODER, "--full").stdout
 
 
 def test_with_no_evidence_a_region_still_says_what_it_is():
-    assert "A whole region timed as one row" in in_process(ONLY_A_PROFILE).stdout
+    assert "many operations timed as one row" in in_process(ONLY_A_PROFILE).stdout
 
 
 def ops_of(row, key):

@@ -52,7 +52,7 @@ def test_the_baselines_advice_agrees_with_what_the_tuning_then_measured():
 
 def test_a_change_that_tracing_cannot_place_is_not_left_out():
     printed = words(in_process("diff", TUNING, TUNING, "--run=2", "--run=3"))
-    assert "Tracing cannot place the other -19.4 us." in printed
+    assert "The trace does not explain the other -19.4 us." in printed
 
 
 def test_a_change_that_tracing_places_has_no_remainder():

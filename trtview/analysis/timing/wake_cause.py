@@ -38,7 +38,7 @@ class Explanation(NamedTuple):
     @property
     def text(self) -> str:
         if self.cause is WakeCause.UNEXPLAINED:
-            return f"{UNEXPLAINED.text}; {self.evidence}"
+            return f"{UNEXPLAINED.text}: {self.evidence}"
         return self.evidence
 
 

@@ -16,7 +16,7 @@ from trtview.report.cell_values import ms_text, stats_json
 from trtview.report.document import INDENT, Bar, Block, Cell, Heading, Json, Paragraph, Section, Table
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import latency_caveat
-from trtview.wording.quantities import bytes_text, counted, duration_text
+from trtview.wording.quantities import bytes_text, counted, duration_text, in_one_unit
 
 _PHASES = (*HOST_PHASES, "between_ms")
 
@@ -34,20 +34,25 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
         shown.append(Table(["ms", "median", "p99", ""], rows, left_columns=(0, 3)))
     if caveat := latency_caveat(run):
         shown.append(Paragraph(caveat, lead=INDENT))
-    shown += [Paragraph(text, lead=INDENT) for text in (_sharing_text(run), _watching_text(run)) if text]
-    if sizes := input_sizes(run):
-        header = ["input", "share", "median", "p99", "on the GPU"]
-        shown += [Heading("Input sizes", "by copies and grids"), Table(header, list(map(_size_row, sizes)))]
-    return shown
+    shown += [Paragraph(text, lead=INDENT) for text in (sharing_text(run), watching_text(run)) if text]
+    return [*shown, *size_blocks(run)]
+
+
+def size_blocks(run: Run) -> list[Block]:
+    sizes = input_sizes(run)
+    if not sizes:
+        return []
+    header = ["input", "share", "median", "p99", "on the GPU"]
+    return [Heading("Input sizes", "told apart by their copies and grids"), Table(header, list(map(_size_row, sizes)))]
 
 
 def _size_row(size: InputSize) -> list[Cell]:
     times_ms = (size.latency_ms.median, size.latency_ms.p99, size.compute_ms)
     copied = bytes_text(size.input_bytes) if size.input_bytes else "not copied"
-    return [copied, f"{size.share:.0%}", *map(duration_text, times_ms)]
+    return [copied, f"{size.share:.0%}", *in_one_unit(*times_ms)]
 
 
-def _sharing_text(run: Run) -> str | None:
+def sharing_text(run: Run) -> str | None:
     sharing = sharing_of(run)
     if sharing is None:
         return None
@@ -60,7 +65,8 @@ def _sharing_text(run: Run) -> str | None:
     return f"{text} Too few run alone to say what that costs, which `trtview diff` against the engine does."
 
 
-def _watching_text(run: Run) -> str | None:
+def watching_text(run: Run, least_share: float = 0) -> str | None:
+    """Says how the watching may have slowed the program, unless that is under this share of the enqueue."""
     if run.program and run.program.captured_by:
         return f"{run.program.captured_by} can slow launches by over half. `trtview run` adds less to them."
     if around := medians_around_cupti(run):
@@ -69,7 +75,8 @@ def _watching_text(run: Run) -> str | None:
             f"{duration_text(around.after_ms)} after, and the figures are from {around.figures_are_from}. "
             "--no-kernels leaves it out."
         )
-    if watching_ms := most_watching_ms(run):
+    watching_ms = most_watching_ms(run)
+    if watching_ms and watching_ms >= least_share * (run.median_ms("enqueue_ms") or 0):
         return f"Up to {duration_text(watching_ms)} of the enqueue may be the cost of watching."
     return None
 

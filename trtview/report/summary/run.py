@@ -23,7 +23,7 @@ from trtview.report.document import (
 )
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import accounting_text, latency_caveat, layer_hint
-from trtview.report.sections import answer, cold_start, cures, identity, idle_wakeup, layers, memory, shapes
+from trtview.report.sections import answer, cold_start, cures, identity, idle_wakeup, layers, memory, program, shapes
 from trtview.report.sections.answer import titled
 from trtview.report.summary import cold_and_spikes
 from trtview.report.summary.findings import finding_parts
@@ -31,6 +31,7 @@ from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, first_rows, i
 from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import counted
 
+_NOTABLE_WATCHING_SHARE = 0.1
 _SECTION_OF = {
     Topic.CURES: cures.SECTION,
     Topic.IDLE: idle_wakeup.SECTION,
@@ -49,6 +50,7 @@ def run_summary(analysis: RunAnalysis, options: TreeOptions, topics: Collection[
         *_layers(analysis, options),
         *finding_parts(analysis.run, findings, already_named=plan_of(analysis)),
         *_side_facts(analysis),
+        *_program_facts(analysis),
         *_experiments(analysis, options, topics),
         *_trtexec_warnings(analysis),
     ]
@@ -60,6 +62,8 @@ def doubts(analysis: RunAnalysis) -> list[str]:
     texts += [f"{finding.message} {finding.advice}" for finding in findings_of(analysis) if finding.casts_doubt]
     if caveat := latency_caveat(analysis.run):
         texts.append(caveat)
+    if not analysis.run.is_outside_tensorrt and (cost := program.watching_text(analysis.run, _NOTABLE_WATCHING_SHARE)):
+        texts.append(cost)
     return texts
 
 
@@ -76,6 +80,16 @@ def _side_facts(analysis: RunAnalysis) -> list[Part]:
     lines = {"Latency": cold_and_spikes.tail_text(analysis), "GPU memory": memory.brief_text(analysis)}
     shown = [titled(title, text) for title, text in lines.items() if text]
     return [if_room(Rank.SIDE_FACTS, Row([]), *shown)] if shown else []
+
+
+def _program_facts(analysis: RunAnalysis) -> list[Part]:
+    run = analysis.run
+    if not run.program or run.is_outside_tensorrt:
+        return []
+    parts: list[Part] = []
+    if sharing := program.sharing_text(run):
+        parts.append(if_room(Rank.SIDE_FACTS, titled("Sharing", sharing)))
+    return [*parts, if_room(Rank.SIDE_FACTS, *program.size_blocks(run))]
 
 
 def _layers(analysis: RunAnalysis, options: TreeOptions) -> list[Part]:
