@@ -23,7 +23,7 @@ def tensorrt_11(doubles, monkeypatch, tmp_path):
 def test_a_check_names_the_overflow_saves_the_fix_and_reopens(engines, tmp_path):
     models.norm(tmp_path / "m.onnx", 400)
     text = in_process("check", "m.onnx", "--fp16", "--loadInputs=x.npy", "-o", "out", status=1).stdout
-    assert "First at: square (Mul). It reaches 160,000, and FP16 ends at 65,504." in text
+    assert "First at: square (Mul). It reaches 160,000, and FP16's maximum is 65,504." in text
     assert "Fix: keep 3 nodes in FP32" in text
     names = sorted(path.name for path in (tmp_path / "out").iterdir())
     assert names == ["check.trtview", "m.mended.engine", "m.mended.onnx", "trtexec.txt"]

@@ -145,12 +145,12 @@ def test_a_softmax_over_sampling_weights_is_not_attention(corpus):
 
 
 def test_an_implicit_batch_counts_once_in_the_rate(corpus):
-    printed = in_process("report", corpus / "jetson-resnet50-trt7", "--run=7").stdout
+    printed = in_process("report", corpus / "jetson-resnet50-trt7", "--run=7", "--full").stdout
     assert "509 samples per second" in printed
     assert "14 warm iterations, 3.97 inferences per second" in printed
 
 
 def test_a_cold_first_run_in_the_means_is_not_the_hot_spot(corpus):
-    printed = " ".join(in_process("report", corpus / "levit-trt8.2").stdout.split())
-    assert "Time goes to: unknown, as the layer times hold the cold first inference, probably in Conv_0." in printed
+    printed = " ".join(in_process("report", corpus / "levit-trt8.2", "--full").stdout.split())
+    assert "Time goes to: unknown, as the layer times include the cold first inference, probably in Conv_0." in printed
     assert " Work " not in printed

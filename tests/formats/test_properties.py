@@ -78,6 +78,7 @@ def read_or_refuse(content, *beside):
         json.dumps([summarize(run), compare(run, run), report_perfetto([run])], allow_nan=False)
         document = RunReport(Profile([run]), TreeOptions(expand=True))
         assert "\x1b" not in text_format.render(document, Output(80)) + markdown.render(document, Output())
+        assert "\x1b" not in text_format.render(RunReport(Profile([run]), TreeOptions()), Output(80, is_summary=True))
 
 
 @pytest.mark.slow

@@ -110,6 +110,21 @@ def test_a_spread_of_many_builds_takes_at_most_50_lines():
     assert height(summary_of(SpreadReport(Spread(sides, None, 0.02))), 80) <= 50
 
 
+def test_a_long_sweep_of_sizes_takes_at_most_50_lines_and_keeps_its_ends():
+    sizes = range(100, 160)
+    blocks = [samples(20, compute_ms=1 + size % 2) for size in sizes]  # every other size is a cliff
+    for shape, block in enumerate(blocks):
+        block["shape"] = shape
+    text = summary_of(report_of(live_run(*blocks, shape_sets=[{"x": [1, size]} for size in sizes])))
+    assert height(text, 80) <= 50
+    assert "x:1x100" in first_screen(text)
+    assert "x:1x159" in first_screen(text)
+
+
+def test_every_experiment_at_once_takes_at_most_50_lines():
+    assert height(summary_of(report_of(open_run(BERT)), topics=list(Topic)), 80) <= 50
+
+
 def lines(count, word):
     return [Paragraph(word)] * count
 
@@ -151,7 +166,7 @@ def test_what_slowed_a_program_is_a_warning(path, doubt, at_80_columns):
 
 
 def test_overlapping_kernels_explain_the_larger_sum(at_80_columns):
-    assert "rows sum to 15% more" in at_80_columns("report", SAMPLES / "nsight/resnet50-graph.sqlite")
+    assert "rows sum to 14% more" in at_80_columns("report", SAMPLES / "nsight/resnet50-graph.sqlite")
 
 
 @pytest.mark.parametrize(("slowdown", "is_doubted"), [(1.0, False), (1.05, True), (2.0, False)])

@@ -192,7 +192,7 @@ class Choice(NamedTuple):
 
 
 class AskedFor(NamedTuple):
-    """A part of a summary that an option asked for. It is shown whole, and takes no room from the others."""
+    """Rows that an option such as --top asked for. They are shown whole, and take no room from the other parts."""
 
     blocks: Sequence[Block]
 
@@ -279,7 +279,7 @@ class Output(NamedTuple):
     is_ascii: bool = False
     is_for_a_person: bool = False
     is_summary: bool = False  # for text and Markdown, as the other formats always hold everything
-    topics: Collection[Topic] = ()  # which a summary shows in full
+    topics: Collection[Topic] = ()  # which a summary shows before all else
 
 
 class Format(NamedTuple):

@@ -51,7 +51,7 @@ def test_a_verdict_on_the_enqueue_says_so_and_passes_no_gate_unasked():
 
 @pytest.mark.parametrize(("run", "words"), [("2", "--metric layers"), ("outside", "All together they take 39.3 us")])
 def test_no_advice_names_a_flag_that_a_program_cannot_take(run, words):
-    printed = in_process("diff", TORCH_A, TORCH_B, f"--run={run}").stdout
+    printed = in_process("diff", TORCH_A, TORCH_B, f"--run={run}", "--full").stdout
     assert "--useCudaGraph" not in printed
     assert "--export" not in printed
     assert words in printed

@@ -56,4 +56,4 @@ def test_a_change_that_tracing_cannot_place_is_not_left_out():
 
 
 def test_a_change_that_tracing_places_has_no_remainder():
-    assert "cannot place" not in words(in_process("diff", TUNING, TUNING, "--run=1", "--run=2"))
+    assert "does not explain" not in words(in_process("diff", TUNING, TUNING, "--run=1", "--run=2"))

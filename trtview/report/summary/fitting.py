@@ -67,6 +67,16 @@ def first_rows(table: Table, count: int, noun: str) -> list[Block]:
     return [table._replace(rows=table.rows[:count]), Paragraph(remark, "dim", INDENT)]
 
 
+def spaced_rows(table: Table, count: int) -> list[Block]:
+    """Returns rows at even steps from a sweep's first to its last, and says how many are left out."""
+    if len(table.rows) <= count + 1:
+        return [table]
+    last = len(table.rows) - 1
+    rows = [table.rows[round(step * last / (count - 1))] for step in range(count)]
+    remark = f"and {counted(len(table.rows) - count, 'row')} between these"
+    return [table._replace(rows=rows), Paragraph(remark, "dim", INDENT)]
+
+
 def rows_that_fit(table: Table, noun: str) -> Choice:
     return Choice(first_rows(table, FEW_ROWS, noun), [Version(Rank.FEW_ROWS, first_rows(table, SUMMARY_ROWS, noun))])
 

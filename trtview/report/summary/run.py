@@ -13,6 +13,7 @@ from trtview.report.document import (
     Block,
     Choice,
     Heading,
+    OnlyOnTheWeb,
     Paragraph,
     Part,
     Row,
@@ -27,11 +28,12 @@ from trtview.report.sections import answer, cold_start, cures, identity, idle_wa
 from trtview.report.sections.answer import titled
 from trtview.report.summary import cold_and_spikes
 from trtview.report.summary.findings import finding_parts
-from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, first_rows, if_room
+from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, if_room, spaced_rows
 from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import counted
 
 _NOTABLE_WATCHING_SHARE = 0.1
+_FIRST_BLOCKS = 4  # of an experiment: its heading, its table and its first sentences
 _SECTION_OF = {
     Topic.CURES: cures.SECTION,
     Topic.IDLE: idle_wakeup.SECTION,
@@ -47,11 +49,11 @@ def run_summary(analysis: RunAnalysis, options: TreeOptions, topics: Collection[
         *answer.blocks(analysis, options),
         *_tail_lines(analysis),
         *warnings_of(doubts(analysis)),
+        *_experiments(analysis, options, topics),
         *_layers(analysis, options),
         *finding_parts(analysis.run, findings, already_named=plan_of(analysis)),
         *_side_facts(analysis),
         *_program_facts(analysis),
-        *_experiments(analysis, options, topics),
         *_trtexec_warnings(analysis),
     ]
 
@@ -106,20 +108,26 @@ def _layers(analysis: RunAnalysis, options: TreeOptions) -> list[Part]:
 
 
 def _experiments(analysis: RunAnalysis, options: TreeOptions, topics: Collection[Topic]) -> list[Part]:
-    """Gives those that the command line asked for in full, and a recording's shapes as far as they fit."""
-    parts: list[Part] = [
-        AskedFor(section.blocks(analysis, options)) for topic, section in _SECTION_OF.items() if topic in topics
-    ]
-    if Topic.SHAPES not in topics and (whole := shapes.blocks(analysis, options)):
-        versions = [Version(Rank.MEASURED_ON_PURPOSE, _with_few_shapes(whole)), Version(Rank.FINDING_TITLES, whole)]
-        parts.append(Choice([], versions))
+    """Gives those that the command line asked for, and a sweep of shapes, which is only ever made on request."""
+    parts: list[Part] = []
+    for topic, section in _SECTION_OF.items():
+        if topic in topics or topic is Topic.SHAPES:
+            whole: list[Block] = [
+                block for block in section.blocks(analysis, options) if not isinstance(block, OnlyOnTheWeb)
+            ]
+            versions = [
+                Version(Rank.EXPERIMENT, _with_fewer_rows(whole[:_FIRST_BLOCKS], FEW_ROWS)),
+                Version(Rank.LONGER_EXPERIMENT, _with_fewer_rows(whole, SUMMARY_ROWS)),
+                Version(Rank.WHOLE_EXPERIMENT, whole),
+            ]
+            parts.append(Choice([], versions))
     return parts
 
 
-def _with_few_shapes(blocks: list[Block]) -> list[Block]:
+def _with_fewer_rows(blocks: list[Block], count: int) -> list[Block]:
     shown: list[Block] = []
     for block in blocks:
-        shown += first_rows(block, FEW_ROWS, "shape") if isinstance(block, Table) else [block]
+        shown += spaced_rows(block, count) if isinstance(block, Table) else [block]
     return shown
 
 
