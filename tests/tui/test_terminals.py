@@ -97,7 +97,7 @@ def test_output_piped_into_head_is_quiet(start):
     report = shlex.join([*COMMAND, str(TRTEXEC), "--top=0", "--expand"])
     with start(report + " | head -1; echo status ${PIPESTATUS[0]}; read", command=["bash", "-c"]) as terminal:
         terminal.wait_for("status 0")
-        assert terminal.text.strip().split("\n") == ["encoder-fp16  TensorRT 8.5.3  H200", "status 0"]
+        assert terminal.text.strip().split("\n") == ["5 runs  --run NAME shows one by itself", "status 0"]
 
 
 def test_ssh_without_a_terminal_prints_the_report_and_a_hint(ssh):
