@@ -205,8 +205,8 @@ def changes_sentence(comparison: Comparison) -> str:
     dropped = [group for group in comparison.groups if not group.match.b]
     matched = [comparison.changes(group) for group in comparison.groups if group.match.a and group.match.b]
     sentences = []
-    if one_sided := [_one_side_text(verb, groups) for verb, groups in (("adds", added), ("drops", dropped)) if groups]:
-        sentences.append(f"B {' and '.join(one_sided)}.")
+    if added or dropped:
+        sentences.append(_added_and_dropped_sentence({"adds": added, "drops": dropped}))
     counts = Counter(change.kind for changes in matched for change in changes.listed())
     unknown = sum(not changes.is_tactic_known for changes in matched)
     if counts and len(matched) == 1:
@@ -222,12 +222,14 @@ def changes_sentence(comparison: Comparison) -> str:
     return " ".join(sentences)
 
 
-def _one_side_text(verb: str, groups: list[Group]) -> str:
-    count = sum(len(group.match.a) + len(group.match.b) for group in groups)
-    text = f"{verb} {counted(count, 'layer')}"
-    if delta_ms := sum(group.delta_ms or 0 for group in groups):
-        text += f" ({signed_text(delta_ms)})"
-    return text
+def _added_and_dropped_sentence(groups_by_verb: dict[str, list[Group]]) -> str:
+    deltas_ms = [sum(group.delta_ms or 0 for group in groups) for groups in groups_by_verb.values()]
+    parts = []
+    for (verb, groups), delta_ms, delta in zip(groups_by_verb.items(), deltas_ms, signed_texts(*deltas_ms)):
+        if count := sum(len(group.match.a) + len(group.match.b) for group in groups):
+            time = f" ({delta})" if delta_ms else ""
+            parts.append(f"{verb} {counted(count, 'layer')}{time}")
+    return f"B {_listed(parts)}."
 
 
 def summary_blocks(explanation: Explanation, most_warnings: int | None = None) -> list[Block]:

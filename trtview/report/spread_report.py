@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from statistics import median
 
@@ -35,6 +35,7 @@ from trtview.report.document import (
 from trtview.report.figures.changes import varying_figure
 from trtview.report.figures.plots import distributions_figure
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
+from trtview.report.summary.differences import brief_list
 from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, rows_that_fit
 from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import duration_text, in_one_unit, number_text
@@ -123,9 +124,9 @@ def _reading_text(reading: float | None) -> str:
     return f"{reading:.0f}"
 
 
-def _layers_table(spread: Spread, top: int) -> Table:
+def _layers_table(spread: Spread, top: int, words_of: Callable[[Iterable[str]], str] = ", ".join) -> Table:
     layers = spread.layers[: top or None]
-    changes = [", ".join(layer.changes) for layer in layers]
+    changes = [words_of(layer.changes) for layer in layers]
     beside_width = _WIDTH_OF_LAYER_FIGURES + max(map(len, changes))
     rows: list[list[Cell]] = []
     for layer, words in zip(layers, changes):
@@ -169,8 +170,8 @@ class SpreadReport(Document):
         heading = Heading("Layers that vary most", f"{spread.basis} times")
         if self._top is not None:
             return [*parts, AskedFor([heading, _layers_table(spread, self._top)])]
-        few = Version(Rank.FEW_ROWS, [heading, _layers_table(spread, FEW_ROWS)])
-        ten = Version(Rank.TEN_ROWS, [heading, _layers_table(spread, SUMMARY_ROWS)])
+        few = Version(Rank.FEW_ROWS, [heading, _layers_table(spread, FEW_ROWS, brief_list)])
+        ten = Version(Rank.TEN_ROWS, [heading, _layers_table(spread, SUMMARY_ROWS, brief_list)])
         return [*parts, Choice([], [few, ten])]
 
     def data(self) -> Json:

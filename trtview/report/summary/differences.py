@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from trtview.analysis.compare.comparison import Comparison, Group
@@ -16,8 +17,13 @@ _AFTER_AN_UNDERSCORE = re.compile(r"(?<=_)")
 
 
 def brief_changes(comparison: Comparison, group: Group) -> str:
-    """Names as many of a group's changes as fit a narrow column, the gravest first, and counts the others."""
-    names = sorted(change_names(comparison, group), key=rank_of_change) or [UNCHANGED]
+    return brief_list(change_names(comparison, group)) or UNCHANGED
+
+
+def brief_list(changes: Iterable[str]) -> str:
+    """Names as many changes as fit a narrow column, the gravest first, and counts the others."""
+    names = sorted(changes, key=rank_of_change)
+    text = ""
     for count in range(len(names), 0, -1):
         text = ", ".join(names[:count])
         if count < len(names):
