@@ -77,7 +77,7 @@ def test_a_crashed_programs_recording_opens_exports_and_compares(program):
     names = [run.name.partition(" in ")[0] for run in open_runs("crashed.trtview")]
     assert names == ["engine 1", "engine 2", "outside TensorRT"]
     assert "startEnqMs" in in_process("report", "--format", "trtexec", "crashed.trtview").stdout
-    compared = in_process("diff", "crashed.trtview", "whole.trtview").stdout
+    compared = in_process("diff", "crashed.trtview", "whole.trtview", "--full").stdout
     assert "A  engine 1" in compared.replace("crashed.trtview", "engine 1")
 
 

@@ -200,8 +200,12 @@ def accounting_text(analysis: RunAnalysis) -> str | None:
 
 def accounting_figures(analysis: RunAnalysis) -> AccountingFigures:
     accounting = analysis.accounting
-    compute_ms = analysis.run.median_ms("compute_ms")
-    return AccountingFigures(*in_one_unit(compute_ms, accounting.kernels_ms, accounting.gaps_ms, _copies_ms(analysis)))
+    compute_ms = None
+    gaps_ms = None
+    if analysis.run.seen.gpu_time:  # otherwise these are not shown, and must not set the unit
+        gaps_ms = accounting.gaps_ms
+        compute_ms = analysis.run.median_ms("compute_ms")
+    return AccountingFigures(*in_one_unit(compute_ms, accounting.kernels_ms, gaps_ms, _copies_ms(analysis)))
 
 
 def _copies_ms(analysis: RunAnalysis) -> float | None:
@@ -241,7 +245,7 @@ def overlap_text(analysis: RunAnalysis) -> str | None:
     excess = trace.usual_ms.sum() / (trace.busy_ms + trace.copies_ms) - 1
     if excess < _LEAST_OVERLAP_SHARE:
         return None
-    return f"Some kernels overlap, so the rows sum to {excess:.0%} more than the GPU was busy."
+    return f"The rows sum to {excess:.0%} more than the GPU was busy, as kernels can overlap."
 
 
 def _profiler_accounting_text(analysis: RunAnalysis, sum_ms: float) -> str:
