@@ -45,16 +45,19 @@ def recorder_for(
     return Recorder(run_name, chosen.record, overwrite=chosen.force, holds_many_runs=holds_many_runs)
 
 
-def measure(job: Job, recorder: Recorder | None = None) -> WorkerSession:
+def measure(job: Job, recorder: Recorder | None = None, is_quiet: bool = False) -> WorkerSession:
     """Runs an engine to its end with `follow_headless`."""
     warning = None
     if job.settings.schedule.duration_s is not None:  # an endless run has no other way to end
         warning = "The run was interrupted before its end."
-    return follow_headless(lambda: WorkerSession(job, recorder), warning_if_stopped=warning)
+    return follow_headless(lambda: WorkerSession(job, recorder), warning_if_stopped=warning, is_quiet=is_quiet)
 
 
 def follow_headless(
-    start: Callable[[], AnyFeed], warning_if_stopped: str | None = None, may_end_with_nothing: bool = False
+    start: Callable[[], AnyFeed],
+    warning_if_stopped: str | None = None,
+    may_end_with_nothing: bool = False,
+    is_quiet: bool = False,
 ) -> AnyFeed:
     """Starts a feed, and shows its progress until it ends, its recording fails or a signal stops it.
 
@@ -64,7 +67,7 @@ def follow_headless(
         requests.listen()
         feed = start()
         try:
-            _show_progress(feed, requests)
+            _show_progress(feed, requests, is_quiet)
             if requests.count and not feed.has_samples and not may_end_with_nothing:
                 raise KeyboardInterrupt
             if requests.count:
@@ -127,11 +130,12 @@ def _recording_problem(feed: Feed) -> str | None:
     return feed.recorder.problem if feed.recorder else None
 
 
-def _show_progress(feed: Feed, requests: StopRequests) -> None:
+def _show_progress(feed: Feed, requests: StopRequests, is_quiet: bool) -> None:
     with contextlib.closing(console.ProgressLine()) as progress:
         while not (feed.has_ended or requests.count or _recording_problem(feed)):
             feed.poll(_POLL_S)
-            progress.show(feed.progress_text)
+            if not is_quiet:
+                progress.show(feed.progress_text)
 
 
 def _note_early_stop(feed: Feed, warning: str | None) -> None:

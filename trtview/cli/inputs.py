@@ -51,6 +51,17 @@ def open_inputs(paths: list[str], chosen: argparse.Namespace, *outputs: str | No
     return opened
 
 
+def prepare_for_stream(chosen: argparse.Namespace, *outputs: str | None) -> None:
+    """Does for a run that arrives on standard input what `open_inputs` does beside opening."""
+    check_stretch_is_used([], chosen)
+    clear_outputs([*outputs, *export_paths(chosen).values(), chosen.record], [], chosen.force)
+    unheeded = [flag for flag in chosen.live_flags if flag != "--record"]
+    if chosen.peak_tflops or chosen.peak_gbps:
+        unheeded.append("the GPU's peaks")
+    if unheeded:
+        raise UsageError(f"Give {', '.join(unheeded)} to the `trtview record` that runs the engine.")
+
+
 def open_with_progress(paths: list[str], chosen: argparse.Namespace) -> Opened:
     with contextlib.closing(console.ProgressLine()) as line:
         return open_paths(paths, stretch(chosen), line.show)

@@ -110,6 +110,13 @@ def _identity(path: str) -> Hashable | None:
     return None
 
 
+def is_standard_output(path: str) -> bool:
+    try:
+        return path == STANDARD_STREAM or os.path.samestat(os.stat(path), os.fstat(1))
+    except (OSError, ValueError):
+        return False
+
+
 def _check_writable(path: str, overwrite: bool) -> None:
     if os.path.isdir(path) or not path:
         raise UsageError(f"{path or '.'} is a folder. Name a file.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from trtview.cli import console, exports, inputs, options
 from trtview.cli.outputs import chosen_format, write_document
+from trtview.cli.piped_input import LiveStream, await_live_stream
 from trtview.model.errors import UsageError
 from trtview.model.profile import Profile
 from trtview.opening.paths import Opened
@@ -22,15 +23,36 @@ if TYPE_CHECKING:
 def print_report(paths: list[str], chosen: argparse.Namespace) -> int:
     """Opens the paths, and writes their report and exports. A run that fails midway is reported and then raised."""
     tree_options = options.tree_options(chosen)
-    outputs = [chosen.output]
-    if _wants_export_folder(chosen):
-        # All three, as one that this run lacks would otherwise stay beside the new ones.
-        outputs = list(exports.paths_in(chosen.output).values())
-    opened = inputs.open_inputs(paths, chosen, *outputs)
+    if stream := await_live_stream(paths):
+        return print_stream_report(stream, chosen)
+    opened = inputs.open_inputs(paths, chosen, *_outputs(chosen))
     if opened.runs:
         _write_results(opened.profile, tree_options, chosen)
         return 0
-    feed = _measure(opened, chosen)
+    return _report_feed(_measure(opened, chosen), tree_options, chosen)
+
+
+def print_stream_report(stream: LiveStream, chosen: argparse.Namespace) -> int:
+    """Follows a stream to its end, and writes its report and exports."""
+    from trtview.cli import feeds
+
+    tree_options = options.tree_options(chosen)
+    inputs.prepare_for_stream(chosen, *_outputs(chosen))
+    recorder = feeds.recorder_for(stream.run_name, chosen)
+    feed = feeds.follow_headless(lambda: stream.feed(recorder), "The stream was interrupted before its end.")
+    status = _report_feed(feed, tree_options, chosen)
+    feeds.raise_any_failure(feed)
+    return status
+
+
+def _outputs(chosen: argparse.Namespace) -> list[str | None]:
+    if _wants_export_folder(chosen):
+        # All three, as one that this run lacks would otherwise stay beside the new ones.
+        return list(exports.paths_in(chosen.output).values())
+    return [chosen.output]
+
+
+def _report_feed(feed: Feed, tree_options: TreeOptions, chosen: argparse.Namespace) -> int:
     if feed.failure:
         with contextlib.suppress(UsageError):  # it is the failure, and no mistake, that left an option without its data
             _write_results(feed.profile, tree_options, chosen)

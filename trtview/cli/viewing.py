@@ -9,9 +9,10 @@ import argparse
 import os
 from functools import partial
 
-from trtview.cli import console, exports, inputs, options
+from trtview.cli import console, exports, inputs, keyboard, options
 from trtview.cli.interface import app_for, is_interactive
-from trtview.cli.reporting import print_report, write_plain_report
+from trtview.cli.piped_input import LiveStream, await_live_stream
+from trtview.cli.reporting import print_report, print_stream_report, write_plain_report
 from trtview.model.errors import UsageError
 from trtview.model.profile import Profile
 from trtview.opening.picking import pick_index
@@ -20,6 +21,8 @@ from trtview.report.studies.kinds import kind_of
 
 def view(paths: list[str], chosen: argparse.Namespace) -> int:
     """Opens the paths and shows them. Returns the exit status."""
+    if stream := await_live_stream(paths):
+        return _view_stream(stream, chosen)
     if not is_interactive(chosen):
         _mention_a_missing_terminal(chosen)
         return print_report(paths, chosen)
@@ -46,6 +49,15 @@ def view_study(profile: Profile, chosen: argparse.Namespace) -> int:
     picked = profile.studies[pick_index(names, None, "run", "Open one at a time")]
     state = StudyState(kind_of(picked).study(picked), profile)
     return app_for(chosen, lambda: StudyScreen(lambda: state)).show()
+
+
+def _view_stream(stream: LiveStream, chosen: argparse.Namespace) -> int:
+    keyboard.read_keys_from_terminal()
+    if not is_interactive(chosen):
+        return print_stream_report(stream, chosen)
+    from trtview.cli.live_viewing import view_stream
+
+    return view_stream(stream, chosen)
 
 
 def _mention_a_missing_terminal(chosen: argparse.Namespace) -> None:

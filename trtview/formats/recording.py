@@ -6,6 +6,7 @@ import os
 import shutil
 import struct
 from collections.abc import Iterator
+from itertools import chain
 from typing import BinaryIO, Literal
 
 from trtview.model.errors import InputError
@@ -17,6 +18,8 @@ ONE_RUN_FORMAT = 1
 FORMAT_VERSION = 2  # for several runs, which a reader of format 1 would take for one
 _HEADER = struct.Struct(f"<{len(MAGIC)}sI")  # the magic and the format's version
 _CHUNK_BYTES = 1 << 20
+MOST_BANNER_BYTES = 64 << 10
+_HEARTBEAT = "heartbeat"  # a block that says nothing of the run, and that only a stream has
 _DESCRIPTOR_PATHS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
@@ -25,24 +28,62 @@ def looks_like_recording(head: bytes) -> bool:
     return head.startswith(MAGIC) or is_cut_inside_magic
 
 
+def header(version: int = ONE_RUN_FORMAT) -> bytes:
+    return _HEADER.pack(MAGIC, version)
+
+
+def heartbeat(run_name: str) -> Frame:
+    """Returns the block with which a stream starts, and which it repeats while its run goes on."""
+    return Frame(_HEARTBEAT, {"name": run_name}, {})
+
+
+def without_banner(head: bytes) -> bytes:
+    """Returns a file's start without the text that a login shell printed before a recording, if it did."""
+    position = head.find(MAGIC, 0, MOST_BANNER_BYTES + len(MAGIC))
+    if position < 0 or b"\0" in head[:position]:  # an archive that holds a recording is not one
+        return head
+    return head[position:]
+
+
+def first_frame(head: bytes) -> Frame | None:
+    """Returns a recording's first block, or None where these bytes do not hold it."""
+    if not head.startswith(MAGIC):
+        return None
+    return next(Decoder().feed(head[_HEADER.size :]), None)
+
+
+def streamed_run_name(head: bytes) -> str | None:
+    """Returns the name of the run that a stream carries, or None where this is not the start of one."""
+    frame = first_frame(head)
+    if frame is None or frame.kind != _HEARTBEAT:
+        return None
+    return str(frame.data.get("name", ""))
+
+
 def read_frames(file: BinaryIO, problems: list[str]) -> Iterator[Frame]:
-    """Yields every block that is whole. What was lost is added to `problems`."""
-    header = file.read(_HEADER.size)
-    if len(header) < _HEADER.size:
+    """Yields every block that is whole. What was lost is added to `problems`, as soon as that is known."""
+    head = without_banner(file.read(_CHUNK_BYTES))
+    if len(head) < _HEADER.size:
         raise InputError("the recording is cut short inside its header")
-    _magic, version = _HEADER.unpack(header)
+    _magic, version = _HEADER.unpack_from(head)
     if not 0 < version <= FORMAT_VERSION:
         raise InputError(
             f"the recording has format version {version}, and this trtview reads up to {FORMAT_VERSION}. "
             "Upgrade trtview"
         )
     decoder = Decoder()
-    while chunk := file.read(_CHUNK_BYTES):
-        yield from decoder.feed(chunk)
-    if decoder.damaged_bytes:
-        problems.append(f"{decoder.damaged_bytes:,} bytes of the recording are damaged, and were skipped.")
+    for chunk in chain([head[_HEADER.size :]], iter(lambda: file.read(_CHUNK_BYTES), b"")):
+        for frame in decoder.feed(chunk):
+            _note_damage(decoder, problems)
+            yield frame
+    _note_damage(decoder, problems)
     if decoder.pending_bytes:
         problems.append("The recording is cut short. Everything before the cut is shown.")
+
+
+def _note_damage(decoder: Decoder, problems: list[str]) -> None:
+    if decoder.damaged_bytes:
+        problems[:] = [f"{decoder.damaged_bytes:,} bytes of the recording are damaged, and were skipped."]
 
 
 def is_stream(path: str) -> bool:
@@ -65,7 +106,7 @@ class RecordingWriter:
         self.path = path
         self._file = open(path, _write_mode(path, overwrite), buffering=0)  # noqa: SIM115
         version = FORMAT_VERSION if holds_many_runs else ONE_RUN_FORMAT
-        self._write(_HEADER.pack(MAGIC, version))
+        self._write(header(version))
 
     @property
     def size_bytes(self) -> int:

@@ -25,6 +25,7 @@ STANDARD_INPUT = "-"
 ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
 _ARCHIVE_MAGICS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")  # a zip file, or a pickle
 _NSIGHT_REPORT_MAGIC = b"NVIDIA Tegra Profiler Report"  # .nsys-rep and .qdrep
+_LONGEST_QUOTED_LINE = 200
 _CAPTURE_MAGICS = (_NSIGHT_REPORT_MAGIC, b"SQLite format 3\0")
 
 
@@ -119,7 +120,7 @@ def _read_packed(path: str, file: BinaryIO) -> Content:
 
 def _read_plain(path: str, file: BinaryIO) -> Content:
     head = _head(file)
-    if recording.looks_like_recording(head):
+    if _holds_a_recording(file):
         from trtview.collect.aggregate.profile_builder import read_recording  # slow to load
 
         return Content(recorded=read_recording(file, shown_name(path)))
@@ -133,6 +134,12 @@ def _read_plain(path: str, file: BinaryIO) -> Content:
     if decoding.is_binary(head):
         raise UnrelatedFileError("it is binary data, and not a plan, an ONNX model, an archive or a recording")
     return Content(fragments=_read_fragments(path, file))
+
+
+def _holds_a_recording(file: BinaryIO) -> bool:
+    head = file.read(recording.MOST_BANNER_BYTES + len(recording.MAGIC))
+    file.seek(0)
+    return recording.looks_like_recording(recording.without_banner(head))
 
 
 def _runnable_kind(path: str, head: bytes) -> Runnable | None:
@@ -150,9 +157,24 @@ def _runnable_kind(path: str, head: bytes) -> Runnable | None:
 
 def _read_fragments(path: str, file: BinaryIO) -> list[Fragment]:
     decoding.check_size(_size_bytes(file))
-    fragments = read_text(decoding.decode(file.read()))
+    text = decoding.decode(file.read())
+    try:
+        fragments = read_text(text)
+    except InputError as error:
+        if path == STANDARD_INPUT and (isinstance(error, UnrelatedFileError) or not text.strip()):
+            raise type(error)(f"{error}. {_what_was_piped(text)}") from error
+        raise
     for position, fragment in enumerate(fragments):
         fragment.path = shown_name(path)
         fragment.position = position
         fragment.fragments_in_file = len(fragments)
     return fragments
+
+
+def _what_was_piped(text: str) -> str:
+    """Points at the command before the pipe, which most likely failed."""
+    lines = text.strip().splitlines()
+    if not lines:
+        return "If a command was piped in, it wrote nothing: see its own error above"
+    last_line = lines[-1].strip().removesuffix(".")
+    return f"Its last line is: {last_line[:_LONGEST_QUOTED_LINE]}"

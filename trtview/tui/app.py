@@ -170,6 +170,13 @@ class TrtviewApp(App[str]):
         if may_quit:
             self.exit()
 
+    def action_suspend_process(self) -> None:
+        screen = self.screen_stack[0]
+        if isinstance(screen, TabbedScreen) and screen.is_in_a_pipeline:
+            os.killpg(0, signal.SIGTSTP)  # a shell takes the terminal back only once the whole pipeline has stopped
+        else:
+            super().action_suspend_process()
+
     async def action_help(self) -> None:
         if isinstance(self.screen, HelpScreen):
             await self.pop_screen()

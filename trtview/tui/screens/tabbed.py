@@ -46,6 +46,7 @@ class ViewTab(NamedTuple):
 class TabbedScreen(Screen[None], inherit_bindings=False):
     """Switches between views, and filters the first of them. A subclass gives the tabs and what stands around them."""
 
+    is_in_a_pipeline = False
     BINDINGS: ClassVar[list[BindingType]] = [
         *bindings_of("tabs"),
         *(
