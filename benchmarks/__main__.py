@@ -16,6 +16,7 @@ ON_ANY_MACHINE = {
     "nsight": "files.nsight",
     "web-page": "web_page.measure",
     "simulation": "simulation.measure",
+    "trend": "trend.measure",
     "first-paint": "interface.first_paint",
     "keys": "interface.key_presses",
     "live": "interface.live_viewer",

@@ -8,6 +8,7 @@ import os
 import tempfile
 
 from trtview.cli import console
+from trtview.cli.commits import chosen_commit
 from trtview.cli.engine_settings import runtime_cache_folder, settings_for
 from trtview.cli.trtexec_flags import FLAGS, Handling
 from trtview.collect.worker_session import Job
@@ -38,6 +39,7 @@ def make_picked_job(opened: Opened, chosen: argparse.Namespace, pick: str | None
         settings=settings_for(path, chosen, is_endless).with_engine(is_onnx=is_onnx),
         python=chosen_python(chosen),
         hang_timeout_s=chosen.hang_timeout,
+        commit=chosen_commit(chosen),
     )
     if path in opened.archives:
         _unpack_engine(job, pick)

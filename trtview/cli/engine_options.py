@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 
+from trtview.cli.commits import add_commit_option
 from trtview.cli.option_values import count, list_of, named_values, not_negative, number, positive, shape_sets, shapes
 from trtview.cli.parser import Parser
 from trtview.protocol.setting_names import CURES, LAYER_TYPE_FLAGS, PASSES
@@ -48,6 +49,7 @@ def add_engine_options(parser: Parser, with_experiments: bool = True) -> None:
         _add_loading_options(parser)
         _add_value_options(parser)
         _add_measuring_options(parser)
+        add_commit_option(parser)
         _add_build_options(parser)
         if with_experiments:
             _add_experiment_options(parser)

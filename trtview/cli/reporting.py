@@ -7,7 +7,7 @@ import contextlib
 import os
 from typing import TYPE_CHECKING
 
-from trtview.cli import console, exports, inputs, options
+from trtview.cli import console, exports, gating, inputs, options
 from trtview.cli.outputs import chosen_format, write_document
 from trtview.cli.piped_input import LiveStream, await_live_stream
 from trtview.model.errors import UsageError
@@ -27,8 +27,7 @@ def print_report(paths: list[str], chosen: argparse.Namespace) -> int:
         return print_stream_report(stream, chosen)
     opened = inputs.open_inputs(paths, chosen, *_outputs(chosen))
     if opened.runs:
-        _write_results(opened.profile, tree_options, chosen)
-        return 0
+        return _write_results(opened.profile, tree_options, chosen)
     return _report_feed(_measure(opened, chosen), tree_options, chosen)
 
 
@@ -57,8 +56,7 @@ def _report_feed(feed: Feed, tree_options: TreeOptions, chosen: argparse.Namespa
         with contextlib.suppress(UsageError):  # it is the failure, and no mistake, that left an option without its data
             _write_results(feed.profile, tree_options, chosen)
         raise feed.failure
-    _write_results(feed.profile, tree_options, chosen)
-    return 0
+    return _write_results(feed.profile, tree_options, chosen)
 
 
 def write_plain_report(profile: Profile, chosen: argparse.Namespace) -> None:
@@ -79,16 +77,19 @@ def _measure(opened: Opened, chosen: argparse.Namespace) -> Feed:
     return feeds.measure(job, feeds.recorder_for(job.name, chosen))
 
 
-def _write_results(profile: Profile, tree_options: TreeOptions, chosen: argparse.Namespace) -> None:
+def _write_results(profile: Profile, tree_options: TreeOptions, chosen: argparse.Namespace) -> int:
+    """Returns the exit status, which is the gate's where there is one."""
+    gate = gating.judge_budget(profile, chosen)
     report_format = chosen_format(chosen)
     if _wants_export_folder(chosen):
         exports.write_folder(profile.runs, chosen.output, chosen.force)
     else:
         if not profile.plain_runs and tree_options != TreeOptions() and report_format.name != "html":
             console.warn("the options for the layer tree have no effect on a search's or a tuning's table.")
-        write_document(RunReport(profile, tree_options), chosen)
+        write_document(RunReport(profile, tree_options, gate), chosen)
     if not report_format.holds_warnings:
         for run in profile.runs:
             for warning in run.warnings:
                 console.warn(warning)
     exports.write_exports(profile.runs, chosen)
+    return gating.announce(gate)

@@ -40,6 +40,7 @@ class Job:
     hang_timeout_s: float = DEFAULT_HANG_TIMEOUT_S
     labels: dict[str, Any] = field(default_factory=dict)
     role: Callable[[Settings], Role] = Measure  # makes the request that the worker starts with
+    commit: str | None = None
 
 
 class WorkerSession(ThreadedFeed):
@@ -54,7 +55,7 @@ class WorkerSession(ThreadedFeed):
         started = time.strftime("%Y-%m-%dT%H:%M:%S%z")
         self.start_request = self._worker.start_request
         origin = origin_text(seconds_ago=time.perf_counter() - self._worker.started_at)
-        self._publish(messages.RunStarted(job.name, __version__, started, job.labels, origin))
+        self._publish(messages.RunStarted(job.name, __version__, started, job.labels, origin, job.commit))
         if job.graph:
             self._publish(messages.ModelGraph.of(job.graph))
         for warning in job.warnings:

@@ -37,6 +37,7 @@ class Run:
     measured_by_trtview: bool = False
     labels: dict[str, Any] = field(default_factory=dict)  # what tells it from the other runs of its profile
     origin: datetime | None = None  # the time of day from which its samples count
+    commit: str | None = None  # of git, at which it was measured
     paths: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     log: list[tuple[str, str, int]] = field(default_factory=list)  # TensorRT's: severity, text and repeats

@@ -15,7 +15,7 @@ from trtview.formats.choose_reader import OtherToolError, UnrelatedFileError, re
 from trtview.formats.fragment import Fragment
 from trtview.formats.onnx_graph import looks_like_onnx
 from trtview.formats.text import decoding
-from trtview.model.errors import UsageError, naming_file
+from trtview.model.errors import InputError, UsageError, naming_file
 from trtview.model.notice import Notice
 from trtview.model.plan import HEAD_BYTES, read_plan_header
 from trtview.model.profile import Profile

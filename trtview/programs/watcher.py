@@ -38,6 +38,7 @@ class Watching:
     no_kernels_flag: str | None = None  # the option that turned tracing off
     has_telemetry: bool = True
     keeps_arguments: bool = False
+    commit: str | None = None
 
 
 @dataclass(eq=False)
@@ -87,7 +88,15 @@ class Watcher:
     def watch(self, command: list[str], pid: int, is_over: Callable[[], bool], chore: Callable[[], None]) -> None:
         """Reads until it is over, and does the chore a few times a second. The channel is closed afterwards."""
         watching = self._watching
-        subject = Subject(command, pid, watching.descriptions, watching.no_kernels_flag, watching.tracing, self._origin)
+        subject = Subject(
+            command,
+            pid,
+            watching.descriptions,
+            watching.no_kernels_flag,
+            watching.tracing,
+            self._origin,
+            watching.commit,
+        )
         self._publisher = Publisher(subject, self._publish)
         try:
             for this_round in _rounds(is_over):

@@ -78,6 +78,7 @@ class RunStarted(Message):
     started: str = ""
     labels: Dict[str, Any] = field(default_factory=dict)
     origin: Optional[str] = None  # the time of day from which its samples count, in ISO 8601
+    commit: Optional[str] = None  # of git, at which it was measured
 
 
 @dataclass(frozen=True)

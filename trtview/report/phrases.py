@@ -103,6 +103,7 @@ def environment_facts(run: Run) -> dict[str, str]:
         "TensorRT": environment.tensorrt,
         "Shapes": shapes_text(environment.shapes),
         "Method": method_text(run),
+        "Commit": run.commit,
         "Layers": f"{len(run.layers):,}",
         **environment.details,
         "Memory": ", ".join(f"{name} {bytes_text(size)}" for name, size in memory_bytes.items()),

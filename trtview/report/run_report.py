@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import tree_bases
@@ -15,7 +16,7 @@ from trtview.model.profile import Profile
 from trtview.model.run import Run
 from trtview.model.studies import CapacitySearch, Study
 from trtview.report import frames
-from trtview.report.document import SCHEMA, Block, Document, Json, OnlyOnTheWeb, Part, Records, Row, Section, Topic
+from trtview.report.document import SCHEMA, Aside, Block, Document, Json, OnlyOnTheWeb, Part, Records, Row, Section, Topic
 from trtview.report.layer_records import chosen_records, csv_keys
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.phrases import NO_LAYERS
@@ -24,6 +25,9 @@ from trtview.report.studies.kinds import KEYS, kind_of
 from trtview.report.summary.run import run_summary
 from trtview.report.summary.several_runs import program_summary, runs_summary
 from trtview.report.summary.study import study_summary
+
+if TYPE_CHECKING:
+    from trtview.analysis.compare.gate import GateResult
 
 
 def _sections() -> list[Section]:
@@ -44,7 +48,8 @@ def _json_of(analysis: RunAnalysis) -> Json:
 class RunReport(Document):
     """A profile's program and its studies, and then each run that is part of no study."""
 
-    def __init__(self, profile: Profile, options: TreeOptions) -> None:
+    def __init__(self, profile: Profile, options: TreeOptions, gate: GateResult | None = None) -> None:
+        self._gate = gate
         self.runs = profile.runs
         self.studies = profile.studies
         self.searches = profile.studies_of(CapacitySearch)
@@ -70,6 +75,9 @@ class RunReport(Document):
             pages.append([*blocks, OnlyOnTheWeb(partial(self._shown_run, study))])
         for analysis in self._analyses():
             pages.append(self._page(analysis))
+        if self._gate:
+            title, *rest = pages[0]
+            pages[0] = [title, Aside(self._gate.message), *rest]
         return pages
 
     def summary(self, topics: Collection[Topic]) -> list[Part]:
@@ -107,6 +115,7 @@ class RunReport(Document):
                 data[study.KEY] = kind_of(study).data(study)
             data["frames"] = frames.data(self._frames[0]) if self._frames else None
             data["other_frames"] = list(map(frames.data, self._frames[1:]))
+            data["gate"] = self._gate._asdict() if self._gate else None
             self._data = data
         return self._data
 

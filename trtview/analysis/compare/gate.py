@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.launch_bound import LaunchBound
@@ -36,14 +36,18 @@ class GateResult(NamedTuple):
     exit_status: int
     message: str
     counts_launches: bool = False  # it went by the GPU's work and the launches, and not by the plain timing
+    budget: dict[str, Any] | None = None  # what an absolute budget was held against
 
 
 def check_gate(comparison: Comparison, limit: float, may_outputs_differ: bool = False) -> GateResult:
+    return with_outputs_judged(comparison, _judge_speed(comparison, limit), may_outputs_differ)
+
+
+def with_outputs_judged(comparison: Comparison, by_speed: GateResult, may_outputs_differ: bool) -> GateResult:
     """Judges the outputs first, as an engine that is wrong has no speed worth knowing."""
     verdict = comparison.outputs.verdict if comparison.outputs else Verdict.RIGHT
     if verdict is Verdict.WRONG:
         return GateResult(TRIPPED, f"The gate tripped: B's outputs are not A's. {_IF_MEANT}")
-    by_speed = _judge_speed(comparison, limit)
     if by_speed.exit_status != PASSED or may_outputs_differ:
         return by_speed
     if doubt := _doubt_on_outputs(comparison):
@@ -55,8 +59,17 @@ def all_of(results: Sequence[GateResult]) -> GateResult:
     """Trips where any gate does, and passes only where all do."""
     statuses = {result.exit_status for result in results}
     status = next((status for status in (TRIPPED, UNJUDGED) if status in statuses), PASSED)
-    message = " ".join(result.message for result in results)
-    return GateResult(status, message, any(result.counts_launches for result in results))
+    message = " ".join(dict.fromkeys(result.message for result in results))
+    budget = next((result.budget for result in results if result.budget), None)
+    return GateResult(status, message, any(result.counts_launches for result in results), budget)
+
+
+def flaws_of_runs(runs: Sequence[Run], name: str, *, is_on_layers: bool) -> list[str]:
+    """Returns every reason not to trust the figure of a side that is judged by itself."""
+    unused = NoticeKind.LOST_LATENCY if is_on_layers else NoticeKind.LOST_LAYER_TIMES
+    notices = _notice_of_each_kind(runs)
+    kinds = [kind for kind in _FLAWS if kind in notices and kind is not unused]
+    return [f"{_FLAWS[kind].format(side=name)}: {notices[kind]}" for kind in kinds]
 
 
 def _doubt_on_outputs(comparison: Comparison) -> str | None:

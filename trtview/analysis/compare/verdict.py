@@ -195,7 +195,9 @@ def judge(a: Sequence[Run], b: Sequence[Run], metric: Metric, min_effect: float)
             noise=noise,
             units=len(a_values),
         )
-    return _with_noise_within_runs(judgement, _estimate(a_ms, a, metric), _estimate(b_ms, b, metric))
+    return _with_noise_within_runs(
+        judgement, estimate_within_runs(a_ms, a, metric), estimate_within_runs(b_ms, b, metric)
+    )
 
 
 def _mean(values: list[float]) -> float | None:
@@ -219,7 +221,7 @@ def _with_noise_within_runs(judgement: Judgement, a: Estimate, b: Estimate) -> J
     )
 
 
-def _estimate(ms: float, side: Sequence[Run], metric: Metric) -> Estimate:
+def estimate_within_runs(ms: float, side: Sequence[Run], metric: Metric) -> Estimate:
     """Returns a side's figure with the noise that its own inferences show."""
     values = np.concatenate([_warm_values(run, metric.column) for run in side])
     if not len(values) and metric.statistic == "mean":

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import argparse
 
+from trtview.analysis.compare.budget import check_budget
 from trtview.analysis.compare.comparison import Comparison
-from trtview.analysis.compare.gate import all_of, check_gate
+from trtview.analysis.compare.gate import all_of, check_gate, with_outputs_judged
 from trtview.analysis.compare.memory import check_memory
 from trtview.analysis.compare.programs import ProgramComparison
 from trtview.analysis.compare.spread import Spread
+from trtview.analysis.compare.trend import FEWEST_RECORDINGS, Trend, are_of_several_commits
 from trtview.analysis.compare.verdict import parse_metric
-from trtview.cli import console, options
+from trtview.cli import gating, options
 from trtview.cli.diff_sides import TwoPrograms, open_or_measure
 from trtview.cli.engine_options import add_engine_options
 from trtview.cli.interface import app_for, is_interactive
@@ -23,10 +25,12 @@ from trtview.report.diff_report import DiffReport
 from trtview.report.program_diff_report import ProgramDiffReport
 from trtview.report.render.csv_tables import DIFF_TABLES
 from trtview.report.spread_report import SpreadReport
+from trtview.report.trend_report import TrendReport
 
 _DESCRIPTION = """\
 Compares B against A. A side is a file, a folder, a recording, an engine or an ONNX model, or several files joined
-with commas. With more than two sides it shows their spread. Give --run or --python once, or once for each side.
+with commas. With more than two sides it shows their spread, or the trend of recordings of several commits.
+Give --run or --python once, or once for each side.
 
 Exit status: 1 where the --fail-above gate trips, and 2 where it cannot be judged."""
 _USUAL_FLAGS = """
@@ -59,7 +63,14 @@ def _add_comparing_options(parser: Parser) -> None:
         help="what the verdict is on: p99, wall, wall_p99, layers and so on (median compute)",
     )
     add("--min-effect", type=percent, default=0.02, metavar="2%", help="smaller changes count as the same")
-    add("--fail-above", type=percent, metavar="5%", help="exit 1 where B is slower by more than this, or wrong")
+    add("--trend", action=argparse.BooleanOptionalAction, help="show where the time changed (if commits differ)")
+    parser.set_defaults(budget_ms=None)
+    add(
+        "--fail-above",
+        action=gating.LimitOrBudget,
+        metavar="5%|2.5ms",
+        help="exit 1 where B is slower by more than this, or over this budget, or wrong",
+    )
     add("--fail-memory-above", type=percent, metavar="10%", help="exit 1 where B takes this much more GPU memory")
     add("--different-outputs", action="store_true", help="do not compare two engines' outputs, as after retraining")
     with parser.live_options():
@@ -98,6 +109,10 @@ def run(arguments: list[str]) -> int:
     if isinstance(opened, TwoPrograms):
         return _show_programs(ProgramComparison(*opened, chosen.metric, min_effect), chosen)
     sides, outputs = opened
+    if chosen.trend or (chosen.trend is None and are_of_several_commits(sides)):
+        return _show_trend(Trend(sides, chosen.metric, min_effect), chosen)
+    if len(sides) > 2 and gating.has_budget(chosen):
+        raise UsageError("A budget takes two sides, or a trend, whose last recording it judges. Add --trend.")
     if len(sides) > 2 or chosen.rebuilds:
         return _show_spread(Spread(sides, chosen.metric, min_effect), chosen)
     comparison = Comparison(sides[0], sides[1], chosen.metric, min_effect, outputs)
@@ -112,7 +127,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if not chosen.rebuilds and len(chosen.sides) < 2:
         parser.error("name two things to compare")
     if chosen.fail_above is not None and len(chosen.sides) != 2:
-        parser.error("--fail-above takes exactly two sides")
+        parser.error("--fail-above takes exactly two sides for a limit in percent")
+    if chosen.trend and len(chosen.sides) < FEWEST_RECORDINGS:
+        parser.error(f"--trend takes at least {FEWEST_RECORDINGS} recordings, the oldest first")
+    if chosen.rebuilds and gating.has_budget(chosen):
+        parser.error("--fail-above does not apply to --rebuilds")
     if chosen.fail_memory_above is not None and len(chosen.sides) != 2:
         parser.error("--fail-memory-above takes exactly two sides")
     if chosen.table in DIFF_TABLES and len(chosen.sides) != 2:
@@ -128,13 +147,15 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
     gates = []
     if chosen.fail_above is not None:
         gates.append(check_gate(comparison, chosen.fail_above, chosen.different_outputs))
+    if gating.has_budget(chosen):
+        budget = check_budget(comparison.sides[1], chosen.budget_ms, chosen.metric, owner="B")
+        gates.append(with_outputs_judged(comparison, budget, chosen.different_outputs)._replace(budget=budget.budget))
     if chosen.fail_memory_above is not None:
         gates.append(check_memory(comparison.a, comparison.b, chosen.fail_memory_above))
     if gates:
         gate = all_of(gates)
         write_document(DiffReport(comparison, chosen.top, gate), chosen)
-        console.say(gate.message)
-        return gate.exit_status
+        return gating.announce(gate)
     if is_interactive(chosen):
         from trtview.tui.screens.diff import DiffScreen
 
@@ -146,14 +167,26 @@ def _show_comparison(comparison: Comparison, chosen: argparse.Namespace) -> int:
 def _show_programs(programs: ProgramComparison, chosen: argparse.Namespace) -> int:
     if chosen.fail_memory_above is not None:
         raise UsageError("--fail-memory-above takes two engines, as a program's memory is not seen.")
+    if gating.has_budget(chosen):
+        raise UsageError("A budget is for one engine. Pick it with --run.")
     gate = None
     if chosen.fail_above is not None:
         gate = programs.gate(chosen.fail_above, chosen.different_outputs)
     write_document(ProgramDiffReport(programs, chosen.top, gate), chosen)
-    if gate is None:
-        return 0
-    console.say(gate.message)
-    return gate.exit_status
+    return gating.announce(gate)
+
+
+def _show_trend(trend: Trend, chosen: argparse.Namespace) -> int:
+    gate = None
+    if gating.has_budget(chosen):
+        last = trend.points[-1]
+        gate = check_budget(last.side, chosen.budget_ms, chosen.metric, owner=last.label)
+    elif is_interactive(chosen):
+        from trtview.tui.screens.trend import TrendScreen
+
+        return app_for(chosen, lambda: TrendScreen(trend)).show()
+    write_document(TrendReport(trend, chosen.top, gate), chosen)
+    return gating.announce(gate)
 
 
 def _show_spread(spread: Spread, chosen: argparse.Namespace) -> int:

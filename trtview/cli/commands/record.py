@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from trtview.cli import console, exports, feeds, inputs, options
+from trtview.cli import console, exports, feeds, gating, inputs, options
 from trtview.cli.engine_jobs import make_job
 from trtview.cli.engine_options import add_engine_options
 from trtview.cli.outputs import STANDARD_STREAM, is_standard_output
@@ -33,6 +33,7 @@ def build_parser() -> Parser:
         "-o", "--output", metavar="FILE", help="the recording, or - for a pipe (named after the engine)"
     )
     options.add_common_options(parser)
+    gating.add_budget_options(parser)
     add_engine_options(parser)
     return parser
 
@@ -45,13 +46,10 @@ def run(arguments: list[str]) -> int:
     if opened.runs:
         raise UsageError(f"{opened.runs[0].paths[0]} holds results. `trtview record` takes an engine or an ONNX model.")
     job = make_job(opened, chosen)
-    if chosen.output == STANDARD_STREAM:
-        session = _record_to_standard_output(job)
-    else:
-        session = _record_to_file(job, chosen)
+    session = _record(job, chosen)
     if session.has_samples:
         exports.write_exports([session.run], chosen)
-    return 0
+    return gating.announce(gating.judge_budget(session.profile, chosen))
 
 
 def _check_standard_output(chosen: argparse.Namespace) -> None:
@@ -60,6 +58,12 @@ def _check_standard_output(chosen: argparse.Namespace) -> None:
     for path in options.export_paths(chosen).values():
         if is_standard_output(path):
             raise UsageError(f"An export cannot go to {path}, as -o - sends the recording there.")
+
+
+def _record(job: Job, chosen: argparse.Namespace) -> WorkerSession:
+    if chosen.output == STANDARD_STREAM:
+        return _record_to_standard_output(job)
+    return _record_to_file(job, chosen)
 
 
 def _record_to_standard_output(job: Job) -> WorkerSession:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from trtview.cli import options
+from trtview.cli import gating, options
 from trtview.cli.engine_options import add_engine_options
 from trtview.cli.inputs import named_paths
 from trtview.cli.parser import Parser
@@ -23,6 +23,7 @@ def build_parser() -> Parser:
     options.add_capture_options(parser)
     options.add_peak_options(parser)
     options.add_report_options(parser)
+    gating.add_budget_options(parser)
     add_engine_options(parser)
     return parser
 

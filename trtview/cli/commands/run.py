@@ -7,6 +7,7 @@ import os
 from typing import NamedTuple
 
 from trtview.cli import feeds, options, program_options, watched_program
+from trtview.cli.commits import add_commit_option, chosen_commit
 from trtview.cli.interface import is_interactive
 from trtview.cli.option_values import positive
 from trtview.cli.parser import Parser
@@ -41,6 +42,7 @@ def build_parser() -> Parser:
     add("--record", metavar="FILE", help="write a recording as the program runs")
     add("--duration", type=positive, metavar="S", help="stop the program and its children after S seconds")
     add("--ranges-only", action="store_true", help="see only NVTX's ranges, and leave the CUDA driver alone")
+    add_commit_option(parser)
     options.add_viewer_options(parser)
     options.add_common_options(parser)
     options.add_report_options(parser)
@@ -52,6 +54,7 @@ def run(arguments: list[str]) -> int:
     is_headless = chosen.headless or not is_interactive(chosen)
     outputs = [chosen.output, chosen.record]
     watching = program_options.watching(chosen, outputs, _files_named_in(command), unless_asked=Tracing.AS_NEEDED)
+    watching.commit = chosen_commit(chosen)
     redirected = [stream for stream in _STANDARD_STREAMS if not os.isatty(stream)]
     program = Program(command, _hooks(chosen), is_headless, redirected)
     recorder = feeds.recorder_for(program.name, chosen, autosaves=not is_headless, holds_many_runs=True)

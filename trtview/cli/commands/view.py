@@ -6,10 +6,11 @@ import argparse
 import os
 from functools import partial
 
-from trtview.cli import earlier_results, options
+from trtview.cli import earlier_results, gating, options
 from trtview.cli.inputs import named_paths
 from trtview.cli.interface import app_for, is_interactive
 from trtview.cli.parser import Parser
+from trtview.cli.reporting import print_report
 from trtview.cli.viewing import view
 from trtview.model.errors import InputError
 from trtview.opening.nearby_files import offers_here
@@ -43,11 +44,14 @@ def build_parser() -> Parser:
     options.add_input_options(parser)
     options.add_capture_options(parser)
     options.add_view_options(parser)
+    gating.add_budget_options(parser)
     return parser
 
 
 def run(arguments: list[str]) -> int:
     chosen = build_parser().parse(arguments)
+    if gating.has_budget(chosen):
+        return print_report(named_paths(chosen), chosen)
     if is_interactive(chosen) and not chosen.paths and not chosen.loadEngine:
         return _offer_files(chosen)
     return view(named_paths(chosen), chosen)

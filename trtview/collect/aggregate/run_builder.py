@@ -133,6 +133,7 @@ class RunBuilder:
         self._run.name = message.name
         self._run.labels = message.labels
         self._run.origin = read_origin(message.origin)
+        self._run.commit = message.commit
 
     @_take.register
     def _take_environment(self, message: messages.EngineLoaded) -> None:

@@ -34,6 +34,7 @@ class Subject:
     no_kernels_flag: str | None = None
     tracing: Tracing = Tracing.AS_NEEDED
     origin: str | None = None  # the time of day from which its samples count
+    commit: str | None = None
 
 
 class Publisher:
@@ -164,7 +165,8 @@ class Publisher:
         labels = {"engine": engine_number, "pid": process.pid}
         if engine_number:
             self._stages[number] = Stage(name, ENGINE, engine_number)
-        self._send(number, messages.RunStarted(name, __version__, started, labels, self._subject.origin))
+        subject = self._subject
+        self._send(number, messages.RunStarted(name, __version__, started, labels, subject.origin, subject.commit))
 
     def _describe(self, run: EngineRun, process: Process) -> list[Message]:
         """Returns the descriptions of a run whose layers have changed, and renames it after the best."""

@@ -134,6 +134,14 @@ def idle_figure(curve: IdleCurve) -> list[Block]:
     return [figure]
 
 
+def line_figure(
+    x_title: str, y_title: str, marks: Sequence[Json], levels: Sequence[object], legend: Sequence[object]
+) -> Figure:
+    """Draws marks with a line through them."""
+    line = {"points": [(mark["x"], mark["y"]) for mark in marks], "hue": "grey"}
+    return _plot(_Axis(x_title), _Axis(y_title), marks, [line], levels=levels, legend=legend)
+
+
 def distributions_figure(sides: Mapping[str, Sequence[Run]], judged_metric: str) -> list[Block]:
     """Draws a histogram of each side's warm times."""
     metric = next((name for name in METRICS if judged_metric.startswith(name.removesuffix("_ms"))), "compute_ms")

@@ -25,6 +25,7 @@ def data(analysis: RunAnalysis) -> Json:
     return {
         "name": run.name,
         "labels": run.labels,
+        "commit": run.commit,
         "paths": run.paths,
         "environment": {
             "gpu": environment.gpu,

@@ -1,0 +1,48 @@
+"""Several recordings in the order of their commits."""
+
+from __future__ import annotations
+
+from trtview.analysis.compare.trend import Trend
+from trtview.report.document import Block, Paragraph, Row, warnings_of
+from trtview.report.layout import lay_out
+from trtview.report.lines import Line
+from trtview.report.trend_phrases import trend_sentence, trend_warnings
+from trtview.report.trend_report import TrendReport, change_blocks, remarks_on
+from trtview.report.trend_table import recordings_table
+from trtview.tui.screens.compared import ComparedScreen
+from trtview.tui.screens.spread import VaryingList
+from trtview.tui.screens.study import PartsView
+from trtview.tui.screens.tabbed import ViewTab
+from trtview.tui.views.changed_layers import ChangedLayersView
+from trtview.tui.views.view import View
+from trtview.tui.widgets.text_page import TextPage
+
+
+def _page(blocks: list[Block]) -> View:
+    return PartsView(TextPage(lambda width: lay_out(blocks, width, width + 1)))  # a page has a margin of its own
+
+
+def _changes(trend: Trend) -> list[Block]:
+    blocks: list[Block] = []
+    for change in trend.changes:
+        blocks += change_blocks(trend, change, most_layers=None)
+    return blocks or [Paragraph("No change was found.", "dim")]
+
+
+class TrendScreen(ComparedScreen):
+    """Where a series changed, with each recording's time and each layer's."""
+
+    def __init__(self, trend: Trend) -> None:
+        self._warnings = trend_warnings(trend)
+        recordings = [*remarks_on(trend), Row([]), recordings_table(trend), Row([]), *warnings_of(self._warnings)]
+        tabs = [
+            ViewTab("trend", ["Trend"], lambda: _page(recordings)),
+            ViewTab("changes", ["Where it changed"], lambda: _page(_changes(trend))),
+            ViewTab("layers", ["Layers"], lambda: ChangedLayersView(VaryingList(trend.spread)), ["diff"]),
+        ]
+        super().__init__(tabs, "trend", [[Paragraph(trend_sentence(trend), "bold")]], [], TrendReport(trend))
+
+    def status(self, width: int) -> Line:
+        if self._warnings and self.tab_name == "trend":
+            return [(" Warning: ", "warn"), (self._warnings[0], "")]
+        return super().status(width)
