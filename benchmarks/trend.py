@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.results import Result
+from trtview.analysis.compare.intervals import LAUNCH_BOUND_NOISE, USUAL_NOISE
 from trtview.analysis.compare.shifts import Shift, find_shifts
-from trtview.analysis.compare.trend import LAUNCH_BOUND_NOISE, USUAL_NOISE
 from trtview.model.intervals import MIN_EFFECT
 from trtview.model.stats import Array
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import flaw_in_sum, shared_basis
 from trtview.analysis.compare.gate import PASSED, TRIPPED, UNJUDGED, GateResult, flaws_of_runs
+from trtview.analysis.compare.intervals import LAUNCH_BOUND_NOISE
 from trtview.analysis.compare.verdict import (
     LAYER_SUM,
     Metric,
@@ -26,6 +27,7 @@ from trtview.wording.quantities import counted, duration_text
 # With fewer runs than these, the slowest of them is under the true percentile more than 5% of the time.
 _FEWEST_RUNS = {"p90": 29, "p95": 59, "p99": 299}
 _MOST_DIGITS = 6
+_LAUNCH_BOUND_MARGIN = 2 * LAUNCH_BOUND_NOISE
 
 
 class _Figure(NamedTuple):
@@ -75,8 +77,15 @@ def _figure_of(side: Sequence[Run], metric: Metric | None) -> _Figure:
         return _Figure(metric, None, None)
     if not estimate.units:
         return _Figure(metric, estimate.ms, None)
-    interval_ms = Interval(max(estimate.ms - estimate.below_ms, 0.0), estimate.ms + estimate.above_ms)
-    return _Figure(metric, estimate.ms, interval_ms)
+    least_margin_ms = _LAUNCH_BOUND_MARGIN * estimate.ms if _is_one_launch_bound_process(side) else 0.0
+    low_ms = estimate.ms - max(estimate.below_ms, least_margin_ms)
+    high_ms = estimate.ms + max(estimate.above_ms, least_margin_ms)
+    return _Figure(metric, estimate.ms, Interval(max(low_ms, 0.0), high_ms))
+
+
+def _is_one_launch_bound_process(side: Sequence[Run]) -> bool:
+    """Says whether the time follows the host's speed, which differs between processes by more than one can show."""
+    return len(side) == 1 and seems_launch_bound(side[0])
 
 
 def _reasons_not_to_judge(side: Sequence[Run], figure: _Figure, name: str, *, is_metric_chosen: bool) -> list[str]:
@@ -111,8 +120,16 @@ def _judge(side: Sequence[Run], figure: _Figure, budget_ms: float, owner: str) -
             doubt = "the profiler may have slowed it. Run trtexec with --separateProfileRun."
             return GateResult(UNJUDGED, f"The budget cannot be judged: {figures}, but {doubt}")
         return GateResult(TRIPPED, f"The gate tripped: {figures}. {noise}")
-    advice = "Measure for longer (--duration)." if len(side) == 1 else "Measure in more processes (--processes)."
+    advice = _advice(side)
     return GateResult(UNJUDGED, f"The budget cannot be judged: {figures}, which is within the noise. {noise} {advice}")
+
+
+def _advice(side: Sequence[Run]) -> str:
+    if len(side) > 1:
+        return "Measure in more processes (--processes)."
+    if _is_one_launch_bound_process(side):
+        return "A CUDA graph (--useCudaGraph) is steadier."
+    return "Measure for longer (--duration)."
 
 
 def _doubt_on_a_pass(side: Sequence[Run], figure: _Figure) -> str | None:
@@ -127,23 +144,23 @@ def _doubt_on_a_pass(side: Sequence[Run], figure: _Figure) -> str | None:
 def _noise_text(side: Sequence[Run], figure: _Figure, budget_ms: float) -> str:
     if figure.interval_ms is None:
         return "This goes by the point estimate, as the noise is unknown."
-    low, high = (_text_beside(ms, budget_ms) for ms in figure.interval_ms)
+    low, high = (_text_beside(ms, budget_ms, least_digits=4) for ms in figure.interval_ms)
     if len(side) > 1:
         text = f"The 95% interval over {counted(len(side), 'process', 'processes')} is {low} to {high}."
+    elif _is_one_launch_bound_process(side):
+        text = f"It is launch-bound, so another process could take {low} to {high}."
     else:
-        text = f"The 95% interval within this run is {low} to {high}."
-        if seems_launch_bound(side[0]):
-            text += " It is launch-bound, so another process can differ by more."
+        text = f"The 95% interval within this run is {low} to {high}, and another process can differ by more."
     if any(run.shared_gpu_share for run in side):
         text += " Another process shared the GPU."
     return text
 
 
-def _text_beside(ms: float, budget_ms: float) -> str:
+def _text_beside(ms: float, budget_ms: float, least_digits: int = 3) -> str:
     """Returns a time in the budget's unit, with enough digits to show which side of the budget it is on."""
     if ms >= 1000:
         return f"{ms:,.1f} ms"
-    for digits in range(3, _MOST_DIGITS + 1):
+    for digits in range(least_digits, _MOST_DIGITS + 1):
         text = f"{ms:#.{digits}g}".rstrip(".")
         if (float(text) - budget_ms) * (ms - budget_ms) > 0:
             return f"{text} ms"

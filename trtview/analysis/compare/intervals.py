@@ -14,6 +14,9 @@ from trtview.model.intervals import Estimate, t_975
 from trtview.model.stats import Array
 
 BLOCKS = 16
+# The standard deviation of one engine's time between processes, as a share, where nothing has measured it.
+USUAL_NOISE = 0.01
+LAUNCH_BOUND_NOISE = 0.04
 _FEWEST_PER_BLOCK = 3
 _FEWEST_FOR_A_RANGE = 6  # so many values span their median 97% of the time
 _VALUES_PER_OUTLIER = 4  # each so many beyond those allow one outlier at either end

@@ -14,6 +14,7 @@ from trtview.analysis.compare.caveats import versions_note
 from trtview.analysis.compare.comparability import obstacles
 from trtview.analysis.compare.comparison import Comparison, Group
 from trtview.analysis.compare.gate import flaws_of_runs
+from trtview.analysis.compare.intervals import LAUNCH_BOUND_NOISE, USUAL_NOISE
 from trtview.analysis.compare.shifts import Outlier, Shift, find_shifts
 from trtview.analysis.compare.spread import Spread
 from trtview.analysis.compare.verdict import LAYER_SUM, THROUGHPUT, parse_metric
@@ -22,9 +23,6 @@ from trtview.model.intervals import MIN_EFFECT
 from trtview.model.run import Run
 from trtview.wording.commits import commit_text
 
-# How far one engine's time is expected to differ between processes, before the series has shown it.
-USUAL_NOISE = 0.01
-LAUNCH_BOUND_NOISE = 0.04
 FEWEST_RECORDINGS = 3
 _ERRORS_IN_A_MARGIN = 2
 _LEAST_SHARE_OF_A_CHANGE = 0.1  # for a layer to be named

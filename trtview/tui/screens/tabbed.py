@@ -44,9 +44,10 @@ class ViewTab(NamedTuple):
 
 
 class TabbedScreen(Screen[None], inherit_bindings=False):
-    """Switches between views, and filters the first of them. A subclass gives the tabs and what stands around them."""
+    """Switches between views, and filters one of them. A subclass gives the tabs and what stands around them."""
 
     is_in_a_pipeline = False
+    FILTERED_TAB: ClassVar[int] = 1  # its number
     BINDINGS: ClassVar[list[BindingType]] = [
         *bindings_of("tabs"),
         *(
@@ -228,7 +229,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
     # The filter
 
     async def action_filter(self) -> None:
-        await self.action_show_number(1)
+        await self.action_show_number(self.FILTERED_TAB)
         self._filter_box = FilterBox(self.filter_text)
         await self.mount(self._filter_box)
         self.set_focus(self._filter_box)
@@ -265,10 +266,10 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         return True
 
     def set_filter(self, text: str) -> None:
-        first_tab = next(iter(self.tabs))
+        filtered_tab = list(self.tabs)[self.FILTERED_TAB - 1]
         try:
-            if first_tab in self._views:
-                self._views[first_tab].set_filter(text)
+            if filtered_tab in self._views:
+                self._views[filtered_tab].set_filter(text)
         except InputError as error:
             self._filter_problem = str(error)
         else:

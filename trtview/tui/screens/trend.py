@@ -32,6 +32,8 @@ def _changes(trend: Trend) -> list[Block]:
 class TrendScreen(ComparedScreen):
     """Where a series changed, with each recording's time and each layer's."""
 
+    FILTERED_TAB = 3
+
     def __init__(self, trend: Trend) -> None:
         self._warnings = trend_warnings(trend)
         recordings = [*remarks_on(trend), Row([]), recordings_table(trend), Row([]), *warnings_of(self._warnings)]
