@@ -17,7 +17,9 @@ import pytest
 from tests.helpers import ROOT, TRTEXEC, compile_c, report
 from tests.inject.programs import build_program, compile_against_headers
 from tests.plans import write_plan
+from tests.release.installed_commands import WITH_NO_GPU, Use, failures_of, write_inputs
 from tests.terminal import Terminal
+from trtview.cli.commands import COMMANDS
 from trtview.trace import cupti
 
 pytestmark = pytest.mark.install
@@ -78,18 +80,50 @@ def test_the_installed_demo_runs(tmp_path, source, version, numpy):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("compiler", ["cc", "/nonexistent/cc"])
-def test_the_library_builds_at_install_and_the_install_survives_without_it(tmp_path, compiler, source, monkeypatch):
-    program, _ = build_program(tmp_path)
+def test_every_command_works_from_an_install_with_or_without_a_compiler(tmp_path, compiler, source, monkeypatch):
+    program, driver = build_program(tmp_path)
+    write_inputs(tmp_path)
     monkeypatch.setenv("CC", compiler)
     programs = environment_with("3.13", tmp_path / "env", requirement_from(source, tmp_path))
-    outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": "", "CC": "/nonexistent/cc"}}
-    assert_reports_and_pages(programs, outside)
-    check = json.loads(output(programs / "trtview", "doctor", "--json", **outside))["checks"][-1]
+    trtview = programs / "trtview"
+    variables = {**os.environ, "PYTHONPATH": "", "CC": "/nonexistent/cc", "CUDA_VISIBLE_DEVICES": ""}
+    helps = [Use([name, "--help"], f"trtview {name}") for name in COMMANDS]
+    assert failures_of(trtview, [*WITH_NO_GPU, *helps], cwd=tmp_path, env=variables) == []
+
+    assert_shows_a_stream(trtview, tmp_path)
+    with_a_driver = {"cwd": tmp_path, "env": variables | driver}
     if compiler == "cc":
-        arguments = ("run", "--json", "-o", "-", "--", program, "two-threads", 9)
-        assert len(json.loads(output(programs / "trtview", *arguments, **outside))["runs"]) == 2
+        assert_watches_programs(trtview, program, with_a_driver)
     else:
-        assert "Install a C compiler" in check["fix"]
+        uses = [
+            Use(["doctor"], "C compiler", 3),
+            Use(["env"], "C compiler", 2),
+            Use(["run", "--", "true"], "C compiler", 2),
+        ]
+        assert failures_of(trtview, uses, **with_a_driver) == []
+
+
+def assert_shows_a_stream(trtview, folder):
+    """The stand-ins for TensorRT are at the sending end alone."""
+    sender = f"PYTHONPATH={ROOT}/tests/doubles {trtview} record model.engine --duration=0.3 --passes=clean -o -"
+    with Terminal(["sh", "-c", f"{sender} | {trtview} -"], cwd=folder, env={"PYTHONPATH": ""}) as terminal:
+        terminal.wait_for("DONE")
+        terminal.press("q")
+        assert terminal.wait() == 0
+
+
+def assert_watches_programs(trtview, program, options):
+    watched = output(trtview, "run", "--json", "-o", "-", "--", program, "two-threads", 9, **options)
+    assert len(json.loads(watched)["runs"]) == 2
+    dormant = dict(line.split("=", 1) for line in output(trtview, "env", "--format=plain", **options).splitlines())
+    command = [program, "serve", "1", "until-told"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=options["cwd"], env=options["env"] | dormant) as server:
+        try:
+            server.stdout.readline()
+            attached = output(trtview, "attach", server.pid, "--duration=1", "--json", **options)
+        finally:
+            server.kill()
+    assert json.loads(attached)["runs"][0]["iterations"]
 
 
 def test_the_worker_runs_on_python_3_8_with_only_numpy(tmp_path, doubles):

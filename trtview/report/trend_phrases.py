@@ -82,7 +82,7 @@ def doubts_on(trend: Trend, change: Change) -> list[str]:
     if before.commit and before.commit == after.commit:
         return ["Both are of one commit, so look at the build and the machine."]
     if not change.is_between_neighbours:
-        return ["The change is gradual, or the noise hides its place."]
+        return ["The change is gradual, or noisy or missing runs hide its place."]
     if change.lone_place is not None:
         return [f"Only {trend.points[change.lone_place].label} is on its side of the change. Record it again."]
     return []

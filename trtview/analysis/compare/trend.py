@@ -148,7 +148,7 @@ class Trend:
         after = self.points[shift.first_after]
         comparison = Comparison(before.side, after.side, self.metric, self.min_effect)
         ends = {self.judged[0], self.judged[-1]} & {shift.last_before, shift.first_after}
-        are_neighbours = self.judged.index(shift.first_after) == self.judged.index(shift.last_before) + 1
+        are_neighbours = shift.first_after == shift.last_before + 1
         return Change(
             shift,
             comparison,
