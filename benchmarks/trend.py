@@ -65,6 +65,14 @@ def misses(name: str, length: int, change: float, place: int, series: int = SERI
     return 100 * float(np.mean(missed))
 
 
+def placed_exactly(name: str, length: int, change: float, series: int = SERIES) -> float:
+    """Returns the percentage of series, which step up midway, in which that is put between the right neighbours."""
+    place = length // 2
+    found = _shifts_in(name, np.where(np.arange(length) < place, 1, 1 + change), series)
+    spans = [[(shift.last_before, shift.first_after) for shift in shifts] for shifts in found]
+    return 100 * float(np.mean([(place - 1, place) in each for each in spans]))
+
+
 def creep_blamed_on_one(name: str, length: int, series: int = SERIES) -> float:
     """Returns the percentage of series, which slow by 0.5% at each run, in which a step is put between two runs."""
     found = _shifts_in(name, 1.005 ** np.arange(length), series)
@@ -80,6 +88,9 @@ def measure() -> list[Result]:
             for change in (0.05, 0.1):
                 missed = misses(name, length, change, place=length // 2)
                 results.append(Result(f"{what} steps of {change:+.0%} midway that are missed", missed))
+            results.append(
+                Result(f"{what} steps of +10% midway that are placed exactly", placed_exactly(name, length, 0.1))
+            )
             missed = misses(name, length, 0.1, place=length - 1)
             results.append(Result(f"{what} steps of +10% at the last that are missed", missed))
         results.append(Result(f"{name}: % of creeps that are called a step", creep_blamed_on_one(name, 30)))

@@ -53,12 +53,12 @@ WITH_NO_GPU = [
     Use(["completion", "bash"], "_python_argcomplete"),
     Use(["completion", "zsh"], "_python_argcomplete"),
     Use(["completion", "fish"], "complete "),
-    Use(["doctor"], "TensorRT", 3),
+    Use(["doctor"], "TensorRT"),
     # These need a GPU, and must say what is missing.
     Use(["model.engine"], "TensorRT", 3),
     Use(["record", "model.engine", "-o", "run.trtview"], "TensorRT", 3),
     Use(["capacity", "model.engine", "--budget=10ms"], "TensorRT", 3),
-    Use(["tune", SAMPLES / "onnx/resnet18.onnx", "-o", "tuned"], "pip install", 2),
+    Use(["tune", SAMPLES / "onnx/resnet18.onnx", "-o", "tuned"], "TensorRT", 3),
 ]
 
 

@@ -96,7 +96,7 @@ def test_every_command_works_from_an_install_with_or_without_a_compiler(tmp_path
         assert_watches_programs(trtview, program, with_a_driver)
     else:
         uses = [
-            Use(["doctor"], "C compiler", 3),
+            Use(["doctor"], "C compiler"),
             Use(["env"], "C compiler", 2),
             Use(["run", "--", "true"], "C compiler", 2),
         ]

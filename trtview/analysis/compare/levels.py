@@ -18,7 +18,7 @@ _USUAL_STEP = 0.1  # how far levels lie apart beforehand, as a share
 _EXPECTED_CHANGES = 0.7  # in a series, beforehand. It sets the rate of false alarms
 _NOISE_DOUBT = 0.9  # the standard deviation of the noise's logarithm, beforehand
 _NOISE_FACTORS = np.geomspace(0.25, 32, 22)  # of the usual noise, which are tried
-_PLACE_ODDS = 10  # a change may be at any place that is no more than so many times less likely than the best
+_PLACE_ODDS = 20  # a change may be at any place that is no more than so many times less likely than the best
 
 
 class Levels(NamedTuple):
@@ -70,7 +70,7 @@ def _running_sums(rows: Array) -> Array:
 def place_of_change(logs: Array, variances: Array, before: range, after: range) -> tuple[int, int]:
     """Returns the last run that is surely before a change, and the first that is surely after it.
 
-    They are neighbours unless the noise hides the place, or a slope fits the two stretches better than a step.
+    They are neighbours unless the noise hides the place, or a slope fits the two stretches nearly as well as a step.
     """
     both = slice(before.start, after.stop)
     values = logs[both]
@@ -78,9 +78,9 @@ def place_of_change(logs: Array, variances: Array, before: range, after: range) 
     misfits = {}  # by the first run after the step
     for size in range(1, len(values)):
         misfits[before.start + size] = _misfit(values[:size], weights[:size]) + _misfit(values[size:], weights[size:])
-    if len(values) > 2 and _misfit_of_slope(values, weights) < misfits[after.start]:
-        return before.start, after.stop - 1
     most_misfit = misfits[after.start] + 2 * math.log(_PLACE_ODDS)
+    if len(values) > 2 and _misfit_of_slope(values, weights) <= most_misfit:
+        return before.start, after.stop - 1
     places = [place for place, misfit in misfits.items() if misfit <= most_misfit]
     return min(places) - 1, max(places)
 
