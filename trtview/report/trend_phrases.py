@@ -40,7 +40,10 @@ def _movement(trend: Trend, change: Change) -> str:
     shift = change.shift
     verb = "rose" if shift.change > 0 else "fell"
     figures = f"from {duration_text(shift.before_ms)} to {duration_text(shift.after_ms)}"
-    return f"{verb} {abs(shift.change):.1%} {place_text(trend, change)}, {figures}"
+    text = f"{verb} {abs(shift.change):.1%} {place_text(trend, change)}, {figures}"
+    if change.other_causes:
+        text += ", but these were not measured alike"
+    return text
 
 
 def place_text(trend: Trend, change: Change) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from trtview.analysis.compare.trend import Trend
-from trtview.report.document import Block, Paragraph, Row, warnings_of
+from trtview.report.document import Block, Heading, Paragraph, Row, warnings_of
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line
 from trtview.report.trend_phrases import trend_sentence, trend_warnings
@@ -16,6 +16,8 @@ from trtview.tui.screens.tabbed import ViewTab
 from trtview.tui.views.changed_layers import ChangedLayersView
 from trtview.tui.views.view import View
 from trtview.tui.widgets.text_page import TextPage
+
+_FIRST_ROWS = 14  # which 24 lines hold
 
 
 def _page(blocks: list[Block]) -> View:
@@ -36,7 +38,9 @@ class TrendScreen(ComparedScreen):
 
     def __init__(self, trend: Trend) -> None:
         self._warnings = trend_warnings(trend)
-        recordings = [*remarks_on(trend), Row([]), recordings_table(trend), Row([]), *warnings_of(self._warnings)]
+        recordings = [recordings_table(trend, _FIRST_ROWS), Row([]), *remarks_on(trend), *warnings_of(self._warnings)]
+        if len(trend.points) > _FIRST_ROWS:
+            recordings += [Heading("Every recording"), recordings_table(trend)]
         tabs = [
             ViewTab("trend", ["Trend"], lambda: _page(recordings)),
             ViewTab("changes", ["Where it changed"], lambda: _page(_changes(trend))),
