@@ -63,7 +63,7 @@ def test_the_terminal_theme_has_16_colours_and_no_background_and_ctrl_c_restores
 def test_no_color_and_the_c_locale(start):
     shown_by_keys = {
         "2": "spikes",
-        "3": "Cures tried",
+        "3": "Options tried",
         "6": "stream",
         "7": "FLOP",
         "1]": "<b>????</b>",
@@ -97,7 +97,7 @@ def test_output_piped_into_head_is_quiet(start):
     report = shlex.join([*COMMAND, str(TRTEXEC), "--top=0", "--expand"])
     with start(report + " | head -1; echo status ${PIPESTATUS[0]}; read", command=["bash", "-c"]) as terminal:
         terminal.wait_for("status 0")
-        assert terminal.text.strip().split("\n") == ["encoder-fp16  TensorRT 8.5.3  H200", "status 0"]
+        assert terminal.text.strip().split("\n") == ["5 runs  --run NAME shows one by itself", "status 0"]
 
 
 def test_ssh_without_a_terminal_prints_the_report_and_a_hint(ssh):

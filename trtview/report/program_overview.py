@@ -11,7 +11,7 @@ from trtview.model.samples import headline_metric
 from trtview.report.document import Block, Cell, Heading, Label, Link, Paragraph, Table, Title
 from trtview.report.layer_tree.short_names import compact
 from trtview.report.phrases import LATENCY_ROWS
-from trtview.wording.quantities import counted, duration_text, number_text
+from trtview.wording.quantities import counted, in_one_unit, number_text
 
 TITLES = ("run", "inferences", "per second", "p50", "p99", "timed", "GPU")
 _NO_DECIMALS_FROM = 0.0095  # the least share that rounds to 1%
@@ -31,7 +31,7 @@ def _latency_cells(run: Run) -> list[str]:
     stats = run.latency(metric)
     if not stats:
         return ["", "", ""]
-    return [duration_text(stats.median), duration_text(stats.p99), LATENCY_ROWS[metric]]
+    return [*in_one_unit(stats.median, stats.p99), LATENCY_ROWS[metric]]
 
 
 def _gpu_share_text(run: Run) -> str:
@@ -72,6 +72,6 @@ def overview(program: Program, runs: Sequence[Run], of_frames: Sequence[Block]) 
         Title(shlex.join(program.command), note, text_on_the_web=shlex.join(program.shareable_command)),
         *of_frames,
         *([Heading("Engines")] if of_frames else []),
-        Table([*TITLES, "holds"], rows, left_columns=(0, 5), links=links),
+        Table([*TITLES, "contents"], rows, left_columns=(0, 5), links=links),
         Paragraph("Rates and shares of the GPU leave out pauses of over a second.", "dim"),
     ]

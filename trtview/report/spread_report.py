@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from statistics import median
 
@@ -14,25 +14,33 @@ from trtview.model.run import Run
 from trtview.report.diff_phrases import metric_text
 from trtview.report.document import (
     SCHEMA,
+    AskedFor,
     Block,
     Cell,
+    Choice,
     Document,
     Heading,
     Json,
     Name,
     OnlyOnTheWeb,
     Paragraph,
+    Part,
     Records,
     Row,
     Styled,
     Table,
     Title,
+    Topic,
+    Version,
     warnings_of,
 )
 from trtview.report.figures.changes import varying_figure, varying_unit
 from trtview.report.figures.plots import distributions_figure
 from trtview.report.layer_tree.short_names import layer_title
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
+from trtview.report.summary.differences import brief_list
+from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, rows_that_fit
+from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import duration_text, number_text
 
 _WIDTH_OF_LAYER_FIGURES = 34
@@ -74,7 +82,7 @@ def _cause(spread: Spread) -> str:
     if not differing:
         if spread.metric != LAYER_SUM and all(map(is_host_limited, spread.comparisons)):
             cure = how_to_see_past_launches(spread.comparisons[0])
-            return f"All wait for the host's launches, which hides any difference on the GPU. {cure}"
+            return f"All are launch-bound, which hides any difference on the GPU. {cure}"
         return "Each is the same as the first, within the noise."
     if any(member.changed_groups for member in differing):
         return "Runs that differ were built with other tactics or fusions."
@@ -102,7 +110,7 @@ def numbered_sides(spread: Spread) -> dict[str, Sequence[Run]]:
 
 def members_table(spread: Spread) -> Table:
     figure_title = "throughput" if spread.metric == THROUGHPUT else "time"
-    header = ["run", figure_title, "against the first", "groups changed"]
+    header = ["run", figure_title, "vs the first", "layers changed"]
     has_readings = any(member.sm_mhz or member.power_w for member in spread.members)
     if has_readings:
         header += ["MHz", "W"]
@@ -146,16 +154,16 @@ def _titles(spread: Spread, layers: Sequence[VaryingLayer]) -> list[str]:
     return [layer._replace(costliest=layer_title(*places[layer.costliest])).title for layer in layers]
 
 
-def _layers_table(spread: Spread, top: int) -> Table:
+def _layers_table(spread: Spread, top: int, words_of: Callable[[Iterable[str]], str] = ", ".join) -> Table:
     layers = spread.layers[: top or None]
-    changes = [", ".join(layer.changes) for layer in layers]
+    changes = [words_of(layer.changes) for layer in layers]
     beside_width = _WIDTH_OF_LAYER_FIGURES + max(map(len, changes))
     unit = varying_unit(spread)
     rows: list[list[Cell]] = []
     for layer, words, title in zip(layers, changes, _titles(spread, layers)):
         figures = map(unit.text, (layer.range_ms, min(layer.ms), max(layer.ms)))
         rows.append([*figures, words, Name(title, beside_width, least_width=12)])
-    header = (f"range {unit.name}", "least", "most", "changes", "layer")
+    header = (f"range {unit.name}", "min", "max", "changes", "layer")
     return Table(header, rows, left_columns=(3, 4), ends_in_layers=True)
 
 
@@ -184,6 +192,19 @@ class SpreadReport(Document):
             blocks.append(_layers_table(spread, top))
         blocks.append(OnlyOnTheWeb(partial(distributions_figure, numbered_sides(spread), spread.metric)))
         return [blocks]
+
+    def summary(self, topics: Collection[Topic]) -> list[Part]:
+        spread = self._spread
+        parts: list[Part] = [Paragraph(spread_sentence(spread), "bold"), *warnings_of(spread.warnings), Row([])]
+        parts.append(rows_that_fit(members_table(spread), "run"))
+        if not spread.layers:
+            return parts
+        heading = Heading("Layers that vary most", f"{spread.basis} times")
+        if self._top is not None:
+            return [*parts, AskedFor([heading, _layers_table(spread, self._top)])]
+        few = Version(Rank.FEW_ROWS, [heading, _layers_table(spread, FEW_ROWS, brief_list)])
+        ten = Version(Rank.TEN_ROWS, [heading, _layers_table(spread, SUMMARY_ROWS, brief_list)])
+        return [*parts, Choice([], [few, ten])]
 
     def data(self) -> Json:
         return spread_json(self._spread)

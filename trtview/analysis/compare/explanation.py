@@ -185,16 +185,13 @@ class Explanation:
         judged = self.comparison.judgement
         if judged.verdict != "same" or judged.metric == LAYER_SUM or not is_host_limited(self.comparison):
             return None
-        message = (
-            "Both wait for the host's launches, so the host sets their speed, and a difference on the GPU would not "
-            "show."
-        )
+        message = "Both are launch-bound, so the host sets their speed, and a difference on the GPU would not show."
         hidden_ms = None
         if self.split:
             hidden_ms = abs(self.split.kernels_ms)
             if hidden_ms > _NOTABLE_SHARE * self._a_kernels_ms:
                 message = (
-                    "They are the same only because both wait for the host's launches. B's kernels are "
+                    "They are the same only because both are launch-bound. B's kernels are "
                     f"{_change_text(self.split.kernels_ms)}."
                 )
         return Reason(
@@ -220,7 +217,7 @@ class Explanation:
         else:
             kernels = f"are {_change_text(split.kernels_ms)}, and"
         moved = "grew" if split.gaps_ms > 0 else "shrank"
-        advice = "Gaps follow the host's speed and the way of launching."
+        advice = "Gaps depend on the host's speed and on how kernels are launched."
         if _can_both_be_captured(self.comparison):
             advice += " To compare the engines alone, run both as CUDA graphs (--useCudaGraph)."
         return Reason(
@@ -246,17 +243,17 @@ class Explanation:
         side_without = self._roll_ups.side_without(Kind(kind))
         if side_without == "A" and kind_ms > 0:
             title = f"B adds {kind} layers"
-            detail = f"Its {kind} layers, of which A has none, add {duration_text(kind_ms)}."
+            detail = f"B's {kind} layers, of which A has none, add {duration_text(kind_ms)}"
         elif side_without == "B" and kind_ms < 0:
             title = f"B has no {kind} layers"
-            detail = f"It has none of A's {kind} layers, which saves {duration_text(-kind_ms)}."
+            detail = f"B has none of A's {kind} layers, which saves {duration_text(-kind_ms)}"
         else:
             title = f"{kind.capitalize()} got {_slower_or_faster(kind_ms)}"
-            detail = f"Its {kind} layers are {_change_text(kind_ms)}."
+            detail = f"B's {kind} layers are {_change_text(kind_ms)}"
         return Reason(
             id="kind-changed",
             title=title,
-            message=f"By {self.comparison.basis} time B's layers are {_change_text(delta_ms)}. {detail}",
+            message=f"{detail}, by {self.comparison.basis} time.",
             advice="",
             cost_ms=abs(kind_ms),
         )

@@ -7,6 +7,7 @@ import os
 from typing import NamedTuple
 
 from trtview.cli import feeds, options, program_options, watched_program
+from trtview.cli.commits import add_commit_option, chosen_commit
 from trtview.cli.interface import is_interactive
 from trtview.cli.option_values import positive
 from trtview.cli.parser import Parser
@@ -16,11 +17,15 @@ from trtview.programs.runs.window_schedule import Tracing
 
 _DESCRIPTION = """\
 Runs a program, and shows every TensorRT engine in it and in its child processes. The program needs no change.
-An engine, ONNX or layer file before the -- adds types, operations and floors to the engine that it fits.
+An engine, ONNX or layer file before the -- adds layer types, operations and FLOPs to the engine that it matches.
 With no terminal, or --headless, the program keeps its streams, signals and exit status."""
 _EXAMPLE = "model.onnx --record app.trtview -- python serve.py"
-_FLAGS_THAT_NEED_NO_PROGRAM = {"-h", "--help", "--version"}
+_FLAGS_THAT_NEED_NO_PROGRAM = {"-h", "--help", "--help-all", "--version"}
 _STANDARD_STREAMS = (0, 1, 2)
+_USUAL_FLAGS = """
+    --headless --record --duration --cupti --no-kernels --ranges-only --python --format --json -o --full --top
+    --filter
+"""
 
 
 class _CommandLine(NamedTuple):
@@ -32,10 +37,12 @@ class _CommandLine(NamedTuple):
 
 def build_parser() -> Parser:
     parser = Parser("run", "[FILE...] [options] -- COMMAND...", _DESCRIPTION, _EXAMPLE)
+    parser.usual_flags = _USUAL_FLAGS.split()
     add = program_options.add_watching_options(parser).add_argument
     add("--record", metavar="FILE", help="write a recording as the program runs")
-    add("--duration", type=positive, metavar="S", help="stop the program and its children after so long")
+    add("--duration", type=positive, metavar="S", help="stop the program and its children after S seconds")
     add("--ranges-only", action="store_true", help="see only NVTX's ranges, and leave the CUDA driver alone")
+    add_commit_option(parser)
     options.add_viewer_options(parser)
     options.add_common_options(parser)
     options.add_report_options(parser)
@@ -47,6 +54,7 @@ def run(arguments: list[str]) -> int:
     is_headless = chosen.headless or not is_interactive(chosen)
     outputs = [chosen.output, chosen.record]
     watching = program_options.watching(chosen, outputs, _files_named_in(command), unless_asked=Tracing.AS_NEEDED)
+    watching.commit = chosen_commit(chosen)
     redirected = [stream for stream in _STANDARD_STREAMS if not os.isatty(stream)]
     program = Program(command, _hooks(chosen), is_headless, redirected)
     recorder = feeds.recorder_for(program.name, chosen, autosaves=not is_headless, holds_many_runs=True)

@@ -27,6 +27,7 @@ from trtview.report.document import (
     Table,
     Title,
 )
+from trtview.report.summary.fitting import chosen_pages
 from trtview.wording.escaping import printable
 from trtview.wording.quantities import counted
 
@@ -40,9 +41,9 @@ def escaped(text: str) -> str:
     return _ACTIVE.sub(lambda match: "\\" + match[0], printable(text))
 
 
-def render(document: Document, _output: Output) -> str:
+def render(document: Document, output: Output) -> str:
     paragraphs: list[str] = []
-    for page in document.pages():
+    for page in chosen_pages(document, output):
         paragraphs += filter(None, map(_markdown, page))
     return "\n\n".join(paragraphs) + "\n"
 
@@ -87,7 +88,10 @@ def _paragraph(paragraph: Paragraph) -> str:
 
 
 def _advice(advice: Advice) -> str:
-    item = f"- **{escaped(advice.title)}** ({escaped(advice.subtitle)}): "
+    item = f"- **{escaped(advice.title)}**"
+    if advice.subtitle:
+        item += f" ({escaped(advice.subtitle)})"
+    item += ": "
     item += " ".join(map(escaped, filter(None, (advice.evidence, _layers_sentence(advice.layers), advice.change))))
     if not advice.code:
         return item

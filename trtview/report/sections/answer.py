@@ -14,8 +14,8 @@ from trtview.model.run import Run
 from trtview.model.samples import headline_metric
 from trtview.report.document import Block, Paragraph, Section, Styled
 from trtview.report.layer_tree.sorted_rows import TreeOptions
-from trtview.report.phrases import gain_figure, gain_text, unknown_shares_text
-from trtview.wording.quantities import counted, duration_text, number_text
+from trtview.report.phrases import accounting_figures, gain_figure, gain_text, unknown_shares_text
+from trtview.wording.quantities import counted, duration_text, in_one_unit, number_text
 
 _MOST_NAMED = 3
 _LEAST_NAMED_SHARE = 0.005
@@ -52,7 +52,11 @@ _LAUNCH_CONDITIONS = {
 def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
     lines = {"Speed": speed_text(analysis), "Time goes to": where_text(analysis), "Change first": change_text(analysis)}
     lines |= dict(zip(_LATER_STEPS, map(_later_step_text, plan_of(analysis)[1:])))
-    return [Paragraph(text, lead=Styled(f"{title}: ".ljust(_TITLE_WIDTH), "title")) for title, text in lines.items()]
+    return [titled(title, text) for title, text in lines.items()]
+
+
+def titled(title: str, text: str) -> Paragraph:
+    return Paragraph(text, lead=Styled(f"{title}: ".ljust(_TITLE_WIDTH), "title"))
 
 
 def _later_step_text(finding: Finding) -> str:
@@ -61,7 +65,7 @@ def _later_step_text(finding: Finding) -> str:
 
 def _worth_text(finding: Finding) -> str:
     if finding.is_general and finding.cost_ms:
-        return f"{duration_text(finding.cost_ms)} at stake"
+        return f"up to {duration_text(finding.cost_ms)} to gain"
     return gain_text(finding)
 
 
@@ -71,10 +75,8 @@ def speed_text(analysis: RunAnalysis) -> str:
         return f"unknown; the kernels take {duration_text(run.trace.busy_ms)} in all"
     if run.is_outside_tensorrt and run.trace:
         return f"{duration_text(run.trace.busy_ms + run.trace.copies_ms)} on the GPU for each inference"
-    figures = []
-    for metric, name in _headline_names(run).items():
-        if ms := run.median_ms(metric):
-            figures.append(f"{duration_text(ms)} {name}")
+    medians_ms = {name: ms for metric, name in _headline_names(run).items() if (ms := run.median_ms(metric))}
+    figures = [f"{text} {name}" for name, text in zip(medians_ms, in_one_unit(*medians_ms.values()))]
     if not figures:
         if sum_ms := analysis.accounting.profiler_sum_ms:
             return f"the layers sum to {duration_text(sum_ms)}; the end-to-end time is unknown"
@@ -137,7 +139,7 @@ def _unknown_kinds_text(run: Run, share: float) -> str:
     if run.is_outside_tensorrt:
         return "in kernels of no known kind"
     if any(layer.info for layer in run.layers):
-        return f"layers of no usual kind, {share:.0%}"
+        return f"layers of other kinds, {share:.0%}"
     return "in layers whose kinds are unknown without their layer information"
 
 
@@ -154,7 +156,7 @@ def _with_gaps_text(analysis: RunAnalysis) -> str | None:
         return None
     shares = analysis.shown_shares.share_by_kind_name
     kinds = f"{_kinds_text(shares, _MOST_NAMED - 1)} of kernels"
-    gaps = f"launch gaps {duration_text(gaps_ms)}"
+    gaps = f"launch gaps {accounting_figures(analysis).gaps}"
     largest_kind_ms = max(shares.values()) * (compute_ms - gaps_ms)
     if gaps_ms > largest_kind_ms:
         return f"{gaps}; {kinds}"
@@ -204,7 +206,9 @@ def _floor_text(analysis: RunAnalysis) -> str:
     if not floor_ms or not compute_ms or analysis.run.has_several_streams:
         return ""
     floor_ms = min(floor_ms, compute_ms)
-    return f" The floor on this GPU is {duration_text(floor_ms)}, {floor_ms / compute_ms:.0%} of the compute time."
+    return (
+        f" At this GPU's peak it would take {duration_text(floor_ms)}, {floor_ms / compute_ms:.0%} of the compute time."
+    )
 
 
 def _no_change_text(analysis: RunAnalysis) -> str:
@@ -216,7 +220,7 @@ def _no_change_text(analysis: RunAnalysis) -> str:
     if not any(layer.info for layer in analysis.run.layers):
         missing.append("layer information")
     if not missing and not (are_layer_times_sound(analysis) and analysis.has_floors_where_it_counts):
-        return "nothing stands out, but the layers could not be set against their floors."
+        return "nothing stands out, but the layers could not be compared with the GPU's peak."
     if not missing:
         return "nothing stands out."
     return f"nothing stands out, but most advice needs {' and '.join(missing)}."
