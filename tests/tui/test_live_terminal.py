@@ -33,7 +33,7 @@ def test_a_dropped_connection_ends_the_worker_and_leaves_a_recording(ssh, tmp_pa
 
 def test_a_live_run_with_its_keys(tmp_path):
     keys_and_answers = [
-        ("3", "Options tried"),
+        ("3", "a warm run's"),
         ("p", "PAUSED"),
         ("p", "LIVE"),
         ("w", "Idle sweep, round 1 of 3"),

@@ -63,7 +63,7 @@ def test_the_terminal_theme_has_16_colours_and_no_background_and_ctrl_c_restores
 def test_no_color_and_the_c_locale(start):
     shown_by_keys = {
         "2": "spikes",
-        "3": "Options tried",
+        "3": "a warm run's",
         "6": "stream",
         "7": "FLOP",
         "1]": "<b>????</b>",

@@ -1,6 +1,7 @@
 """The choice of a theme, and drawing in each."""
 
 import pytest
+from rich.color import Color, ColorSystem
 
 from tests.tui.driving import RESNET, opened, running, settle, strips, viewer
 from trtview.model.errors import InputError
@@ -35,3 +36,15 @@ async def test_every_theme_draws():
             await settle(pilot)
             backgrounds.add(next(iter(strips(app)[8])).style.bgcolor)
     assert len(backgrounds) > 15
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("theme", ["dark", "light"])
+async def test_the_frame_and_the_cursor_stay_grey_in_256_colours(theme):
+    app = viewer(opened(RESNET), theme=theme)
+    async with running(app):
+        backgrounds = {list(strip)[-2].style.bgcolor.triplet for strip in strips(app)[4:]}
+    assert len(backgrounds) > 2
+    for background in backgrounds:
+        rounded = Color.from_triplet(background).downgrade(ColorSystem.EIGHT_BIT).get_truecolor()
+        assert rounded.red == rounded.green == rounded.blue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ FIRST_RUN = "F"
 _NOTABLY_SLOWER = 1.2
 _SHORTEST_MS = 1e-6  # so that every time has a logarithm
 _FIRST_RUN_WITHIN_S = 0.05  # of the start of another tool's times
+_BETWEEN_RUNS_OF_A_PASS_S = 0.1  # at most, beyond the runs themselves
+_SHORTEST_HOLE_RUNS = 2
 _STATE_TEXTS: dict[int, str] = {
     State.FIRST: "first run",
     State.WARM_UP: "warm-up",
@@ -31,11 +34,33 @@ _STATE_TEXTS: dict[int, str] = {
 }
 
 
+class Filling(Enum):
+    """What ran in place of clean iterations, in full and in brief."""
+
+    IDLE = ("engine idle", "idle")
+    PROFILER_START = ("starting the profiler", "setup")
+    LAYERS = ("timing layers", "layers")
+    KERNELS = ("tracing kernels", "kernels")
+    TRIAL = ("trying other settings", "trials")
+    UNKNOWN = ("no samples", "no data")
+
+
+_FILLING_OF_PASS = {Pass.LAYERS: Filling.LAYERS, Pass.KERNELS: Filling.KERNELS, Pass.TRIAL: Filling.TRIAL}
+
+
 class Story(NamedTuple):
     """What happened in one iteration, and why."""
 
     what: str
     why: str = ""
+
+
+class Hole(NamedTuple):
+    """A stretch between two clean iterations, and what took most of it."""
+
+    from_s: float
+    to_s: float
+    filling: Filling
 
 
 class Timeline:
@@ -91,6 +116,52 @@ class Timeline:
     def between(self, from_s: float, to_s: float) -> range:
         """Returns the positions in a span of time, with both of its ends."""
         return range(int(np.searchsorted(self.at_s, from_s)), int(np.searchsorted(self.at_s, to_s, "right")))
+
+    def slowest_warm(self, among: range) -> int | None:
+        """Returns the position of the slowest warm iteration, of those."""
+        part = slice(among.start, among.stop)
+        is_warm = self.states[part] == State.WARM
+        first_runs = self.marks[FIRST_RUN]
+        is_warm[first_runs[(first_runs >= among.start) & (first_runs < among.stop)] - among.start] = False
+        if not is_warm.any():
+            return None
+        return among.start + int(np.argmax(np.where(is_warm, self.ms[part], 0)))
+
+    def holes(self, among: range, shortest_s: float) -> list[Hole]:
+        """Returns the stretches with no clean iteration that lie among those positions or next to them."""
+        first = max(among.start - 1, 0)
+        part = slice(first, among.stop + 1)
+        at_s = self.at_s[part]
+        spaces_s = np.diff(at_s)
+        runs_s = np.maximum(self.ms[part][:-1], self.ms[part][1:]) / 1000
+        is_hole = (spaces_s >= shortest_s) & (spaces_s > _SHORTEST_HOLE_RUNS * runs_s)
+        return [
+            Hole(float(at_s[place]), float(at_s[place + 1]), self._filling_after(first + place))
+            for place in np.flatnonzero(is_hole).tolist()
+        ]
+
+    def _filling_after(self, position: int) -> Filling:
+        """Gives the time before each sample, up to the next clean one, to what that sample shows to have run."""
+        samples = self.run.samples[self.rows[position] : self.rows[position + 1] + 1]
+        spaces_s = np.nan_to_num(np.diff(samples["at_s"]))
+        later = samples[1:]
+        idle_s = np.where(later["since_gap"] == 0, np.nan_to_num(later["gap_s"]), 0)
+        idle_s = np.minimum(idle_s, spaces_s)
+        other_s = spaces_s - idle_s
+        runs_s = np.nan_to_num(np.fmax(samples[self.metric][:-1], later[self.metric])) / 1000
+        is_in_a_pass = other_s <= _BETWEEN_RUNS_OF_A_PASS_S + _SHORTEST_HOLE_RUNS * runs_s
+        starts_profiler = ~is_in_a_pass & (later["pass"] == Pass.LAYERS) & (later["state"] == State.FIRST)
+        seconds = {
+            filling: other_s[is_in_a_pass & (later["pass"] == in_pass)].sum()
+            for in_pass, filling in _FILLING_OF_PASS.items()
+        }
+        seconds[Filling.IDLE] = idle_s.sum()
+        seconds[Filling.PROFILER_START] = other_s[starts_profiler].sum()
+        unknown_s = spaces_s.sum() - sum(seconds.values())
+        longest = max(seconds, key=lambda filling: seconds[filling])
+        if seconds[longest] > unknown_s:
+            return longest
+        return Filling.UNKNOWN
 
     def occasion(self, position: int) -> str:
         """Says what kind of iteration this was, as in "after 2 s idle"."""

@@ -36,7 +36,7 @@ _HUES = {
 _THEME_COLOURS = {"title": "primary", "accent": "secondary", "good": "success", "warn": "warning", "bad": "error"}
 _BOLD_WORDS = ("title", "bad")
 _FAINTNESS = {"dim": 0.38, "faint": 0.7}
-_CURSOR_TINT = 0.24
+_CURSOR_TINT = 0.18  # of the foreground, as a coloured tint turns harsh in 256 colours
 
 
 class Ink(dict[str, Style]):
@@ -70,7 +70,7 @@ class Ink(dict[str, Style]):
         if word in _FAINTNESS:
             return self._faded(_FAINTNESS[word])
         if word == "cursor":
-            tinted = self._colour("background").blend(self._colour("primary"), _CURSOR_TINT)
+            tinted = self._colour("background").blend(self._colour("foreground"), _CURSOR_TINT)
             return Style(bgcolor=tinted.rich_color)
         if word == "bar":  # it has no look of its own, and only tells `_words_of` not to reverse the text
             return Style.null()

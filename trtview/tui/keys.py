@@ -29,15 +29,15 @@ class KeyGroup(NamedTuple):
     keys: tuple[Key, ...]
 
 
-_DETAIL = Key("detail", "d", "Everything about the row", "detail")
+_DETAIL = Key("detail", "d", "Show everything about the row", "detail")
 _FILTER = Key(
     "filter", "slash", "Filter the layer list by text in or under a row; re:PATTERN is a regular expression", "filter"
 )
 _COPY = Key("copy", "y", "Copy the row's name, through the terminal (OSC 52)")
 _ZOOM = (
-    Key("zoom_in", "plus,equals_sign", "Zoom in", "zoom"),
-    Key("zoom_out", "minus", "Zoom out", "out"),
-    Key("zoom_all", "0", "Show the whole", "all"),
+    Key("zoom_in", "plus,equals_sign", "Zoom in", "zoom in"),
+    Key("zoom_out", "minus", "Zoom out", "zoom out"),
+    Key("zoom_all", "0", "Zoom all the way out"),
 )
 
 GROUPS = {
@@ -46,7 +46,7 @@ GROUPS = {
         (
             Key("quit", "q,ctrl+c", "Quit", "quit"),
             Key("help", "question_mark,f1", "This help", "help"),
-            Key("command_palette", "ctrl+p", "Find any action, layer or theme", "find"),
+            Key("command_palette", "ctrl+p", "Find any action, layer or theme"),
             Key("suspend_process", "ctrl+z", "Suspend"),
         ),
     ),
@@ -76,15 +76,15 @@ GROUPS = {
             Key("open", "enter", "Open or close the row", "open"),
             _DETAIL,
             Key("group", "m", "Group by structure, model module, layer type, precision or kind", "group"),
-            Key("icicle", "v", "The icicle of modules, or back to the tree", "icicle/tree"),
+            Key("icicle", "v", "The icicle of modules, or back to the tree", "icicle"),
             Key("sort_next", "full_stop", "Sort by the next column (or click its title)", "sort"),
-            Key("colour", "C", "Colour by kind or by precision", "colour"),
-            Key("basis", "b", "Switch between kernel time and profiler time", "basis"),
+            Key("colour", "C", "Colour by kind or by precision"),
+            Key("basis", "b", "Switch between kernel time and profiler time"),
             Key("left", "left", "Close the row"),
             Key("right", "right", "Open the row"),
             Key("sort_previous", "comma", "Sort by the previous column"),
             Key("reverse", "R", "Reverse the order"),
-            Key("resort", "o", "Put the rows in order again: a live table holds them still"),
+            Key("resort", "o", "Sort again. A live table does not move its rows by itself"),
             _COPY,
         ),
     ),
@@ -102,13 +102,15 @@ GROUPS = {
     "timeline": KeyGroup(
         "Timeline",
         (
-            Key("next_spike", "n", "Next spike, first run, wake-up or shape change", "next spike"),
+            Key("next_spike", "n", "Next spike, first run, wake-up, shape change or slowest warm run", "next spike"),
             *_ZOOM,
             Key("histogram", "h", "Histogram of what is in view", "histogram"),
-            Key("log_scale", "l", "Logarithmic or linear scale", "log"),
+            Key("log_scale", "l", "Logarithmic or linear scale"),
             Key("previous_spike", "N", "Previous spike"),
-            Key("left", "left", "Earlier"),
+            Key("left", "left", "Earlier (or click a point)"),
             Key("right", "right", "Later"),
+            Key("up", "up,k", "The next point above, in the same column"),
+            Key("down", "down,j", "The next point below, in the same column"),
             Key("previous_page", "pageup", "Half a plot earlier"),
             Key("next_page", "pagedown", "Half a plot later"),
             Key("top", "g,home", "To the start"),
@@ -120,7 +122,7 @@ GROUPS = {
         (
             Key("open", "enter", "Go to the finding's layer or view", "go there"),
             Key("copy", "y", "Copy its snippet", "copy"),
-            Key("try_it", "T", "Measure its cure, where a live run can", "try it"),
+            Key("try_it", "T", "Measure its fix, where a live run can", "try it"),
             Key("detail", "d", "The finding on a page of its own", "detail"),
         ),
     ),
@@ -156,14 +158,14 @@ GROUPS = {
         "While measuring",
         (
             Key("control('freeze')", "space", "Freeze the view, while measuring goes on", "freeze"),
-            Key("control('cure')", "t", "Try a cure, measured before and after", "try a cure"),
+            Key("control('cure')", "t", "Try a fix, and measure before and after", "try a fix"),
             Key("control('idle')", "i", "Leave the GPU idle once, now", "idle"),
-            Key("control('sweep')", "w", "Idle sweep: the wake-up penalty at each gap", "sweep"),
-            Key("control('sizes')", "z", "Size sweep: the time at each size that the profile allows", "sizes"),
-            Key("control('cold')", "c", "Repeat the cold start in fresh processes", "cold"),
+            Key("control('sweep')", "w", "Idle sweep: the wake-up penalty at each gap", "idle sweep"),
+            Key("control('sizes')", "z", "Size sweep: the time at each size that the profile allows"),
+            Key("control('cold')", "c", "Repeat the cold start in fresh processes"),
             Key("control('pause')", "p", "Pause the GPU", "pause"),
             Key("control('save')", "s", "Save a recording in the current folder, and go on writing to it", "save"),
-            Key("control('reset')", "r", "Reset the statistics", "reset"),
+            Key("control('reset')", "r", "Reset the statistics"),
             Key("control('skip')", "e", "Skip to the end of a replay", "to the end"),
         ),
     ),

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol, cast
 
 from textual.dom import DOMNode
 
+TALL_FROM_ROWS = 34
+
 
 class Look(NamedTuple):
     """What the options and the terminal say about drawing."""
@@ -20,6 +22,11 @@ class HasLook(Protocol):
     """All that a widget or a screen asks of its app, beyond what Textual gives."""
 
     look: Look
+
+
+def is_tall(node: DOMNode) -> bool:
+    """Says whether the window has rows to spare for legends and footnotes."""
+    return node.app.size.height >= TALL_FROM_ROWS
 
 
 def look_of(node: DOMNode) -> Look:

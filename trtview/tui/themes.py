@@ -12,6 +12,7 @@ from textual.theme import BUILTIN_THEMES, Theme
 from trtview.model.errors import InputError
 from trtview.tui.look import Look
 
+# The backgrounds are all but grey. In 256 colours a bluer one is rounded to navy, and these to the ramp of greys.
 _DARK = Theme(
     "dark",
     primary="#7aa2f7",
@@ -21,9 +22,9 @@ _DARK = Theme(
     error="#f7768e",
     success="#9ece6a",
     foreground="#d5d9e4",
-    background="#14161c",
-    surface="#1a1d26",
-    panel="#232735",
+    background="#16171a",
+    surface="#1f2024",
+    panel="#2d2f35",
 )
 _LIGHT = Theme(
     "light",
@@ -35,8 +36,8 @@ _LIGHT = Theme(
     success="#1a7f37",
     foreground="#1f2328",
     background="#ffffff",
-    surface="#f6f8fa",
-    panel="#e9edf2",
+    surface="#f4f4f5",
+    panel="#e4e5e7",
     dark=False,
 )
 _LEFT_TO_THE_TERMINAL = (

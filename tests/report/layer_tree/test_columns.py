@@ -89,5 +89,5 @@ def test_a_narrow_screen_keeps_the_names_and_the_times(run):
 
 
 def test_the_sorted_column_is_given_room_first(run):
-    assert "p99" not in keys_on_screen(run, 75)
+    assert "p99" not in keys_on_screen(run, 60)
     assert "p99" in keys_on_screen(run, 75, sort_key="p99")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.helpers import SAMPLES
 from trtview import open_run
 from trtview.analysis.run_analysis import RunAnalysis
-from trtview.report.layer_tree.short_names import compact, fitted_apart, layer_title
+from trtview.report.layer_tree.short_names import compact, fitted_apart, layer_title, without_weights
 from trtview.report.lines import width_of
 
 
@@ -38,3 +38,15 @@ def test_names_that_differ_in_one_number_stay_distinct_and_fit(before, after, ro
 def test_a_layer_that_only_moves_an_operations_data_is_told_from_the_operation():
     contents = RunAnalysis(open_run(SAMPLES / "recordings/resnet50-b32.trtview")).contents
     assert [layer_title(contents, row) for row in (0, 1)] == ["Concat for conv1/Conv", "conv1/Conv"]
+
+
+@pytest.mark.parametrize(
+    ("raw", "short"),
+    [
+        ("conv1.weight + /conv1/QuantizeLinear + /conv1/Conv + /relu/Relu", "/conv1/Conv + /relu/Relu"),
+        ("/relu/Relu + /fc/QuantizeLinear + /fc/Gemm", "/relu/Relu + /fc/QuantizeLinear + /fc/Gemm"),
+        ("scale + QuantizeLinear_2 + Add_3", "scale + QuantizeLinear_2 + Add_3"),
+    ],
+)
+def test_only_quantized_weights_are_dropped_from_a_name(raw, short):
+    assert without_weights(raw) == short

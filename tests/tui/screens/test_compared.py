@@ -31,8 +31,8 @@ def test_a_gain_goes_left_and_a_loss_right():
     b = layer_run(("gained", 1), ("lost", 3))
     lines = GroupList(Explanation(Comparison([a], [b]))).table(range(2), 80)
     rows = {row.split()[0]: row for row in text_of(lines).split("\n")}
-    assert "█████│ " in rows["gained"]
-    assert " │█████" in rows["lost"]
+    assert "███│ " in rows["gained"]
+    assert " │███" in rows["lost"]
 
 
 def test_the_spreads_detail_has_a_long_name_whole_and_each_builds_time():

@@ -57,4 +57,4 @@ async def test_a_frozen_view_holds_still_until_the_replay_is_skipped(clock):
         assert screen(app) == frozen
         await send(pilot, "e", "3")
         assert "REPLAY" in screen(app)
-        assert "spin wait" in screen(app)
+        assert "after 16 s" in screen(app)

@@ -2,22 +2,67 @@
 
 import pytest
 
-from tests.helpers import BERT, TRTEXEC, sample_file
-from tests.synthetic import layer_run
-from tests.tui.driving import RESNET, click, opened, paste, rows, running, screen, selected, send, until, viewer
+from tests.helpers import BERT, SAMPLES, TRTEXEC, sample_file
+from tests.synthetic import convolution, layer, layer_run
+from tests.tui.driving import RESNET, click, opened, paste, rows, running, screen, selected, send, strips, until, viewer
+from trtview.report.phrases import layer_hint
 
 pytestmark = pytest.mark.slow
 
 
-async def test_the_frame_never_moves():
+async def test_each_view_starts_with_its_answer_under_a_frame_of_two_rows():
+    answers = {
+        "1": "End to end   0.758 ms",
+        "2": "End to end median 0.758 ms",
+        "3": "First run  1.25 ms",
+        "5": "Layer time by precision 82% TF32",
+        "6": "GPU time 0.592 ms in 43 kernels",
+    }
     app = viewer(opened(BERT))
     async with running(app) as pilot:
-        frame = rows(app)[:5]
-        assert frame[4].startswith(" Change first")
-        for key in ("2", "3", "tab", "tab", "6", "7", "tab", "d"):
+        frame = rows(app)[:2]
+        for key, answer in answers.items():
             await send(pilot, key)
-            assert rows(app)[:5] == frame
+            assert rows(app)[:2] == frame
+            assert rows(app)[2].startswith(f" {answer}")
             assert rows(app)[-1].startswith(" q quit")
+
+
+def brightness_of_tab(app, title):
+    return next(sum(segment.style.color.triplet) for segment in strips(app)[1] if title in segment.text)
+
+
+async def test_a_tab_with_no_data_is_faded():
+    app = viewer(opened(TRTEXEC / "encoder-fp16"))
+    async with running(app):
+        for empty in ("3 Cold", "6 Kernels", "7 Roofline"):
+            assert brightness_of_tab(app, empty) < 0.6 * brightness_of_tab(app, "2 Timeline")
+        assert "4 Findings (2)  5 Engine" in rows(app)[1]
+
+
+async def test_one_point_makes_no_roofline():
+    app = viewer(opened(SAMPLES / "recordings/lstm-trt8.5.trtview"))
+    async with running(app) as pilot:
+        await send(pilot, "7")
+        assert "Only one layer has known FLOPs" in rows(app)[2]
+        assert "TFLOP/s" in rows(app)[3]  # the list follows at once
+
+
+async def test_a_layer_of_unknown_work_does_not_hide_the_roofline():
+    known = [(convolution(name, 64, 64, 3), 1) for name in ("a", "b")]
+    unknown = layer("c", shapes=((-1, 8), (-1, 8)))
+    app = viewer(layer_run(*known, (unknown, 1)))
+    async with running(app) as pilot:
+        await send(pilot, "7")
+        assert app.screen.live.analysis.workload.total_flops is None
+        assert "◆" in screen(app)
+
+
+async def test_a_long_hint_is_shown_whole():
+    run = opened(SAMPLES / "recordings/verbosity-none.trtview")
+    app = viewer(run)
+    async with running(app):
+        assert layer_hint(run) in " ".join(screen(app).split())
 
 
 async def test_a_point_a_kernel_and_a_finding_each_lead_to_their_layer():

@@ -8,6 +8,7 @@ from tests.tui.driving import RESNET, click, opened, paste, rows, running, scree
 
 pytestmark = pytest.mark.slow
 RESNET18 = TRTEXEC / "resnet18-fp16-a"
+BAR = "▏▎▍▌▋▊▉█"
 
 
 def colour_in(app, row_text, glyphs):
@@ -55,15 +56,15 @@ async def test_a_pattern_that_backtracks_for_ever_is_stopped():
 
 async def test_bars_are_scaled_to_the_largest_row_and_coloured_as_the_legend_says():
     app = viewer(opened(RESNET))
-    async with running(app) as pilot:
+    async with running(app, 80, 40) as pilot:
         (marked,) = [row for row in rows(app) if row.startswith("!")]
         assert "▸ conv1/Conv" in marked
-        assert marked.count("█") == 9
+        assert marked.count("█") == max(row.count("█") for row in rows(app))
         assert colour_in(app, "▸ conv1/Conv", "█") == colour_in(app, "■ convolution", "■")
-        assert colour_in(app, "▸ maxpool", "▋▌▊") != colour_in(app, "■ convolution", "■")
+        assert colour_in(app, "▸ maxpool", BAR) != colour_in(app, "■ convolution", "■")
         await send(pilot, "C")
         assert colour_in(app, "▸ conv1/Conv", "█") == colour_in(app, "■ FP16", "■")
-        assert colour_in(app, "▸ maxpool", "▋▌▊") == colour_in(app, "■ FP16", "■")
+        assert colour_in(app, "▸ maxpool", BAR) == colour_in(app, "■ FP16", "■")
 
 
 async def test_controlnets_top_rows_stay_distinct(corpus):
@@ -112,3 +113,17 @@ async def test_the_icicle_zooms_and_leads_to_a_layer():
         assert "layer1" not in screen(app)
         await send(pilot, "escape", "0", "up", "up", "down", "down", "enter")
         assert "▸ conv1/Conv" in selected(app)
+
+
+async def test_the_name_gets_room_before_any_other_column():
+    app = viewer(opened(SAMPLES / "recordings/vit.trtview"))
+    async with running(app):
+        assert "MatMul+Add+GELU  x12  blocks.*/mlp/fc1/MatMul " in screen(app)
+        assert "gemm 128x128x32  x12  blocks.*/attn/qkv/MatMul " in screen(app)
+
+
+async def test_a_wide_windows_detail_makes_way_for_long_names():
+    name = "encoder." * 11 + "fc"
+    app = viewer(layer_run((name, 2), ("short", 1)))
+    async with running(app, 160, 45):
+        assert name in selected(app)

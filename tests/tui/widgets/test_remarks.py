@@ -12,6 +12,7 @@ from trtview.tui.widgets.remarks import Keep, Remark
         (Remark("layer.3/query", Keep.END, is_inferred=True), 14, "~layer.3/query"),
         (Remark("layer.3/query", Keep.END, is_inferred=True), 10, "~….3/query"),
         (Remark("layer.3/query", Keep.END), 9, ""),
+        (Remark("{ForeignNode[bert.embeddings.../Gather]}", Keep.BOTH_ENDS), 16, "ForeignNode"),
     ],
 )
 def test_a_remark_is_cut_by_its_kind_and_not_by_its_words(remark, room, shown):

@@ -15,6 +15,7 @@ from trtview.report.lines import shorten, width_of
 from trtview.report.plain_words import plain_type
 
 _PATH = re.compile(r"(?<![^\s(,])/[^\s,()]+")
+_QUANTIZED_WEIGHTS = re.compile(r"^[^/\s]\S* \+ \S*QuantizeLinear\S* \+ (?=\S*(?:Conv|Gemm|MatMul))")
 _LAST_WORD = re.compile(r"\w*$")
 _LONGEST_READ = 2000
 
@@ -35,6 +36,11 @@ def compact(name: str) -> str:
     if reformat:
         name = f"Reformat ({reformat.side} of {reformat.target})"
     return _PATH.sub(shortened, stem(name)[:_LONGEST_READ])
+
+
+def without_weights(name: str) -> str:
+    """Drops the weights and their Q node from the start of a layer's name: `w + w_QuantizeLinear + Conv_3`."""
+    return _QUANTIZED_WEIGHTS.sub("", name[:_LONGEST_READ], count=1)
 
 
 def layer_title(contents: LayerContents, row: int) -> str:

@@ -32,7 +32,7 @@ def split_width(sizes: Sequence[float] | Array, width: int) -> list[int]:
 def _visible_bar(share: float, width: int) -> str:
     """Returns a bar without padding, which is at least a sliver for any share above zero."""
     drawn = bar(share, width).rstrip()
-    if share > 0 and not drawn:
+    if share > 0 and width > 0 and not drawn:
         return _SLIVER
     return drawn
 

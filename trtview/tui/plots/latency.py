@@ -9,18 +9,29 @@ import numpy as np
 from trtview.model.samples import State, is_throttled
 from trtview.model.stats import Array
 from trtview.report.lines import Line, Span
-from trtview.report.timeline import FIRST_RUN, SHAPE_CHANGE, SPIKE, WAKE_UP, Timeline
+from trtview.report.timeline import FIRST_RUN, SHAPE_CHANGE, SPIKE, WAKE_UP, Filling, Hole, Timeline
 from trtview.tui.plots.dots import DOTS_ACROSS, Dots
 from trtview.tui.plots.scales import Scale, axis_under_plot, most_ticks_in, round_step, with_vertical_axis
 from trtview.wording.quantities import duration_text, number_text
 
 LEFT_MARGIN = 8
-RIGHT_MARGIN = 10
+RIGHT_MARGIN = 11
 _DOTS_PER_COLUMN = 16  # that are drawn besides the slowest
 _LOG_ABOVE_RATIO = 6
 _MOST_CALLOUTS = 12
 _READING_HOLDS_S = 1.0
+_NARROWEST_HOLE = 2  # in columns
+_SELECTED = "◆"
 _THROTTLED = "T"
+_SHADE = "░"
+_MEANINGS = {
+    FIRST_RUN: "first",
+    WAKE_UP: "idle",
+    SHAPE_CHANGE: "shape",
+    _THROTTLED: "throttled",
+    SPIKE: "spike",
+    _SHADE: "not timed",
+}
 _MARK_STYLES = {_THROTTLED: "warn", SPIKE: "bad", SHAPE_CHANGE: "bold good", WAKE_UP: "bold warn", FIRST_RUN: "bad"}
 
 
@@ -92,16 +103,25 @@ class LatencyPlot:
         column_s = self.window.span / self.columns
         return self.timeline.between(self.window.low + column * column_s, self.window.low + (column + 1) * column_s)
 
-    def lines(self, rows: int, selected: int | None = None) -> list[Line]:
+    def scale(self, rows: int) -> Scale:
+        """Returns the vertical scale of a plot of so many rows."""
+        return self._range_ms._replace(is_log=self.is_log).rounded_out(2 * most_ticks_in(rows))
+
+    def lines(self, rows: int, selected: int | None = None, labels_holes: bool = True) -> list[Line]:
         """Returns a line of marks, and then so many rows of the plot."""
         dots = Dots(self.columns, rows)
-        scale = self._range_ms._replace(is_log=self.is_log).rounded_out(2 * most_ticks_in(rows))
+        scale = self.scale(rows)
         if self.in_view:
             self._draw_iterations(dots, scale)
             self._draw_marked(dots, scale)
         labels = self._draw_percentiles(dots, scale)
+        self._mark_slowest(dots, scale, labels)
+        if labels_holes:
+            self._label_holes(dots)
         if selected is not None:
-            dots.rule_column(int(self.column_of(selected)), "│", "dim")
+            column = int(self.column_of(selected))
+            dots.write(column, int(scale.place(float(self.timeline.ms[selected]), dots.rows)), _SELECTED, "bold")
+            dots.rule_column(column, "│", "dim")
         lines = dots.lines()
         for row, line in enumerate(reversed(lines)):
             line.append(labels.get(row, ("", "")))
@@ -123,6 +143,35 @@ class LatencyPlot:
         offsets = counts[x, None] * np.arange(_DOTS_PER_COLUMN) // _DOTS_PER_COLUMN  # a row of them for each column
         sampled = starts[x, None] + offsets
         dots.add(np.repeat(x, _DOTS_PER_COLUMN), scale.place(ms[sampled.ravel()], dots.height), "accent")
+        for column in set((x[peaks_ms > scale.high] // DOTS_ACROSS).tolist()):
+            dots.write(column, dots.rows - 1, "↑", "dim")
+
+    def _mark_slowest(self, dots: Dots, scale: Scale, labels: dict[int, Span]) -> None:
+        """Marks the slowest warm run, and adds its time to the labels, unless a percentile has its row."""
+        position = self.timeline.slowest_warm(self.in_view)
+        if position is None:
+            return
+        ms = float(self.timeline.ms[position])
+        row = int(scale.place(ms, dots.rows))
+        if position not in self.timeline.marks[SPIKE]:
+            dots.write(int(self.column_of(position)), row, "•", "bold")
+        if row in labels and row + 1 < dots.rows:
+            row += 1
+        labels.setdefault(row, (f" max {number_text(ms)}", ""))
+
+    def _holes(self) -> list[Hole]:
+        column_s = self.window.span / self.columns
+        return self.timeline.holes(self.in_view, shortest_s=(_NARROWEST_HOLE + 1) * column_s)
+
+    def _label_holes(self, dots: Dots) -> None:
+        """Says what ran in each stretch that has no dots, in the highest row that is free there."""
+        for hole in self._holes():
+            edges = np.floor(self.window.fraction(np.array([hole.from_s, hole.to_s])) * self.columns)
+            start = max(int(edges[0]) + 1, 0)
+            width = min(int(edges[1]), self.columns) - start
+            row = next((row for row in reversed(range(dots.rows)) if dots.is_empty(start, row, width)), None)
+            if width >= _NARROWEST_HOLE and row is not None:
+                _write_hole(dots, start, row, width, hole.filling)
 
     def _draw_marked(self, dots: Dots, scale: Scale) -> None:
         for mark in self.timeline.marks:
@@ -150,6 +199,15 @@ class LatencyPlot:
                 row += 1
             labels[row] = (f" {name} {number_text(ms)}", style)
         return labels
+
+    def legend(self) -> str:
+        """Explains the marks that are in view."""
+        shown = [mark for mark in self.timeline.marks if len(self._marked(mark))]
+        if self._throttled_columns():
+            shown.append(_THROTTLED)
+        if self._holes():
+            shown.append(_SHADE)
+        return "  ".join(f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in shown)
 
     def _marks_line(self) -> Line:
         """Returns the line above the plot. A spike is marked only in a column that has no other mark."""
@@ -217,6 +275,15 @@ class LatencyPlot:
         """Returns the time axis and its labels, with a pointer at the selected position."""
         cursor = None if selected is None else int(self.column_of(selected))
         return axis_under_plot(self.window, self.columns, LEFT_MARGIN, unit="s", cursor=cursor)
+
+
+def _write_hole(dots: Dots, start: int, row: int, width: int, filling: Filling) -> None:
+    """Shades a stretch of a row, and writes the longest label that fits into it."""
+    full, brief = filling.value
+    label = next((text for text in (f" {full} ", f" {brief} ", brief) if len(text) <= width), "")
+    dots.write(start, row, _SHADE * width, "faint")
+    if label:
+        dots.write(start + (width - len(label)) // 2, row, label, "dim")
 
 
 def _unit_label(unit: str) -> Span:

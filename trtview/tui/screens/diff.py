@@ -47,9 +47,9 @@ class GroupList(ChangeList[Group]):
         super().__init__(
             self._comparison.groups,
             {
-                "size of delta": lambda group: -abs(group.delta_ms or 0),
-                "slowdown": lambda group: -(group.delta_ms or 0),
-                "execution order": lambda group: (group.match.b or group.match.a)[0],
+                "largest change first": lambda group: -abs(group.delta_ms or 0),
+                "largest slowdown first": lambda group: -(group.delta_ms or 0),
+                "in execution order": lambda group: (group.match.b or group.match.a)[0],
             },
         )
 
@@ -74,10 +74,10 @@ class GroupList(ChangeList[Group]):
             return f" {a:>7} {b:>7}" if width >= _SIDES_SHOWN_FROM_WIDTH else ""
 
         side_titles = sides("A", "B")
-        bar_width = width // 7 | 1  # odd, so that it has a middle
-        changes_width = min(width // 4 - 1, 30)
+        bar_width = width // 12 | 1  # odd, so that it has a middle
+        changes_width = min(width // 4, 36)
         name_width = width - len(side_titles) - bar_width - changes_width - 12
-        name_title = pad(f"layer, by {self.order}", name_width)
+        name_title = pad(f"layer, {self.order}", name_width)
         delta_title = f"delta {unit.name}"
         lines: list[Line] = [[(f" {name_title}{side_titles} {delta_title:>8} {'':{bar_width}} changes", "dim")]]
 
@@ -122,7 +122,8 @@ class GroupList(ChangeList[Group]):
         lines = []
         for fact in self._facts(item, is_whole_page=True):
             lines += wrap(fact.text, width, lead=(fact.title.ljust(_FACT_TITLE_WIDTH), "dim"))
-        return [*lines, [], *lay_out(diff_phrases.summary_blocks(self._explanation), width)]
+        _verdict, *rest = diff_phrases.summary_blocks(self._explanation)  # which stands above the tabs
+        return [*lines, [], *lay_out(rest, width)]
 
 
 class DiffScreen(ComparedScreen):

@@ -52,7 +52,7 @@ class FilesScreen(Screen[None]):
         longest = max(len(_name_of(offer)) for offer in self._offers)
         name_width = min(longest, self.app.size.width // 2)
         return [
-            Option(Content.assemble(pad(_name_of(offer), name_width), (f"  {offer.what}", "dim")))
+            Option(Content.assemble(pad(_name_of(offer), name_width), (f"  {offer.what}", "not bold")))
             for offer in self._offers
         ]
 

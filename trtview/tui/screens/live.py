@@ -48,7 +48,6 @@ class LiveScreen(RunScreen):
         return "program" if self.shows_a_program else "layers"
 
     def compose_below_tabs(self) -> ComposeResult:
-        yield from super().compose_below_tabs()
         yield Drawing(lambda width, _height: live_status.loading_lines(self.feed, width), "loading")
 
     def on_mount(self) -> None:
@@ -164,11 +163,11 @@ class LiveScreen(RunScreen):
         elif name == "sizes":
             await self.action_show_cold("sizes")
         elif name == "cold":
-            await self.action_show_cold()
+            await self.action_show_cold("cold")
 
     async def _start_trial(self, cure: str) -> None:
         """Tries a cure, and first asks which if none is given."""
-        await self.action_show_cold()
+        await self.action_show_cold("cure")
         if cure:
             self._try(cure)
             return

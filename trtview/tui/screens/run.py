@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
@@ -17,26 +17,36 @@ from trtview.opening.paths import open_paths
 from trtview.report.document import Document
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.lines import Line, spread_apart
+from trtview.report.phrases import latency_caveat
 from trtview.report.run_report import RunReport
 from trtview.tui.keys import NEEDS_A_LIVE_RUN, bindings_of, live_command_of
 from trtview.tui.layer_search import LayerSearch
 from trtview.tui.live_analysis import LiveAnalysis
+from trtview.tui.look import is_tall
 from trtview.tui.screens.tabbed import TabbedScreen, ViewTab
-from trtview.tui.views.cold import ColdView
+from trtview.tui.views.cold import ColdView, has_cold_data
 from trtview.tui.views.engine import EngineView
 from trtview.tui.views.findings import FindingsView
-from trtview.tui.views.kernels import KernelsView
+from trtview.tui.views.kernels import KernelsView, has_kernels
 from trtview.tui.views.layers import LayersView
 from trtview.tui.views.program import ProgramView
-from trtview.tui.views.roofline import RooflineView
+from trtview.tui.views.roofline import RooflineView, has_roofline
 from trtview.tui.views.timeline import TimelineView
 from trtview.tui.widgets.line_view import Drawing, redraw_all
-from trtview.tui.widgets.run_frame import answer_lines, method_line
+from trtview.tui.widgets.run_frame import method_line
 from trtview.tui.widgets.title_line import title_line
 from trtview.wording.escaping import printable
 from trtview.wording.quantities import counted
 
 _AFTER_FIRST_PAINT_S = 0.3
+_HAS_DATA: dict[str, Callable[[LiveAnalysis], bool]] = {
+    "layers": lambda live: bool(live.run.layers or live.run.trace),
+    "timeline": lambda live: bool(len(live.run.samples)),
+    "cold": lambda live: has_cold_data(live.analysis),
+    "findings": lambda live: bool(live.findings),
+    "kernels": lambda live: has_kernels(live.analysis.run),
+    "roofline": lambda live: has_roofline(live.analysis),
+}
 
 
 class RunScreen(TabbedScreen):
@@ -82,13 +92,13 @@ class RunScreen(TabbedScreen):
             ),
             ViewTab("timeline", ["Timeline", "Timeline", "Time"], lambda: TimelineView(self.live), ["timeline"]),
             ViewTab("cold", ["Cold and idle", "Cold"], lambda: ColdView(self.live)),
-            ViewTab("findings", ["Findings", "Findings", "Find"], lambda: FindingsView(self.live), ["findings"]),
+            ViewTab("findings", ["Findings"], lambda: FindingsView(self.live), ["findings"]),
             ViewTab("engine", ["Engine", "Engine", "Eng"], lambda: EngineView(self.live)),
             ViewTab("kernels", ["Kernels", "Kernels", "Kern"], lambda: KernelsView(self.live), ["kernels"]),
             ViewTab("roofline", ["Roofline", "Roofline", "Roof"], lambda: RooflineView(self.live), ["roofline"]),
         ]
         if self.shows_a_program:
-            tabs.append(ViewTab("program", ["Program", "Program", "Prog"], self._program_view, ["program"]))
+            tabs.append(ViewTab("program", ["Program"], self._program_view, ["program"]))
         return tabs
 
     def _filtered_options(self) -> TreeOptions:
@@ -106,13 +116,6 @@ class RunScreen(TabbedScreen):
 
     def compose_above_tabs(self) -> ComposeResult:
         yield Drawing(lambda width, _height: [title_line(self.live, self.badge(), width)], "title")
-
-    def compose_below_tabs(self) -> ComposeResult:
-        yield Drawing(
-            lambda width, height: answer_lines(self.live, width, height),
-            "answers",
-            depends_on=lambda: self.live.analysis,
-        )
 
     def on_mount(self) -> None:
         self.say(self._greeting)
@@ -147,8 +150,12 @@ class RunScreen(TabbedScreen):
 
     def tab_note(self, name: str) -> str:
         if name == "findings" and self.live.findings:
-            return f" {len(self.live.findings)}"
+            return f" ({len(self.live.findings)})"
         return ""
+
+    def has_data(self, name: str) -> bool:
+        check = _HAS_DATA.get(name)
+        return check is None or check(self.live)
 
     def status(self, width: int) -> Line:
         if self._siblings:
@@ -157,7 +164,13 @@ class RunScreen(TabbedScreen):
         warnings = self.live.run.own_warnings
         if warnings and not self.live.is_growing and self.tab_name != "engine":
             return spread_apart([(" Warning: ", "warn"), (warnings[0], "")], [("  press 5 ", "dim")], width)
-        return self.view.status(width) or method_line(self.live.analysis)
+        if line := self.view.status(width):
+            return line
+        if self.tab_name in ("layers", "timeline") and (caveat := latency_caveat(self.live.run)):
+            return [(f" {caveat}", "dim")]
+        if is_tall(self) or self.live.is_growing:  # a live run keeps the row, so that its messages move nothing
+            return method_line(self.live.run)
+        return []
 
     def offers(self, action: str) -> bool:
         if action == "next_run":
@@ -177,10 +190,10 @@ class RunScreen(TabbedScreen):
         if isinstance(view, LayersView):
             view.reveal(leaf)
 
-    async def action_show_cold(self, finding_id: str = "") -> None:
+    async def action_show_cold(self, topic: str) -> None:
         view = await self.show_view("cold")
         if isinstance(view, ColdView):
-            view.lead_with_evidence_for(finding_id)
+            view.lead_with_evidence_for(topic)
 
     def _take_run(self, number: int) -> None:
         self.run_number = number

@@ -14,9 +14,9 @@ from trtview.report.spread_report import SpreadReport, members_table, numbered_s
 from trtview.tui.plots.bars import plain_bar
 from trtview.tui.screens.compared import ComparedScreen
 from trtview.tui.screens.tabbed import ViewTab
+from trtview.tui.units import unit_of
 from trtview.tui.views.changed_layers import MOST_NAMES, ChangedLayersView, ChangeList
 from trtview.tui.views.distributions import DistributionsView
-from trtview.wording.quantities import duration_text
 
 _ENDS_SHOWN_FROM_WIDTH = 100
 
@@ -38,22 +38,23 @@ class VaryingList(ChangeList[VaryingLayer]):
         def ends(least: str, most: str) -> str:
             return f" {least:>9} {most:>9}" if width >= _ENDS_SHOWN_FROM_WIDTH else ""
 
-        end_titles = ends("least", "most")
-        bar_width = width // 9
-        changes_width = min(width // 5, 30)
+        end_titles = ends("fastest", "slowest")
+        bar_width = width // 12
+        changes_width = min(width // 4, 30)
         name_width = width - len(end_titles) - bar_width - changes_width - 13
         name_title = pad(f"layer, by {self.order}", name_width)
         lines: list[Line] = [[(f" {name_title}{end_titles} {'range':>9} {'':{bar_width}} changes", "dim")]]
 
         largest_ms = self._spread.layers[0].range_ms or 1
+        unit = unit_of(largest_ms)
         layers = [self.items[position] for position in positions]
         names = fitted_apart([compact(layer.title) for layer in layers], [name_width] * len(layers))
         for layer, name in zip(layers, names):
             lines.append(
                 [
                     (f" {pad(name, name_width)}", ""),
-                    (ends(duration_text(min(layer.ms)), duration_text(max(layer.ms))), "dim"),
-                    (f" {duration_text(layer.range_ms):>9} ", ""),
+                    (ends(unit.text(min(layer.ms)), unit.text(max(layer.ms))), "dim"),
+                    (f" {unit.text(layer.range_ms):>9} ", ""),
                     *plain_bar(layer.range_ms / largest_ms, bar_width, "accent"),
                     (f" {self.changes(layer)}", "warn"),
                 ]
@@ -89,7 +90,7 @@ def _bar_for_each_build(names: Sequence[str], times_ms: Sequence[float], width: 
     short_names = fitted_apart(names, [name_width] * len(names))
     lines = []
     for number, (name, ms) in enumerate(zip(short_names, times_ms), 1):
-        text = f"{number:>3}  {pad(name, name_width)} {duration_text(ms):>9} "
+        text = f"{number:>3}  {pad(name, name_width)} {unit_of(largest_ms).text(ms):>9} "
         lines.append([(text, ""), *plain_bar(ms / largest_ms, bar_width, "blue")])
     return lines
 

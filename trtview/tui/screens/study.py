@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -56,6 +56,19 @@ def _wrapping(block: Block) -> Block:
     return block
 
 
+def _wrapped(blocks: Sequence[Block]) -> list[Block]:
+    return [_wrapping(block) for block in blocks]
+
+
+def _pointer_to(hidden: Sequence[Block]) -> Paragraph:
+    """Says what is left out of the answer."""
+    if any(isinstance(block, Paragraph) and block.lead.style == "warn" for block in hidden):
+        return Paragraph("Press 2 for a warning and the rest.", "warn")
+    if all(isinstance(block, Command) for block in hidden):
+        return Paragraph("Press 2 for the command line, or y to copy it.", "dim")
+    return Paragraph("Press 2 for the rest.", "dim")
+
+
 def _table_of(study: StudyParts) -> list[Block]:
     return [study.table] if study.table.rows else []
 
@@ -93,7 +106,7 @@ class StudyScreen(TabbedScreen):
         def lines(width: int) -> list[Line]:
             study = self._state.study
             blocks = blocks_of(study) if study else []
-            return lay_out([_wrapping(block) for block in blocks], width, width + 1)  # a page has a margin of its own
+            return lay_out(_wrapped(blocks), width, width + 1)  # a page has a margin of its own
 
         return TextPage(lines, lambda: (self._state.study, self.app.size), id)
 
@@ -114,16 +127,13 @@ class StudyScreen(TabbedScreen):
     def _answer(self, study: StudyParts) -> list[Block]:
         """Returns as much of the answer as leaves room for the plot."""
         width, height = self.app.size
-        room = height // 4
-        if len(lay_out(study.answer, width - 2)) <= room:
+        room = height // 3
+        if len(lay_out(_wrapped(study.answer), width - 2)) <= room:
             return list(study.answer)
         count = 1
-        while len(lay_out(study.answer[: count + 1], width - 2)) < room:  # the last row says that there is more
+        while len(lay_out(_wrapped(study.answer[: count + 1]), width - 2)) < room:  # the last row points to the rest
             count += 1
-        shown = study.answer[:count]
-        if any(isinstance(block, Paragraph) and block.lead.style == "warn" for block in study.answer[count:]):
-            return [*shown, Paragraph("Press 2 for more, and a warning.", "warn")]
-        return [*shown, Paragraph("Press 2 for more.", "dim")]
+        return [*study.answer[:count], _pointer_to(study.answer[count:])]
 
     def _rest_of_report(self, study: StudyParts) -> list[Block]:
         """Returns the report, without what stands above the tabs."""

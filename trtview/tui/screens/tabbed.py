@@ -19,10 +19,11 @@ from trtview.model.errors import InputError
 from trtview.report.document import Document
 from trtview.report.lines import Line, wrap
 from trtview.tui.keys import GROUPS, Key, bindings_of
+from trtview.tui.look import TALL_FROM_ROWS
 from trtview.tui.views.view import View
 from trtview.tui.widgets.filter_box import FilterBox
 from trtview.tui.widgets.key_bar import KeyBar, keys_that_fit
-from trtview.tui.widgets.line_view import Drawing, redraw_all
+from trtview.tui.widgets.line_view import Drawing, OptionalLine, redraw_all
 from trtview.tui.widgets.tab_bar import TabBar
 from trtview.tui.widgets.text_page import Scrolling
 from trtview.wording.escaping import printable
@@ -31,7 +32,7 @@ MIN_WIDTH = 60
 MIN_HEIGHT = 16
 # The style sheet's classes, each from this size up.
 _WIDTH_CLASSES = [(0, "-too-narrow"), (MIN_WIDTH, "-narrow"), (150, "-wide")]
-_HEIGHT_CLASSES = [(0, "-too-short"), (MIN_HEIGHT, "-short"), (22, "-medium"), (34, "-tall")]
+_HEIGHT_CLASSES = [(0, "-too-short"), (MIN_HEIGHT, "-short"), (22, "-medium"), (TALL_FROM_ROWS, "-tall")]
 
 
 class ViewTab(NamedTuple):
@@ -86,6 +87,10 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         """Returns what follows a tab's title, where there is room."""
         return ""
 
+    def has_data(self, name: str) -> bool:
+        """Says whether a tab's view has anything to show. One that has not is faded, and says why when it is opened."""
+        return True
+
     def offers(self, action: str) -> bool:
         """Says whether the footer shows one of this screen's actions now."""
         if action == "back":
@@ -116,7 +121,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
         yield self._tab_bar
         yield from self.compose_below_tabs()
         yield ContentSwitcher(self.view, id="views", initial=self.view.id)
-        yield Drawing(self._status_lines, "status")
+        yield OptionalLine(self._status_line, "status")
         yield KeyBar()
         yield Drawing(_too_small_lines, "too-small")
 
@@ -126,6 +131,7 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
     def on_resize(self) -> None:
         self.label_tabs()
         self.refresh_bindings()
+        self.call_after_refresh(redraw_all, self)  # a line that has no row gets no event of its own
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         event.refresh_styles = False  # a change of theme restyles every screen anyway
@@ -133,11 +139,12 @@ class TabbedScreen(Screen[None], inherit_bindings=False):
 
     def label_tabs(self) -> None:
         self._tab_bar.fit_labels(self.app.size.width, self.tab_name, self.tab_note)
+        self._tab_bar.fade([name for name in self.tabs if not self.has_data(name)])
 
-    def _status_lines(self, width: int, _height: int) -> list[Line]:
+    def _status_line(self, width: int) -> Line:
         if self._filter_problem:
-            return [[(f" {self._filter_problem}", "bad")]]
-        return [self.status(width)]
+            return [(f" {self._filter_problem}", "bad")]
+        return self.status(width)
 
     def action_save_page(self) -> None:
         from trtview.report.web.page import web_page  # which brings in jinja2

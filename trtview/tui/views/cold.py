@@ -1,22 +1,33 @@
-"""Options tried, the first run, wake-ups, the cold start and shapes."""
+"""The first run, wake-ups, the cold start, shapes, and the fixes that were measured."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from types import ModuleType
 
 from textual.app import ComposeResult
 
+from trtview.analysis.run_analysis import RunAnalysis
+from trtview.report.document import Block
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, wrap
 from trtview.report.sections import cold_start, cures, idle_wakeup, shapes, warm_against_cold
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.views.view import View
+from trtview.tui.widgets.answer import Answer
+from trtview.tui.widgets.slow_runs import first_run_text, idle_text
 from trtview.tui.widgets.small_timeline import SmallTimeline
 from trtview.tui.widgets.text_page import TextPage
 
-_SECTIONS = (cures, warm_against_cold, idle_wakeup, cold_start, shapes)
-_SECTION_OF_FINDING = {"idle-wakeup": idle_wakeup, "first-run-spike": warm_against_cold, "sizes": shapes}
+_SECTIONS = (warm_against_cold, idle_wakeup, cures, cold_start, shapes)
+_SECTION_OF_TOPIC = {  # by a finding's id, or by the experiment that was started
+    "idle-wakeup": idle_wakeup,
+    "first-run-spike": warm_against_cold,
+    "sizes": shapes,
+    "cure": cures,
+    "cold": cold_start,
+}
 _NO_COLD_DATA = (
     "trtexec's files hold no cold starts or idle gaps. On the GPU, run `trtview model.engine`, or "
     "`trtview record model.engine --cold-starts 5 --idle-sweep`."
@@ -25,20 +36,46 @@ _NOTHING_YET = "Nothing yet. In a live run, i leaves the GPU idle once, w sweeps
 _NOTHING_YET_OF_A_PROGRAM = "Nothing yet. The first run and each idle gap of the program will show here."
 
 
+def has_cold_data(analysis: RunAnalysis) -> bool:
+    return bool(analysis.startup or analysis.idle) or bool(_blocks(analysis, _SECTIONS, TreeOptions()))
+
+
+def _blocks(analysis: RunAnalysis, sections: Iterable[ModuleType], options: TreeOptions) -> list[Block]:
+    return [block for section in sections for block in section.blocks(analysis, options)]
+
+
+def _most_telling_section(analysis: RunAnalysis) -> ModuleType:
+    has_sweep = bool(analysis.idle) and len(analysis.idle[0].gaps) > 1
+    if has_sweep:
+        return idle_wakeup
+    return warm_against_cold
+
+
+def cold_answer(analysis: RunAnalysis, width: int) -> list[Line]:
+    """Says how slow the first run is, and after how much idle time an inference is slower."""
+    lines: list[Line] = []
+    if first_run := first_run_text(analysis):
+        lines += wrap(first_run, width, "bold", lead=("First run  ", "title"))
+    if analysis.idle:
+        lines += wrap(idle_text(analysis.idle[0]), width, "bold", lead=("After idle ", "title"))
+    return lines
+
+
 class ColdView(View):
     """The report's sections on what is slower than a warm run."""
 
     def __init__(self, live: LiveAnalysis) -> None:
         super().__init__()
         self._live = live
-        self._first_section: ModuleType = cures
+        self._first_section: ModuleType | None = None
         self._page = TextPage(self._lines, lambda: (live.analysis, self._first_section))
 
-    def lead_with_evidence_for(self, finding_id: str) -> None:
-        self._first_section = _SECTION_OF_FINDING.get(finding_id, cures)
+    def lead_with_evidence_for(self, topic: str) -> None:
+        self._first_section = _SECTION_OF_TOPIC.get(topic)
         self._page.action_top()
 
     def compose(self) -> ComposeResult:
+        yield Answer(lambda width: cold_answer(self._live.analysis, width), lambda: self._live.analysis)
         yield SmallTimeline(self._live).set_class(self._live.run.measured_by_trtview, "-filled")
         yield self._page
 
@@ -55,8 +92,6 @@ class ColdView(View):
     def _section_lines(self, width: int) -> list[Line]:
         most_layers = 3 if self.size.height < 30 else 6
         options = TreeOptions(cold_layers=most_layers)
-        others = [section for section in _SECTIONS if section is not self._first_section]
-        blocks = []
-        for section in (self._first_section, *others):
-            blocks += section.blocks(self._live.analysis, options)
-        return lay_out(blocks, width)
+        analysis = self._live.analysis
+        first = self._first_section or _most_telling_section(analysis)
+        return lay_out(_blocks(analysis, dict.fromkeys((first, *_SECTIONS)), options), width)

@@ -9,7 +9,7 @@ from textual.binding import BindingType
 
 from trtview.analysis.findings.rule import Finding, Scope
 from trtview.report.layout import lay_out
-from trtview.report.lines import Line, pad, wrap
+from trtview.report.lines import Line, pad, width_of, wrap
 from trtview.report.phrases import gain_figure
 from trtview.report.sections.answer import change_text
 from trtview.report.sections.findings import advice_of
@@ -22,10 +22,12 @@ from trtview.tui.widgets.text_page import TextPage
 
 _SCOPE_SPANS = {
     Scope.STEADY: (" every run", "good"),
-    Scope.TAIL: (" the tail", "warn"),
+    Scope.TAIL: (" slow runs", "warn"),
     Scope.MEMORY: (" memory", "warn"),
     Scope.NOTE: (" note", "dim"),
 }
+_WIDTH_OF_GAIN_AND_SCOPE = 22
+_WIDEST_BAR = 24
 _SHOWN_ON_THE_TIMELINE = ("unstable", "throttled")
 
 
@@ -52,9 +54,10 @@ class FindingList(RowList):
     def table(self, positions: range, width: int) -> list[Line]:
         findings = self._live.findings
         largest_ms = max(map(_steady_gain_ms, findings), default=0) or 1
-        bar_width = min(width // 7, 24)
-        title_width = min(width - bar_width - 23, 70)
-        lines: list[Line] = [[(f" {pad('finding', title_width)} {'gain':>9} {'':{bar_width}} in", "dim")]]
+        room = width - _WIDTH_OF_GAIN_AND_SCOPE
+        title_width = min(max(width_of(finding.title or finding.id) for finding in findings), room)
+        bar_width = min(room - title_width, _WIDEST_BAR)
+        lines: list[Line] = [[(f" {pad('finding', title_width)} {'saves':>9} {' ' * bar_width} in", "dim")]]
         for position in positions:
             finding = findings[position]
             bar_style = "good" if finding.is_measured else "accent"

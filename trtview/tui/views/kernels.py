@@ -9,22 +9,28 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kernel_names import readable
 from trtview.model.layer import shape_text
+from trtview.model.run import Run
 from trtview.model.stats import Array
 from trtview.report.hues import hue_of
 from trtview.report.layer_tree.short_names import fitted_apart, place_of_launch
-from trtview.report.lines import Line, pad, spread_apart
+from trtview.report.lines import Line, pad, spread_apart, width_of, wrap
 from trtview.tui.keys import bindings_of
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.plots.kernel_strip import LABEL_WIDTH, KernelStrip
+from trtview.tui.units import unit_of
 from trtview.tui.views.view import View
+from trtview.tui.widgets.answer import Answer
 from trtview.tui.widgets.legend import legend
 from trtview.tui.widgets.line_view import LineView
 from trtview.tui.widgets.row_list import RowList
-from trtview.wording.quantities import duration_text
+from trtview.wording.quantities import counted
 
 _MOST_STREAMS = 6
+_WIDEST_NAME = 44
+_SAMPLED_ROWS = 20  # from the top, so that scrolling moves no column
 _MOST_ZOOM = 4096
 _ROWS_BESIDE_STREAMS = 4  # the legend, the gaps, the axis and its labels
 _GRID_SHOWN_FROM_WIDTH = 110
@@ -33,6 +39,30 @@ _GAPS_NOTE = " tracing widens the gaps "
 _NEEDS_A_LIVE_RUN = (
     "trtexec's files hold no kernels. Run `trtview model.engine` on the GPU, or open a recording made there."
 )
+
+
+def has_kernels(run: Run) -> bool:
+    trace = run.trace_in_time
+    return bool(trace and trace.launches)
+
+
+def kernels_answer(analysis: RunAnalysis, width: int) -> list[Line]:
+    """Says how many kernels an inference launches, and how long the GPU waits between them when nothing traces it."""
+    trace = analysis.run.trace_in_time
+    if not trace or not trace.launches:
+        return []
+    accounting = analysis.accounting
+    busy_ms = accounting.kernels_ms or trace.busy_ms
+    unit = unit_of(busy_ms)
+    kernels = sum(launch.kind == "kernel" for launch in trace.launches)
+    text = f"{unit.text(busy_ms)} in {counted(kernels, 'kernel')}"
+    if accounting.gaps_ms:
+        text += f", and {unit.text(accounting.gaps_ms)} in gaps"
+    elif accounting.gaps_ms is not None:
+        text += ", and no gaps"
+    if accounting.gaps_ms is not None and not analysis.run.is_captured:  # all of a capture is traced
+        text += " when not traced"
+    return wrap(text, width, "bold", lead=("GPU time ", "title"))
 
 
 class KernelList(RowList):
@@ -68,14 +98,16 @@ class KernelList(RowList):
 
         wide_titles = stream_and_grid("stream", "grid")
         room_for_names = width - 28 - len(wide_titles)
-        name_width = min(room_for_names // 2, 44)
+        contents = self.live.analysis.contents
+        first_places = [place_of_launch(contents, position) for position in range(self.count())[:_SAMPLED_ROWS]]
+        left_by_places = room_for_names - max(map(width_of, first_places), default=0) - 1
+        name_width = min(max(room_for_names * 2 // 5, left_by_places), _WIDEST_NAME)
         layer_width = room_for_names - name_width - 1
-        titles = f" {'start us':>8} {'gap':>6} {'took us':>7}   {pad('kernel', name_width)}{wide_titles} layer"
+        titles = f" {'start us':>8} {'gap':>6} {'took':>7}   {pad('kernel', name_width)}{wide_titles} layer"
         lines: list[Line] = [[(titles, "dim")]]
 
         strip = self.strip
         assert strip
-        contents = self.live.analysis.contents
         places = [place_of_launch(contents, position) for position in positions]
         for position, layer in zip(positions, fitted_apart(places, [layer_width] * len(places))):
             launch = strip.trace.launches[position]
@@ -157,19 +189,12 @@ class KernelsView(View):
         self._strip = StripView(self._list)
 
     def compose(self) -> ComposeResult:
+        yield Answer(lambda width: kernels_answer(self._live.analysis, width), lambda: self._live.analysis)
         yield self._strip
         yield self._list
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self._list.count())
-
-    def status(self, width: int) -> Line:
-        analysis = self._live.analysis
-        if not self._list.count() or analysis.accounting.gaps_ms is None:
-            return []
-        gaps = duration_text(analysis.accounting.gaps_ms)
-        compute = duration_text(analysis.run.median_ms("compute_ms"))
-        return [(f" Untraced, the gaps are {gaps} of {compute}.", "dim")]
 
     def action_zoom_in(self) -> None:
         self._strip.zoom = min(self._strip.zoom * 2, _MOST_ZOOM)

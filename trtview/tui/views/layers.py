@@ -22,18 +22,22 @@ from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.lines import Line, line_width, pad, spread_apart
 from trtview.tui.keys import bindings_of
 from trtview.tui.live_analysis import LiveAnalysis
+from trtview.tui.look import is_tall
 from trtview.tui.plots.bars import plain_bar
+from trtview.tui.units import unit_of
 from trtview.tui.views.view import DetailedView
+from trtview.tui.widgets.answer import Answer
 from trtview.tui.widgets.icicle import Icicle
 from trtview.tui.widgets.layer_tree import LayerTree
 from trtview.tui.widgets.legend import legend
-from trtview.tui.widgets.line_view import Drawing
+from trtview.tui.widgets.line_view import OptionalLine
+from trtview.tui.widgets.run_frame import answer_lines
 from trtview.tui.widgets.small_timeline import SmallTimeline
 from trtview.tui.widgets.text_page import TextPage
-from trtview.wording.quantities import duration_text
 
 _TREE_ACTIONS = ("left", "right", "open", "detail", "group", "sort_next", "sort_previous", "reverse", "resort", "copy")
 _MOST_LAYERS_AT_FIRST_PAINT = 2000
+_DETAIL_WIDTH = 43  # in the style sheet, with the list's scrollbar
 
 
 class LayersView(DetailedView):
@@ -54,14 +58,31 @@ class LayersView(DetailedView):
         self._row_detail = RowDetail(live.latest.contents)
 
     def compose(self) -> ComposeResult:
+        self._make_room_for_names()
         run = self._live.run
         plots: list[Widget] = [self._icicle]
         if run.measured_by_trtview or len(run.samples):
             plots.append(SmallTimeline(self._live))
         glance = Widget(*plots, id="glance")
         glance.set_class(bool(run.bases) or self._live.is_growing, "-filled")
-        yield Vertical(glance, self.rows, Drawing(self._legend_lines, "legend"), id="main")
+        yield Answer(self._answer_lines, lambda: (self._live.analysis, self.is_on_detail))
+        yield Vertical(glance, self.rows, OptionalLine(self._legend_line, "legend"), id="main")
         yield self.detail
+
+    def _answer_lines(self, width: int) -> list[Line]:
+        if self.is_on_detail and not is_tall(self):
+            return []
+        return answer_lines(self._live, width)
+
+    def on_layer_tree_rebuilt(self) -> None:
+        self._make_room_for_names()
+
+    def on_resize(self) -> None:
+        self._make_room_for_names()
+
+    def _make_room_for_names(self) -> None:
+        """Moves a wide window's detail from the right to the bottom, where it would cut the names."""
+        self.set_class(self.rows.wanted_width > self.app.size.width - _DETAIL_WIDTH, "-long-names")
 
     def prepare(self) -> None:
         """Builds what the first filter, sort or detail would otherwise wait for."""
@@ -125,9 +146,12 @@ class LayersView(DetailedView):
         self._show_tree()
         self.rows.reveal(leaf)
 
-    def _legend_lines(self, width: int, _height: int) -> list[Line]:
+    def _legend_line(self, width: int) -> Line:
         """Returns the line under the list: what a filter has kept or the colours mean, and the cursor's place."""
         matching = self.rows.tree_rows.matching
+        has_usual_colours = self.rows.colour_by == "kind" and not self._is_on_icicle
+        if matching is None and has_usual_colours and not is_tall(self):
+            return []  # "Time goes to" names the main colours
         right: Line = []
         if not self._is_on_icicle:
             right = self._cursor_place()
@@ -137,7 +161,7 @@ class LayersView(DetailedView):
             left = [(self._filter_summary(matching), "warn")]
         else:
             left = self._colour_legend(width - line_width(right))
-        return [spread_apart(left, right, width)]
+        return spread_apart(left, right, width)
 
     def _cursor_place(self) -> Line:
         position = self.rows.position
@@ -162,8 +186,12 @@ class LayersView(DetailedView):
         return legend(shares, width, with_shares=are_shares_known)
 
     def status(self, width: int) -> Line:
-        hint = phrases.layer_hint(self._live.run) if self._needs_hint() else None
-        text = hint or phrases.accounting_text(self._live.analysis)
+        text = None
+        if self._needs_hint():
+            text = phrases.layer_hint(self._live.run)
+        is_in_the_bar = self._live.analysis.accounting.gaps_ms is not None
+        if not text and (is_tall(self) or not is_in_the_bar):
+            text = phrases.accounting_text(self._live.analysis)
         return [(f" {text}", "dim")] if text else []
 
     def _needs_hint(self) -> bool:
@@ -193,10 +221,11 @@ class LayersView(DetailedView):
             return []
         ms_by_name = self.rows.colouring.ms_by_name(node, self.rows.times.ms)
         largest_ms = max(ms_by_name.values(), default=0)
+        unit = unit_of(largest_ms)
         lines = []
         for name, ms in ms_by_name.items():
             bar = plain_bar(ms / largest_ms, min(width - 25, 40), hue_of(name))
-            lines.append([(f"{pad(name, 14)}{duration_text(ms):>9} ", ""), *bar])
+            lines.append([(f"{pad(name, 14)}{unit.text(ms):>9} ", ""), *bar])
         return lines
 
     def action_open(self) -> None:

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from trtview.analysis.findings.frame_advice import frame_findings
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.frame_times import FrameTimes
 from trtview.analysis.timing.spikes import Spikes, find_spikes
@@ -16,7 +17,7 @@ from trtview.model.run import Run
 from trtview.report import frames
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layout import lay_out
-from trtview.report.lines import Line, heading, pad, shorten
+from trtview.report.lines import Line, heading, pad, shorten, wrap
 from trtview.report.phrases import gain_figure
 from trtview.report.program_overview import TITLES, contents_text, figures_of
 from trtview.report.sections import program as program_section
@@ -24,8 +25,10 @@ from trtview.tui.keys import bindings_of
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.plots.bars import plain_bar
 from trtview.tui.views.view import View
+from trtview.tui.widgets.answer import Answer
 from trtview.tui.widgets.frame_glance import FrameGlance
 from trtview.tui.widgets.row_list import RowList
+from trtview.tui.widgets.run_frame import CHANGE_TITLE, answer_lines
 from trtview.tui.widgets.text_page import TextPage, without_leading_blank
 
 
@@ -126,9 +129,22 @@ class ProgramView(View):
         self._frames_are_for: RunAnalysis | None = None
 
     def compose(self) -> ComposeResult:
+        yield Answer(self._answer_lines, lambda: self._live().analysis)
         yield FrameGlance(self._frame_times, lambda: self._live().is_growing)
         yield self.rows
         yield TextPage(self._lines, lambda: self._live().analysis, "detail")
+
+    def _answer_lines(self, width: int) -> list[Line]:
+        """Answers for the frame where the program has frames, and otherwise for the chosen engine."""
+        times = self._frame_times()
+        if not self._live().run.program:
+            return []
+        if times is None:
+            return answer_lines(self._live(), width)
+        lines = wrap(frames.headline(times), width, "bold", lead=("Frames".ljust(len(CHANGE_TITLE)), "title"))
+        for finding in frame_findings(times)[:1]:
+            lines += wrap(finding.title, width, "bold", lead=(CHANGE_TITLE, "title"))
+        return lines
 
     def _frame_times(self) -> FrameTimes | None:
         """Returns the frames of the chosen engine's process, which are worked out as often as that engine is."""
@@ -156,7 +172,7 @@ class ProgramView(View):
             of_frames = lay_out([*frames.spike_blocks(times), *frames.advice_blocks(times)], width)
             lines = [*of_frames, *heading(live.run.name, contents_text(live.run))]
         if live.findings:
-            lines += without_leading_blank(heading("Findings", "4 for each in full"))
+            lines += without_leading_blank(heading("Findings", "press 4 for the details"))
         for finding in live.findings:
             lines.append([(f"  {finding.title}", ""), (f"  {gain_figure(finding)}", "good")])
         return lines + lay_out(program_section.blocks(live.analysis, TreeOptions()), width)

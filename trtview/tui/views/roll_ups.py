@@ -10,13 +10,15 @@ from textual.app import ComposeResult
 
 from trtview.analysis.compare.explanation import Explanation
 from trtview.analysis.timing.phases import phase_name
-from trtview.report.diff_phrases import layers_sentence, signed_text
+from trtview.report.diff_phrases import layers_sentence
 from trtview.report.lines import Line, heading, pad, wrap
 from trtview.tui.plots.bars import two_sided_bar
+from trtview.tui.units import unit_of
 from trtview.tui.views.view import View
 from trtview.tui.widgets.text_page import TextPage
 
 _MOST_ROWS = 12
+_LEAST_SHOWN_SHARE = 0.005  # of the largest change, below which a figure in its unit reads as zero
 _WIDEST_TEXT = 120
 
 
@@ -37,7 +39,7 @@ def _roll_ups(explanation: Explanation) -> list[_RollUp]:
     split = dict(zip(("kernels", "launch gaps", "copies"), explanation.split or ()))
     basis = f"{explanation.comparison.basis} times"
     return [
-        _RollUp("Phase by phase", phases),
+        _RollUp("By phase", phases),
         _RollUp("Compute time", split),
         _RollUp("By kind", explanation.by_kind, basis),
         _RollUp("By module", explanation.by_module, basis),
@@ -47,10 +49,11 @@ def _roll_ups(explanation: Explanation) -> list[_RollUp]:
 def _bars(roll_up: _RollUp, largest_ms: float, width: int) -> list[Line]:
     name_width = min(width // 3, 36)
     bar_width = min(width - name_width - 15, 81)
+    unit = unit_of(largest_ms)
     lines = []
     for name, ms in islice(roll_up.deltas_ms.items(), _MOST_ROWS):
-        if ms:
-            text = f"  {pad(name, name_width)} {signed_text(ms):>10} "
+        if abs(ms) >= _LEAST_SHOWN_SHARE * largest_ms > 0:
+            text = f"  {pad(name, name_width)} {unit.signed_text(ms):>10} "
             lines.append([(text, ""), *two_sided_bar(ms / largest_ms, bar_width)])
     return lines
 
@@ -67,7 +70,7 @@ class RollUpsView(View):
 
     def status(self, width: int) -> Line:
         return [
-            (" B less A: ", "dim"),
+            (" B minus A: ", "dim"),
             ("faster", "good"),
             (" to the left, ", "dim"),
             ("slower", "bad"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from itertools import islice
 from typing import ClassVar
 
 from textual import events
@@ -14,11 +15,12 @@ from trtview.analysis.run_analysis import RunAnalysis
 from trtview.report import phrases
 from trtview.report.hues import hue_of
 from trtview.report.layer_tree.short_names import fitted_apart, leaf_title
-from trtview.report.lines import Line, Span, pad, shorten, spread_apart, to_ascii
+from trtview.report.lines import Line, Span, pad, shorten, spread_apart, to_ascii, wrap
 from trtview.tui.keys import bindings_of
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.plots.roofline import RooflinePlot
 from trtview.tui.views.view import View
+from trtview.tui.widgets.answer import Answer
 from trtview.tui.widgets.legend import legend
 from trtview.tui.widgets.line_view import LineView
 from trtview.tui.widgets.row_list import RowList, empty_lines
@@ -34,14 +36,16 @@ _NO_MEASURED_WORK = (
 )
 _NO_PROGRAM_WORK = (
     "No layer's FLOPs and bytes are known. Name the engine, built with --profilingVerbosity=detailed, or its ONNX "
-    "file before the --."
+    "file, before the `--` of `trtview run`."
 )
 _ONLY_SUMS = "The layer times are summed over an unknown number of runs, so they give no rates."
 _WORK_UNTIED = (
     "The model's FLOPs are known, but not which kernel of the fused region does which part of them, so there is "
-    "nothing to place. `trtview report` has the whole model's rate and floor."
+    "nothing to place. `trtview report` has the whole model's TFLOP/s."
 )
 _NO_ROOF = "No roof: add trtexec's log, or --peak-tflops and --peak-gbps."
+_MOST_TO_GAIN = "Most to gain "
+_FEWEST_POINTS = 2
 _MOST_ROOFS = 3
 _PER_MS_IN_TERA_PER_S = 1e9
 _LARGE_UNPLOTTED_SHARE = 0.2
@@ -50,6 +54,32 @@ _LEAST_UNPLOTTED_SHARE = 0.005
 
 def _has_times_per_inference(analysis: RunAnalysis) -> bool:
     return analysis.basis not in (None, "total")
+
+
+def has_roofline(analysis: RunAnalysis) -> bool:
+    """Says whether enough layers have known FLOPs and bytes to be worth a plot."""
+    if not _has_times_per_inference(analysis):
+        return False
+    shares = analysis.shares
+    works = (analysis.workload.of(leaf) for leaf in shares.leaves if shares.measured_ms[leaf] > 0)
+    known = (work for work in works if work.flops and work.bytes)
+    return len(list(islice(known, _FEWEST_POINTS))) == _FEWEST_POINTS
+
+
+def roofline_answer(analysis: RunAnalysis, points: list[Point], width: int) -> list[Line]:
+    """Names the layer that would gain most at the roof, or says why there is no plot."""
+    plotted = [point for point in points if point.tflops]
+    if not plotted:
+        return []
+    if not has_roofline(analysis):
+        return wrap("Only one layer has known FLOPs, so there is nothing to plot.", width, "bold")
+    floors_ms = {point: floor.ms for point in plotted if (floor := analysis.floors.of(point.leaf))}
+    if not floors_ms:
+        return []
+    worst = max(floors_ms, key=lambda point: point.ms - floors_ms[point])
+    figures = f" takes {worst.share:.0%} of the time, at {floors_ms[worst] / worst.ms:.0%} of peak"
+    name = shorten(leaf_title(analysis.contents, worst.leaf), width - len(_MOST_TO_GAIN + figures))
+    return [[(_MOST_TO_GAIN, "title"), (name, "bold"), (figures, "")]]
 
 
 def _kind_of(analysis: RunAnalysis, leaf: int) -> str:
@@ -212,8 +242,19 @@ class RooflineView(View):
         self._list = PointList(live)
 
     def compose(self) -> ComposeResult:
+        yield Answer(self._answer_lines, lambda: self._live.analysis)
         yield RooflineDrawing(self._list)
         yield self._list
+
+    def _answer_lines(self, width: int) -> list[Line]:
+        analysis = self._live.analysis
+        points = self._list.points
+        # The answer is what is made anew for each analysis, so the plot comes and goes here.
+        self.set_class(bool(points) and not has_roofline(analysis), "-list-only")
+        return roofline_answer(analysis, points, width)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._list.points)
 
     def status(self, width: int) -> Line:
         if not self._list.points:
@@ -234,12 +275,10 @@ class RooflineView(View):
         if analysis.basis == "profiler" and not analysis.run.times.is_held:
             notes.append("Profiler times put small layers too low.")
         unplotted = 1 - sum(point.share for point in self._list.points if point.tflops)
-        if analysis.contents.opaque_rows and unplotted > _LARGE_UNPLOTTED_SHARE:
-            notes.insert(
-                0, f"{unplotted:.0%} has no point. For fused regions, run the engine live beside its ONNX file."
-            )
+        if analysis.contents.opaque_rows and not analysis.run.origins.graph and unplotted > _LARGE_UNPLOTTED_SHARE:
+            notes.insert(0, f"{unplotted:.0%} of the time has no known FLOPs. Run the engine beside its ONNX file.")
         elif unplotted >= _LEAST_UNPLOTTED_SHARE:
-            notes.append(f"{unplotted:.0%} of the time has no known FLOPs, and is only listed.")
+            notes.append(f"{unplotted:.0%} of the time has no known FLOPs, so it is not plotted.")
         return notes
 
     async def action_open(self) -> None:

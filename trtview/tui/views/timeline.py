@@ -18,18 +18,22 @@ from trtview.report.lines import Cell, Line, spread_apart, table, wrap
 from trtview.report.timeline import Timeline
 from trtview.tui.keys import bindings_of
 from trtview.tui.live_analysis import LiveAnalysis
+from trtview.tui.plots.dots import DOTS_DOWN
 from trtview.tui.plots.histogram import histogram, scale_for
 from trtview.tui.plots.latency import LEFT_MARGIN, LatencyPlot, whole_window
 from trtview.tui.plots.scales import Scale, horizontal_axis
+from trtview.tui.units import unit_of
 from trtview.tui.views.view import View
+from trtview.tui.widgets.answer import Answer
 from trtview.tui.widgets.line_view import Drawing
 from trtview.tui.widgets.row_list import empty_lines
+from trtview.tui.widgets.run_frame import latency_title
 from trtview.wording.quantities import counted, number_text
 
 _ZOOM_FACTOR = 4
 _SHORTEST_SPAN_S = 1e-6
-_LEGEND = "F first  I idle  S shape  T throttled  ! spike"
 _ROWS_AROUND_A_PLOT = 4  # the title, the marks or a note, the axis and its labels
+_ROWS_ABOVE_A_PLOT = 2
 _DETAILS_FROM_HEIGHT = 13  # a lower view has neither the phases nor the readings
 _TALL_READINGS_FROM_HEIGHT = 28
 
@@ -47,9 +51,12 @@ class TimelineView(View, can_focus=True):
         self._selected_row: int | None = None
         self._is_log: bool | None = None  # None until the user chooses
         self._is_histogram = False
+        self._drawing = Drawing(self._lines, depends_on=self._state)
+        self._plot_rows = 1  # as it was last drawn
 
     def compose(self) -> ComposeResult:
-        yield Drawing(self._lines, depends_on=self._state)
+        yield Answer(lambda width: _answer_lines(self._timeline, width), lambda: self._timeline)
+        yield self._drawing
 
     def _state(self) -> object:
         return self._timeline, self._span_s, self._selected_row, self._is_log, self._is_histogram
@@ -162,15 +169,46 @@ class TimelineView(View, can_focus=True):
         else:
             self._select(held.start - 1)
 
-    async def on_click(self, event: events.Click) -> None:
-        await self.run_action(f"click({event.x - LEFT_MARGIN})")
+    def action_up(self) -> None:
+        self._step_in_column(1)
 
-    def action_click(self, column: int) -> None:
+    def action_down(self) -> None:
+        self._step_in_column(-1)
+
+    def _step_in_column(self, direction: int) -> None:
+        """Selects the nearest iteration of the selection's column that is drawn as a higher or a lower dot."""
+        plot = self._plot()
+        selected = self._selected
+        if selected is None:
+            self._select(self._featured(plot))
+            return
+        held = plot.in_column(int(plot.column_of(selected)))
+        ms = self._timeline.ms
+        scale = plot.scale(self._plot_rows)
+        heights = np.floor(scale.fraction(ms[held.start : held.stop]) * self._plot_rows * DOTS_DOWN)
+        own_height = np.floor(scale.fraction(ms[selected : selected + 1]) * self._plot_rows * DOTS_DOWN)
+        ahead = np.flatnonzero(direction * (heights - own_height) > 0)
+        if len(ahead):
+            self._select(held.start + int(ahead[np.argmin(direction * ms[held.start + ahead])]))
+
+    async def on_click(self, event: events.Click) -> None:
+        row = event.screen_y - self._drawing.region.y - _ROWS_ABOVE_A_PLOT
+        await self.run_action(f"click({event.screen_x - LEFT_MARGIN}, {row})")
+
+    def action_click(self, column: int, row: int) -> None:
+        """Selects the iteration nearest to a click in the plot. A click above or below it takes the slowest."""
         if self._is_histogram:
             return
         plot = self._plot()
-        if 0 <= column < plot.columns:
+        if not 0 <= column < plot.columns:
+            return
+        held = plot.in_column(column)
+        if not held or not 0 < row < self._plot_rows:
             self._select_peak(plot, column, is_forwards=True)
+            return
+        fractions = plot.scale(self._plot_rows).fraction(self._timeline.ms[held.start : held.stop])
+        clicked = 1 - (row + 0.5) / self._plot_rows
+        self._select(held.start + int(np.argmin(np.abs(fractions - clicked))))
 
     def action_next_spike(self) -> None:
         self._jump_to_mark(1)
@@ -180,7 +218,12 @@ class TimelineView(View, can_focus=True):
 
     def _jump_to_mark(self, direction: int) -> None:
         """Selects the next marked iteration that way, and starts over after the last."""
-        marked = np.unique(np.concatenate(list(self._timeline.marks.values())))[::direction]
+        timeline = self._timeline
+        marked = np.concatenate(list(timeline.marks.values()))
+        slowest = timeline.slowest_warm(range(len(timeline)))
+        if slowest is not None:
+            marked = np.append(marked, slowest)
+        marked = np.unique(marked)[::direction]
         selected = self._selected
         if selected is not None:
             ahead = marked[direction * (marked - selected) > 0]
@@ -196,14 +239,17 @@ class TimelineView(View, can_focus=True):
         self._is_histogram = not self._is_histogram
 
     def _featured(self, plot: LatencyPlot) -> int:
-        """Returns the position to tell of while none is selected: a live run's latest wake-up, or the slowest."""
+        """Returns the position to tell of while none is selected: a live run's latest wake-up, or the highest dot."""
         timeline = self._timeline
         if self._live.is_growing and timeline.latest_wake_up is not None and timeline.latest_wake_up in plot.in_view:
             return timeline.latest_wake_up
         if not plot.in_view:
             return len(timeline) - 1
-        is_warm_up = timeline.states[plot.part] == State.WARM_UP
-        return plot.in_view.start + int(np.argmax(np.where(is_warm_up, 0, timeline.ms[plot.part])))
+        ms = timeline.ms[plot.part]
+        is_start = np.isin(timeline.states[plot.part], (State.FIRST, State.WARM_UP))  # which the Cold view is about
+        if not is_start.all():
+            ms = np.where(is_start, 0, ms)
+        return plot.in_view.start + int(np.argmax(ms))
 
     def _lines(self, width: int, height: int) -> list[Line]:
         timeline = self._timeline
@@ -220,25 +266,42 @@ class TimelineView(View, can_focus=True):
             drawn = _histogram_lines(plot, width, max(rows, 1))
         else:
             readings = _reading_lines(plot, height)
-            drawn = [*plot.lines(max(rows - len(readings), 2), self._selected), *readings, *plot.axis(position)]
+            self._plot_rows = max(rows - len(readings), 2)
+            drawn = [*plot.lines(self._plot_rows, self._selected), *readings, *plot.axis(position)]
         return [_title_line(plot, width), *drawn, *below]
+
+
+def _answer_lines(timeline: Timeline, width: int) -> list[Line]:
+    """Says whether the run is steady."""
+    if not len(timeline):
+        return []
+    spikes = timeline.analysis.spikes
+    warm = timeline.run.latency(timeline.metric)
+    figures = []
+    if warm and warm.median:
+        unit = unit_of(warm.median)
+        named = {"median": warm.median, "p99": warm.p99}
+        figures = [f"{name} {unit.text(ms)}" for name, ms in named.items() if ms]
+    steadiness = "no spikes"
+    if spikes.total or spikes.modes:
+        steadiness = phrases.spikes_text(timeline.analysis)
+    text = "; ".join(filter(None, [", ".join(figures), steadiness]))
+    return wrap(text, width, "bold", lead=(f"{latency_title(timeline.metric)} ", "title"))
 
 
 def _title_line(plot: LatencyPlot, width: int) -> Line:
     timeline = plot.timeline
-    metric = phase_name(timeline.metric)
-    if plot.is_log:
-        metric += ", log"
-    count = counted(len(timeline), "iteration")
+    title = counted(len(timeline), "iteration")
     if len(plot.in_view) < len(timeline):
-        count = f"{len(plot.in_view):,} of {count}"
+        title = f"{len(plot.in_view):,} of {title}"
     if timeline.run.approximate:
-        count += ", thinned"
-    title = f" {metric}: {count}; {phrases.spikes_text(timeline.analysis)}"
-    legend = f" {_LEGEND} "
+        title += ", thinned"
+    if plot.is_log:
+        title += ", log scale"
+    legend = f" {plot.legend()} "
     if len(title + legend) >= width:
         legend = ""
-    return spread_apart([(title, "")], [(legend, "dim")], width)
+    return spread_apart([(f" {title}", "dim")], [(legend, "dim")], width)
 
 
 def _reading_lines(plot: LatencyPlot, height: int) -> list[Line]:

@@ -10,10 +10,10 @@ from trtview.report import frames
 from trtview.report.lines import Line
 from trtview.tui.plots.bars import Part, labelled_bar
 from trtview.tui.plots.latency import LatencyPlot, whole_window
+from trtview.tui.units import SharedUnit, unit_of
 from trtview.tui.widgets.line_view import LineView
-from trtview.wording.quantities import number_text
 
-_ROWS_OF_THE_BAR = 2  # with its headline
+_ROWS_OF_THE_BAR = 1
 _ROWS_OF_A_PLOT = 3
 _ROWS_AROUND_A_PLOT = 2  # its marks and its axis
 _PLOT_FROM_SCREEN_ROWS = 24
@@ -43,15 +43,12 @@ class FrameGlance(LineView):
         times = self._times()
         if times is None:
             return []
-        lines: list[Line] = [
-            [(" Frames ", "title"), (frames.headline(times), "")],
-            [(" ", ""), *labelled_bar(_parts(times), width - 2)],
-        ]
+        lines: list[Line] = [[(" ", ""), *labelled_bar(_parts(times), width - 2)]]
         timeline = frames.FrameTimeline(times)
         if self._plot_rows() and len(timeline):
             plot = LatencyPlot(timeline, whole_window(timeline, self._is_growing()), width)
             _, axis = plot.axis()
-            lines += [*plot.lines(self._plot_rows()), axis]
+            lines += [*plot.lines(self._plot_rows(), labels_holes=False), axis]
         return lines
 
     def _plot_rows(self) -> int:
@@ -63,8 +60,11 @@ class FrameGlance(LineView):
 
 def _parts(times: FrameTimes) -> list[Part]:
     hues = frames.stage_hues([each.stage for each in times.stages])
+    unit = SharedUnit("ms")
+    if times.ms and times.ms.median:
+        unit = unit_of(times.ms.median)
     parts = []
     for (stage, ms, share), hue in zip(times.stages, hues):
-        labels = (f"{stage.name} {number_text(ms.median or 0)}", stage.name, stage.name[:_SHORT_NAME])
+        labels = (f"{stage.name} {unit.number(ms.median or 0)}", stage.name, stage.name[:_SHORT_NAME])
         parts.append(Part(share, labels, hue, is_waiting=stage.name == BETWEEN))
     return parts

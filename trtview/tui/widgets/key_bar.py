@@ -15,6 +15,7 @@ from trtview.tui.keys import group_of
 
 _KEYS_OF_A_GROUP_AT_A_TIME = 3
 _SPACES_AROUND_A_KEY = 3
+_MOST_KEYS = 10  # the help has the rest
 
 
 class KeyBar(Footer):
@@ -32,13 +33,13 @@ class KeyBar(Footer):
 
 
 def keys_that_fit(offered: Iterable[ActiveBinding], app: App[Any]) -> dict[str, ActiveBinding]:
-    """Returns as many bindings as the footer has room for, by key and in order of use."""
-    room = app.size.width + 1
+    """Returns the most used bindings that the footer has room for, by key."""
+    room = app.size.width
     shown = {}
     for active in _in_order_of_use(offered, app):
         binding = active.binding
         needed = len(app.get_key_display(binding) + binding.description) + _SPACES_AROUND_A_KEY
-        if needed <= room:
+        if needed <= room and len(shown) < _MOST_KEYS:
             shown[binding.key] = active
             room -= needed
     return shown

@@ -2,28 +2,39 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from trtview.analysis.structure.layer_members import Region
 from trtview.analysis.structure.tree_node import Node
 from trtview.model.stats import Array
-from trtview.report.layer_tree.cells import label_and_suffix, node_ms, short_suffix, stall_mark
+from trtview.report.layer_tree.cells import RowLabel, label_and_suffix, node_ms, stall_mark
 from trtview.report.layer_tree.colouring import Colouring
 from trtview.report.layer_tree.column import Column, Figures, OnScreen
-from trtview.report.layer_tree.columns import BY_NAME, COLUMNS, EXECUTION_ORDER
-from trtview.report.layer_tree.short_names import compact, fitted_apart
+from trtview.report.layer_tree.columns import BY_NAME, COLUMNS, ERROR, EXECUTION_ORDER
+from trtview.report.layer_tree.short_names import compact, fitted_apart, without_weights
 from trtview.report.layer_tree.sorted_rows import TreeRows
-from trtview.report.lines import Line, pad, width_of
+from trtview.report.lines import Line, pad, shorten, width_of
 from trtview.tui.plots.bars import coloured_bar
 from trtview.tui.plots.histogram import sparkline
-from trtview.tui.widgets.remarks import Keep, Remark, remark_of
+from trtview.tui.widgets.remarks import FOREIGN_NODE, Keep, Remark, remark_of
 
-_NARROWEST_NAME = 36
-_SHALLOW_INDENT_BELOW = 45
+_NARROWEST_NAME = 30  # beside a column that the user asked for
+_WIDEST_WANTED_NAME = 96
+_NARROWEST_LABEL = 16  # before a place in the model
+_SAMPLED_ROWS = 20  # from the top, whose names and cells decide the columns
+_LEAST_FILLED_SHARE = 0.2
+_ROOM_FOR_FIGURES = 48  # the time, the share, the bar, the peak, the bound and the precision
+_NARROWEST_BAR = 6
+_WIDEST_BAR = 20
+_SHALLOW_INDENT_BELOW = 100
 _BAR = "bar"
 _PLACE_OF_BAR = 60
 _TREND_WIDTH = 8
+_MARKER_WIDTH = 2
 
 _Setting = TypeVar("_Setting", int, str)
 
@@ -77,6 +88,20 @@ def _room_taken(columns: list[FittedColumn]) -> int:
     return sum(column.width + 1 for column in columns)
 
 
+def _needed_by(node: Node, remark: Remark) -> int:
+    """Returns the room for which a row's label is written in brief. A region's remark gets only what is left."""
+    if isinstance(node.source, Region):
+        return 0
+    return remark.wanted_width
+
+
+def _indent_at(width: int) -> int:
+    """Returns the indent of one level, in a table of that width."""
+    if width < _SHALLOW_INDENT_BELOW:
+        return 1
+    return 2
+
+
 class LayerTable:
     """The layer tree as the screen draws it."""
 
@@ -87,30 +112,70 @@ class LayerTable:
         self._colouring = colouring
         self._marked = marked
 
+    @cached_property
+    def _sample(self) -> list[Node]:
+        """The first rows that have figures."""
+        return [node for node in islice(self._rows.rows, _SAMPLED_ROWS) if node.leaves]
+
+    def _wanted_name_width(self, indent: int) -> int:
+        widest = max((self._whole_name_width(node, indent) for node in self._sample), default=0)
+        return max(_NARROWEST_NAME, min(widest, _WIDEST_WANTED_NAME))
+
+    def _whole_name_width(self, node: Node, indent: int) -> int:
+        """Returns the width of a row's label and what tells it from others. A region's sizes can do without room."""
+        tree = self._rows.tree
+        lead_width = node.depth * indent + _MARKER_WIDTH
+        if isinstance(node.source, Region):
+            if node.source.is_opaque:
+                return lead_width + width_of(f"{tree.label(node).text}  {FOREIGN_NODE}")
+            return _NARROWEST_NAME
+        text = "".join(self._briefly(node, compact(without_weights(label_and_suffix(tree, node).text))))
+        return lead_width + width_of(text) + remark_of(tree, node).wanted_width
+
+    def wanted_width(self) -> int:
+        return self._wanted_name_width(indent=2) + _ROOM_FOR_FIGURES
+
     def columns(self, width: int, has_colour: bool) -> list[FittedColumn]:
-        """Returns the columns that fit, from left to right. The names take the room that is left."""
+        """Returns the columns from left to right. The names get their room first, and the bar gets what is left."""
+        wanted_name_width = self._wanted_name_width(_indent_at(width))
+        bar = FittedColumn(_BAR, "", max(_NARROWEST_BAR, width // 12), _PLACE_OF_BAR)
         fitted = [self._fitted(column) for column in COLUMNS if column.screen.priority is None]
-        fitted.append(FittedColumn(_BAR, "", max(min(width // 8, 20), 6), _PLACE_OF_BAR))
         for column in self._optional_columns(has_colour):
             widened = [*fitted, self._fitted(column)]
-            name_width = max(_NARROWEST_NAME, column.screen.name_share * width)
-            if _room_taken(widened) + name_width <= width:
+            name_width = max(wanted_name_width, column.screen.name_share * width)
+            if self._is_asked_for(column, has_colour):
+                name_width = _NARROWEST_NAME
+            if _room_taken([*widened, bar]) + name_width + 1 <= width:
                 fitted = widened
+        spare = width - _room_taken([*fitted, bar]) - wanted_name_width - 1
+        fitted.append(bar._replace(width=min(bar.width + max(spare, 0) // 2, _WIDEST_BAR)))
         names = FittedColumn(BY_NAME, self._title_of_names(), width - _room_taken(fitted) - 1, place=0)
         return [names, *sorted(fitted, key=lambda column: column.place)]
 
+    def _is_asked_for(self, column: Column, has_colour: bool) -> bool:
+        """Says whether the rows are sorted by a column, were opened for it, or need it in place of their colours."""
+        stands_for_colour = not has_colour and column.key == self._colouring.by
+        return column.key in (self._rows.sort_key, ERROR.key) or stands_for_colour
+
     def _optional_columns(self, has_colour: bool) -> list[Column]:
         """Returns the columns that are shown if there is room, with the most wanted first."""
-        stands_for_colour = None if has_colour else self._colouring.by  # nothing is told by colour alone
 
         def rank(column: Column) -> tuple[bool, bool, int | None]:
-            return column.key != self._rows.sort_key, column.key != stands_for_colour, column.screen.priority
+            return column.key != self._rows.sort_key, not self._is_asked_for(column, has_colour), column.screen.priority
+
+        def is_wanted(column: Column) -> bool:
+            if not column.has_data(self._figures) or not column.screen.is_worth_room(self._figures):
+                return False
+            return self._is_asked_for(column, has_colour) or self._is_filled(column)
 
         optional = [column for column in (*COLUMNS, _TREND) if column.screen.priority is not None]
-        return sorted(filter(self._is_wanted, optional), key=rank)
+        return sorted(filter(is_wanted, optional), key=rank)
 
-    def _is_wanted(self, column: Column) -> bool:
-        return column.has_data(self._figures) and column.screen.is_worth_room(self._figures)
+    def _is_filled(self, column: Column) -> bool:
+        """Says whether enough of the first rows have something in a column."""
+        needed = math.ceil(len(self._sample) * _LEAST_FILLED_SHARE)
+        filled = (node for node in self._sample if self._text(node, column))
+        return len(list(islice(filled, needed))) == needed
 
     def _fitted(self, column: Column) -> FittedColumn:
         screen = column.screen
@@ -153,18 +218,28 @@ class LayerTable:
         tree = self._rows.tree
         # An operation has no figures, so its name can have their room.
         width = columns[0].width if node.leaves else _room_taken(columns) - 1
-        lead = self._lead(node, width)
+        lead = self._lead(node, width, _indent_at(_room_taken(columns)))
         room = width - len(lead)
         label, suffix = label_and_suffix(tree, node)
         if isinstance(node.source, Region):
             label, remark = self._region_name(node, node.source, room)
         else:
-            label = compact(label)
+            label = compact(without_weights(label))
             remark = remark_of(tree, node)
         stall = stall_mark(node, self._figures.times.is_stalled)
-        if width_of(label + suffix + stall) > room:
-            suffix = short_suffix(tree, node)
+        if width_of(label + suffix + stall) + _needed_by(node, remark) > room:
+            label, suffix = self._briefly(node, label)
+        if remark.is_place:  # the place is the name that the user knows, so the label gives way to it
+            label = shorten(label, max(room - len(suffix + stall) - remark.wanted_width, _NARROWEST_LABEL))
         return _RowName(lead, label, suffix + stall, remark, room)
+
+    def _briefly(self, node: Node, label: str) -> RowLabel:
+        """Returns a label and its suffix for a row that is short of room. A `~` stands for "(inferred)"."""
+        if self._rows.tree.label(node).is_inferred:
+            label = f"~{label}"
+        if node.count > 1:
+            return RowLabel(label, f"  x{node.count}")
+        return RowLabel(label, "")
 
     def _region_name(self, node: Node, region: Region, room: int) -> tuple[str, Remark]:
         """Returns a region's label and remark. Where room is short, the label has only the first of its sizes."""
@@ -181,8 +256,7 @@ class LayerTable:
             label = f"{title}: {sizes[0]}"
         return label, Remark(node.remark, Keep.BOTH_ENDS)
 
-    def _lead(self, node: Node, width: int) -> str:
-        per_level = 1 if width < _SHALLOW_INDENT_BELOW else 2
+    def _lead(self, node: Node, width: int, per_level: int) -> str:
         indent = " " * min(node.depth * per_level, width // 3)
         if not node.has_children:
             return f"{indent}  "
@@ -217,12 +291,14 @@ class LayerTable:
         definition = column.definition
         if definition is None:
             return self._bar(node, column.width, largest_ms)
-        is_single_layer = self._figures.holds_layers(node) and len(node.leaves) == 1
-        text = ""
-        if is_single_layer or not definition.screen.is_for_single_layers:
-            text = definition.cell(self._figures, node)
         style = "dim" if definition.screen.is_dim else ""
-        return [(pad(text, column.width, column.is_number), style)]
+        return [(pad(self._text(node, definition), column.width, column.is_number), style)]
+
+    def _text(self, node: Node, column: Column) -> str:
+        is_single_layer = self._figures.holds_layers(node) and len(node.leaves) == 1
+        if column.screen.is_for_single_layers and not is_single_layer:
+            return ""
+        return column.cell(self._figures, node)
 
     def _bar(self, node: Node, width: int, largest_ms: float) -> Line:
         if not largest_ms or self._is_opened_into_times(node):

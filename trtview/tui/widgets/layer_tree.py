@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 
 import numpy as np
+from textual.message import Message
 
 from trtview.analysis.structure.tree import GROUPINGS, Tree, tree_bases
 from trtview.analysis.structure.tree_node import Node
@@ -33,6 +34,9 @@ def _colour_by_for(grouping: str) -> str:
 class LayerTree(RowList):
     """The list of layers. Its `tree_rows` and `times` catch up with the run whenever they are read."""
 
+    class Rebuilt(Message):
+        """The list has other layers, or another grouping."""
+
     def __init__(self, live: LiveAnalysis, options: TreeOptions) -> None:
         super().__init__()
         self.live = live
@@ -46,6 +50,7 @@ class LayerTree(RowList):
         self._times: LeafTimes | None = None
         self._colouring: Colouring | None = None
         self._columns: list[FittedColumn] = []
+        self._columns_made_from: object = None
         self._table: list[Line] = []
         self._table_made_from: object = None
 
@@ -114,6 +119,8 @@ class LayerTree(RowList):
         self.cursor = 0
         self.scroll_y = 0
         self.scroll_target_y = 0
+        if self.is_mounted:
+            self.post_message(self.Rebuilt())
 
     def _sort(self) -> None:
         """Sorts the rows. The cursor stays with its node, unless it is at the top."""
@@ -142,11 +149,23 @@ class LayerTree(RowList):
             self._table_made_from = made_from
         return list(self._table)
 
-    def _new_table(self, positions: range, width: int) -> list[Line]:
+    @property
+    def wanted_width(self) -> int:
+        """The width in which the first rows have whole names, beside the columns that matter most."""
+        return self._layer_table().wanted_width()
+
+    def _layer_table(self) -> LayerTable:
         rows = self.tree_rows
         figures = Figures(self.live.analysis, rows.tree, self.times)
-        table = LayerTable(rows, figures, self.colouring, self._leaves_with_findings())
-        self._columns = table.columns(width, look_of(self).has_colour)
+        return LayerTable(rows, figures, self.colouring, self._leaves_with_findings())
+
+    def _new_table(self, positions: range, width: int) -> list[Line]:
+        rows = self.tree_rows
+        table = self._layer_table()
+        made_from = (rows.rows, self.times, self.live.analysis, self.colouring, width)
+        if made_from != self._columns_made_from:  # scrolling changes no column
+            self._columns = table.columns(width, look_of(self).has_colour)
+            self._columns_made_from = made_from
         nodes = [rows.rows[position] for position in positions]
         return [table.titles(self._columns), *table.lines(nodes, self._columns)]
 

@@ -12,8 +12,10 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from trtview.report.lines import Line, Span, fit
+from trtview.report.lines import Line, Span, fit, line_width, wrap
 from trtview.tui.ink import ink_of
+
+_MOST_WRAPPED_ROWS = 3
 
 
 class LineView(ScrollView, can_focus=False, inherit_bindings=False):
@@ -127,6 +129,29 @@ class Drawing(LineView):
 
     def draw(self, width: int, height: int) -> list[Line]:
         return self._make_lines(width, height)
+
+
+class OptionalLine(LineView):
+    """A line that takes a row only while it has something to say, and more for a sentence that is too long."""
+
+    def __init__(self, make_line: Callable[[int], Line], id: str) -> None:
+        super().__init__(id)
+        self._make_line = make_line
+
+    def _lines_at(self, width: int) -> list[Line]:
+        line = self._make_line(width)
+        if not line:
+            return []
+        if len(line) > 1 or line_width(line) <= width:
+            return [line]
+        text, style = line[0]
+        return wrap(text.strip(), width, style, lead=(" ", ""))[:_MOST_WRAPPED_ROWS]
+
+    def height_at(self, width: int) -> int:
+        return len(self._lines_at(width))
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return self._lines_at(width)
 
 
 def redraw_all(within: Widget) -> None:

@@ -38,11 +38,11 @@ def status_line(controls: LiveControls, width: int) -> Line:
     feed = controls.feed
     session = controls.session
     if controls.is_frozen:
-        return [(" The view is frozen, and measuring goes on. Space lets it go.", "dim")]
+        return [(" The view is frozen, and measuring goes on. Space unfreezes it.", "dim")]
     if feed.failure:
-        return [(" The data so far is kept (5 for all of this). ", "bold"), (str(feed.failure), "bad")]
+        return [(" The data is kept. Press 5 for more. ", "bold"), (str(feed.failure), "bad")]
     if session and session.silent_s > _SILENCE_SHOWN_AFTER_S and not feed.status.text:
-        return [(f" No word from the worker for {session.silent_s:.0f} s. It may be hung.", "bad")]
+        return [(f" The engine has not answered for {session.silent_s:.0f} s. It may be hung.", "bad")]
     if not feed.status.text or feed.has_ended:
         return []
     line = _progress_line(feed, width)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from textual.widgets import Tab, Tabs
 
-# Each level of brevity takes a tab's next title. From one on, notes go too, and at the last only numbers are left.
-_BREVITY_WITHOUT_NOTES = 2
-_BREVITY_OF_NUMBERS = 3
 _PADDING = 2
 _ID_PREFIX = "tab-"
 
@@ -31,24 +28,31 @@ class TabBar(Tabs, can_focus=False):
         with self.prevent(Tabs.TabActivated):
             self.active = _ID_PREFIX + name
 
+    def fade(self, names: Collection[str]) -> None:
+        """Makes these tabs look empty, and the others not."""
+        for name, tab in zip(self._titles, self._tab_widgets):
+            tab.set_class(name in names, "-no-data")
+
     def fit_labels(self, width: int, shown: str, note_of: Callable[[str], str]) -> None:
-        """Gives the tabs the longest titles that fit. The one that is shown always has a title."""
-        for brevity in range(_BREVITY_OF_NUMBERS + 1):
-            labels = self._labels(brevity, shown, note_of)
+        """Gives the tabs the longest titles that fit. The one that is shown keeps a whole word."""
+        for titles in self._ever_shorter_titles(shown, note_of):
+            labels = [f"{number} {title}".rstrip() for number, title in enumerate(titles.values(), 1)]
             if sum(len(label) + _PADDING for label in labels) <= width:
                 break
         for tab, label in zip(self._tab_widgets, labels):
             if tab.label_text != label:
                 tab.label = label
 
-    def _labels(self, brevity: int, shown: str, note_of: Callable[[str], str]) -> list[str]:
-        labels = []
-        for number, (name, titles) in enumerate(self._titles.items(), 1):
-            title = titles[min(brevity, len(titles) - 1)]
-            if brevity < _BREVITY_WITHOUT_NOTES:
-                labels.append(f"{number} {title}{note_of(name)}")
-            elif brevity < _BREVITY_OF_NUMBERS or name == shown:
-                labels.append(f"{number} {title}")
-            else:
-                labels.append(str(number))
-        return labels
+    def _ever_shorter_titles(self, shown: str, note_of: Callable[[str], str]) -> Iterator[dict[str, str]]:
+        """Shortens all the titles, drops the notes, and then from the right abbreviates and drops one at a time."""
+        yield {name: titles[0] + note_of(name) for name, titles in self._titles.items()}
+        current = {name: titles[:2][-1] for name, titles in self._titles.items()}
+        yield {name: title + note_of(name) for name, title in current.items()}
+        yield current
+        others = [name for name in reversed(current) if name != shown]
+        for name in others:
+            current[name] = self._titles[name][-1]
+            yield current
+        for name in others:
+            current[name] = ""
+            yield current

@@ -1,4 +1,4 @@
-"""The line at the top of a run's screen: its name, its device, its state and its rate."""
+"""The line at the top of a run's screen: its name, its device, its state and its speed."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from trtview.model.stats import median
 from trtview.report import phrases
 from trtview.report.lines import Line, Span, line_width, shorten, spread_apart
 from trtview.tui.live_analysis import LiveAnalysis
+from trtview.tui.widgets.run_frame import usual_latency_text
 from trtview.wording.quantities import bytes_text, number_text
 
 _NARROWEST_NAME = 14
@@ -36,6 +37,8 @@ _READINGS = {
 def title_line(live: LiveAnalysis, badge: Line, width: int) -> Line:
     run = live.analysis.run
     right = [*badge, _rate(run, width)]
+    if latency := usual_latency_text(run):
+        right.insert(-1, (f" {latency} ", "bold"))
     room = width - line_width(right) - 2
     name_width = min(len(run.name), max(_NARROWEST_NAME, width // 4))
     facts = [*_platform_facts(run), *_telemetry_facts(run, live.is_growing), _memory_fact(run)]
