@@ -3,7 +3,7 @@
 import pytest
 
 from tests.helpers import BERT, SAMPLES, TRTEXEC, sample_file
-from tests.synthetic import convolution, layer, layer_run
+from tests.synthetic import convolution, layer, layer_run, live_run, samples
 from tests.tui.driving import RESNET, click, opened, paste, rows, running, screen, selected, send, strips, until, viewer
 from trtview.report.phrases import layer_hint
 
@@ -56,6 +56,19 @@ async def test_a_layer_of_unknown_work_does_not_hide_the_roofline():
         await send(pilot, "7")
         assert app.screen.live.analysis.workload.total_flops is None
         assert "◆" in screen(app)
+
+
+async def test_a_size_sweep_is_in_the_answer_and_leads_its_view():
+    blocks = [samples(100, wait_ms=ms) for ms in (1, 2, 4)]
+    for shape, block in enumerate(blocks):
+        block["shape"] = shape
+    app = viewer(live_run(*blocks, shape_sets=[{"x": [1, size]} for size in (32, 64, 128)]))
+    async with running(app) as pilot:
+        await send(pilot, "1")  # a run with no layers opens on its timeline
+        assert "ms at the smallest of 3" in screen(app)
+        await send(pilot, "3")
+        assert rows(app)[3].startswith(" Shapes")
+        assert "x:1x128" in screen(app)
 
 
 async def test_a_long_hint_is_shown_whole():

@@ -98,7 +98,7 @@ class RunScreen(TabbedScreen):
             ViewTab("roofline", ["Roofline", "Roofline", "Roof"], lambda: RooflineView(self.live), ["roofline"]),
         ]
         if self.shows_a_program:
-            tabs.append(ViewTab("program", ["Program"], self._program_view, ["program"]))
+            tabs.append(ViewTab("program", ["Program", "Program", "Prog"], self._program_view, ["program"]))
         return tabs
 
     def _filtered_options(self) -> TreeOptions:

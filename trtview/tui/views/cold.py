@@ -16,7 +16,7 @@ from trtview.report.sections import cold_start, cures, idle_wakeup, shapes, warm
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.views.view import View
 from trtview.tui.widgets.answer import Answer
-from trtview.tui.widgets.slow_runs import first_run_text, idle_text
+from trtview.tui.widgets.slow_runs import first_run_text, idle_text, sizes_text
 from trtview.tui.widgets.small_timeline import SmallTimeline
 from trtview.tui.widgets.text_page import TextPage
 
@@ -48,16 +48,20 @@ def _most_telling_section(analysis: RunAnalysis) -> ModuleType:
     has_sweep = bool(analysis.idle) and len(analysis.idle[0].gaps) > 1
     if has_sweep:
         return idle_wakeup
+    if sizes_text(analysis):
+        return shapes
     return warm_against_cold
 
 
 def cold_answer(analysis: RunAnalysis, width: int) -> list[Line]:
-    """Says how slow the first run is, and after how much idle time an inference is slower."""
+    """Says how slow the first run is, what idle time costs, and how the time grows with the input."""
     lines: list[Line] = []
     if first_run := first_run_text(analysis):
         lines += wrap(first_run, width, "bold", lead=("First run  ", "title"))
     if analysis.idle:
         lines += wrap(idle_text(analysis.idle[0]), width, "bold", lead=("After idle ", "title"))
+    if sizes := sizes_text(analysis):
+        lines += wrap(sizes, width, "bold", lead=("Sizes      ", "title"))
     return lines
 
 
@@ -94,4 +98,5 @@ class ColdView(View):
         options = TreeOptions(cold_layers=most_layers)
         analysis = self._live.analysis
         first = self._first_section or _most_telling_section(analysis)
-        return lay_out(_blocks(analysis, dict.fromkeys((first, *_SECTIONS)), options), width)
+        blocks = _blocks(analysis, dict.fromkeys((first, *_SECTIONS)), options)
+        return lay_out(blocks, width, width + 1)  # a page has a margin of its own

@@ -35,7 +35,7 @@ class KeyBar(Footer):
 def keys_that_fit(offered: Iterable[ActiveBinding], app: App[Any]) -> dict[str, ActiveBinding]:
     """Returns the most used bindings that the footer has room for, by key."""
     room = app.size.width
-    shown = {}
+    shown: dict[str, ActiveBinding] = {}
     for active in _in_order_of_use(offered, app):
         binding = active.binding
         needed = len(app.get_key_display(binding) + binding.description) + _SPACES_AROUND_A_KEY

@@ -16,7 +16,7 @@ from trtview.report.sections.answer import speed_text
 from trtview.tui.live_analysis import LiveAnalysis
 from trtview.tui.plots.bars import Part, labelled_bar
 from trtview.tui.units import SharedUnit, unit_of
-from trtview.tui.widgets.slow_runs import idle_text, severe_spikes_text
+from trtview.tui.widgets.slow_runs import idle_text, severe_spikes_text, sizes_text
 
 _LEAST_HOST_SHARE = 0.02
 CHANGE_TITLE = "Change first "
@@ -50,6 +50,8 @@ def _slow_run_lines(analysis: RunAnalysis, width: int) -> list[Line]:
     lines = []
     if analysis.idle and analysis.idle[0].is_penalised:
         lines += _with_its_key("After idle", idle_text(analysis.idle[0]), " press 3 ", width)
+    if sizes := sizes_text(analysis):
+        lines += _with_its_key("Input sizes", sizes, " press 3 ", width)
     if spikes := severe_spikes_text(analysis):
         lines += _with_its_key("Slow runs", spikes, " press 2 ", width)
     return lines
@@ -101,12 +103,20 @@ def latency_title(metric: str) -> str:
     return _LATENCY_TITLES[metric]
 
 
-def usual_latency_text(run: Run) -> str:
-    """Returns the run's headline time, or nothing where it has none."""
+def _usual_ms(run: Run) -> float | None:
     stats = run.latency(_headline_metric(run))
     if not stats:
+        return None
+    if stats.median is None:
+        return stats.mean
+    return stats.median
+
+
+def usual_latency_text(run: Run) -> str:
+    """Returns the run's headline time, or nothing where it has none."""
+    ms = _usual_ms(run)
+    if ms is None:
         return ""
-    ms = stats.median or stats.mean
     if run.approximate:
         return f"~{unit_of(ms).text(ms)}"
     return unit_of(ms).text(ms)
@@ -117,9 +127,10 @@ def _speed_line(analysis: RunAnalysis, width: int) -> Line:
     run = analysis.run
     metric = _headline_metric(run)
     stats = run.latency(metric)
-    if not stats:
+    usual_ms = _usual_ms(run)
+    if not stats or usual_ms is None:
         return _speed_without_latency(analysis, width)
-    unit = unit_of(stats.median or stats.mean)
+    unit = unit_of(usual_ms)
     line: Line = [(latency_title(metric).ljust(_TITLE_WIDTH), "title"), (usual_latency_text(run), "bold")]
     if stats.median is None:
         line.append((" mean", "dim"))

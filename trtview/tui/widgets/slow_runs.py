@@ -1,11 +1,13 @@
-"""What is slower than a warm run, in a line each: the first run, a run after idle time, and spikes."""
+"""What is slower than a warm run, in a line each: the first run, idle time, other input sizes and spikes."""
 
 from __future__ import annotations
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import IdleCurve
 from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
+from trtview.analysis.timing.size_sweep import in_order_of_size
 from trtview.analysis.timing.spike_causes import Cause
+from trtview.model.size_ladder import FEWEST_SIZES
 from trtview.tui.units import unit_of
 from trtview.wording.quantities import counted, duration_text, gap_text, ratio_text
 
@@ -33,7 +35,7 @@ def idle_text(curve: IdleCurve) -> str:
     if gap := curve.undecided:
         return f"{duration_text(gap.penalty_ms)} slower after {gap_text(gap.gap_s)}, which may be noise"
     if not curve.is_penalised:
-        return f"no slower, for up to {gap_text(curve.gaps[-1].gap_s)} of idle time"
+        return f"no penalty beyond the noise, for gaps of up to {gap_text(curve.gaps[-1].gap_s)}"
     text = f"+{duration_text(curve.worst.penalty_ms)} after {gap_text(curve.worst.gap_s)}"
     if curve.phase:
         text += f", mostly in {phase_name(curve.phase, curve.method)}"
@@ -44,6 +46,18 @@ def idle_text(curve: IdleCurve) -> str:
     if shorter_s := [gap.gap_s for gap in curve.gaps if gap.gap_s < curve.onset_s]:
         return f"{text}; little after {gap_text(max(shorter_s))}"
     return text
+
+
+def sizes_text(analysis: RunAnalysis) -> str:
+    """Gives the times at both ends of a sweep of input sizes."""
+    costs = in_order_of_size(analysis.shapes)
+    medians_ms = [cost.wall_ms.median for cost in costs if cost.wall_ms and cost.wall_ms.median]
+    if len(medians_ms) < FEWEST_SIZES:
+        return ""
+    unit = unit_of(max(medians_ms))
+    smallest = unit.text(medians_ms[0])
+    largest = unit.text(medians_ms[-1])
+    return f"{smallest} at the smallest of {len(medians_ms):,}, {largest} at the largest"
 
 
 def severe_spikes_text(analysis: RunAnalysis) -> str:
