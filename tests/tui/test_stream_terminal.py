@@ -24,7 +24,7 @@ def test_a_run_over_ssh_takes_every_key_and_ends_with_the_viewer(ssh, tmux, doub
     line = f"{shlex.join([*ssh, remote])} | {shell_line([*COMMAND, '-'])}; echo ended ${{PIPESTATUS[*]}}; sleep 600"
     with Terminal([*tmux, "new", "bash", "-c", line], rows=30, cwd=tmp_path, env={"TMUX": ""}) as terminal:
         terminal.wait_for("LIVE")
-        terminal.wait_for("wall")
+        terminal.wait_for("End to end")
         for _ in range(4):  # ssh would take some of these
             terminal.press(" ")
             terminal.wait_for("FROZEN")

@@ -107,6 +107,8 @@ class RunReport(Document):
             if parts:
                 parts.append(Row([]))
             parts += summary
+        if self._gate:
+            parts.insert(1, Aside(self._gate.message))  # under the title
         return parts
 
     def _page(self, analysis: RunAnalysis) -> list[Block]:

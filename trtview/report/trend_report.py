@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.compare.trend import Change, Trend
 from trtview.report.diff_phrases import change_words, diff_unit, group_figures, group_title, signed_text
 from trtview.report.document import (
     INDENT,
     Aside,
+    AskedFor,
     Block,
     Cell,
+    Choice,
     Document,
     Heading,
     Json,
@@ -17,20 +21,26 @@ from trtview.report.document import (
     Name,
     OnlyOnTheWeb,
     Paragraph,
+    Part,
     Records,
     Row,
     Table,
     Title,
+    Topic,
+    Version,
     warnings_of,
 )
 from trtview.report.figures.trend import trend_figure
 from trtview.report.layer_tree.sorted_rows import DEFAULT_TOP
 from trtview.report.spread_report import spread_json
+from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS
+from trtview.report.summary.ranks import Rank
 from trtview.report.trend_phrases import (
     doubts_on,
     noise_sentence,
     outliers_sentence,
     place_text,
+    size_of,
     trend_sentence,
     trend_warnings,
 )
@@ -38,6 +48,8 @@ from trtview.report.trend_table import recordings_table
 from trtview.wording.quantities import counted
 
 _WIDTH_BESIDE_CHANGES = 56
+_MOST_RECORDINGS = 20  # rows of a summary
+_MOST_CHANGES = 3  # whose layers a summary names
 
 
 def remarks_on(trend: Trend) -> list[Block]:
@@ -95,6 +107,22 @@ class TrendReport(Document):
         for change in trend.changes:
             blocks += change_blocks(trend, change, top or None)
         return [blocks]
+
+    def summary(self, topics: Collection[Topic]) -> list[Part]:
+        trend = self._trend
+        longer_table = Version(Rank.MORE_ROWS, [recordings_table(trend, _MOST_RECORDINGS)])
+        parts: list[Part] = [*self._answer(), *warnings_of(trend_warnings(trend)), Row([])]
+        parts.append(Choice([recordings_table(trend, SUMMARY_ROWS)], [longer_table]))
+        largest_first = sorted(trend.changes, key=size_of, reverse=True)
+        parts += map(self._layers_of, largest_first[:_MOST_CHANGES])
+        return parts
+
+    def _layers_of(self, change: Change) -> Part:
+        if self._top is not None:
+            return AskedFor(change_blocks(self._trend, change, self._top or None))
+        first = Version(Rank.ANSWER_DETAILS, change_blocks(self._trend, change, most_layers=1))
+        few = Version(Rank.FEW_ROWS, change_blocks(self._trend, change, FEW_ROWS))
+        return Choice([], [first, few])
 
     def _answer(self) -> list[Block]:
         blocks: list[Block] = [Aside(self._gate.message)] if self._gate else []

@@ -142,6 +142,13 @@ def test_real_recordings_name_the_layer_that_was_rewritten():
     assert data["spread_percent"] > 20
 
 
+def test_a_long_trend_fits_on_one_screen_with_its_largest_change():
+    times_ms = [ms for ms in (2, 2.2, 2, 3, 2, 2.3) for _ in range(15)]
+    shown = text.render(TrendReport(Trend(series(*times_ms))), Output(80, is_summary=True))
+    assert len(shown.splitlines()) <= 50
+    assert "Slower between c44 and c45" in shown
+
+
 def test_a_trend_takes_three_recordings():
     assert "at least 3" in in_process("diff", SLOW, FAST, "--trend", status=2).stderr
 

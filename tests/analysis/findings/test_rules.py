@@ -42,6 +42,10 @@ def holding(activations, version="10.3.0", streams=1, **facts):
     return Run("synthetic", environment=Environment(tensorrt=version, method={"streams": streams}, memory=memory))
 
 
+def with_scratch(size):
+    return layer_run(("conv", 1), environment=holding(GIB, streams=2, scratch=size).environment)
+
+
 def in_a_program(**facts):
     return live_run(program=ProgramFacts(inferences=2000, is_busiest=True, level="calls", **facts))
 
@@ -168,7 +172,7 @@ CASES = {
     ],
     "oversized-profile": [holding(GIB, streams=2, largest_input_ratio=ratio) for ratio in (8, 1.5)],
     "shareable-activations": [holding(GIB), holding(GIB, streams=2)],
-    "large-workspace": [holding(GIB, streams=2, scratch=size) for size in (GIB // 2, 512)],
+    "large-workspace": [with_scratch(size) for size in (GIB // 2, 512)],
     "tactic-libraries": [holding(1, version, process=2 * GIB) for version in ("8.5.3", "10.3.0")],
     "streamable-weights": [holding(1, version, weights=4 * GIB) for version in ("10.3.0", "8.5.3")],
     "default-stream": [in_a_program(uses_default_stream=is_used) for is_used in (True, False)],

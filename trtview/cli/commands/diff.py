@@ -34,7 +34,7 @@ Give --run or --python once, or once for each side.
 
 Exit status: 1 where the --fail-above gate trips, and 2 where it cannot be judged."""
 _USUAL_FLAGS = """
-    --fail-above --fail-memory-above --metric --min-effect --run --different-outputs --rebuilds --shapes
+    --fail-above --fail-memory-above --metric --min-effect --trend --run --different-outputs --rebuilds --shapes
     --useCudaGraph --python --record --format --json -o --full --top
 """
 

@@ -21,7 +21,7 @@ _DESCRIPTION = "Measures an engine into a recording that opens anywhere."
 _EXAMPLE = "model.engine -o run.trtview --cold-starts 5"
 _USUAL_FLAGS = """
     -o --fp16 --shapes --loadInputs --useCudaGraph --useSpinWait --infStreams --duration --idle-sweep --size-sweep
-    --cold-starts --try --python --staticPlugins --saveEngine --force
+    --cold-starts --try --python --staticPlugins --saveEngine --commit --fail-above --force
 """
 
 

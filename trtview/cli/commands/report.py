@@ -11,7 +11,7 @@ from trtview.cli.reporting import print_report
 _DESCRIPTION = "Prints results. An engine or ONNX model is measured first."
 _USUAL_FLAGS = """
     --format --json -o --full --top --expand --group --sort --filter --run --table --from --to --fp16 --shapes
-    --useCudaGraph --duration --python --force
+    --useCudaGraph --duration --fail-above --python --force
 """
 
 
