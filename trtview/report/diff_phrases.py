@@ -128,10 +128,10 @@ def _time_verdict(comparison: Comparison) -> str:
         return f"B is {abs(judged.change):.1%} {judged.verdict} than A: {figures}."
     if is_too_noisy(judged):
         return f"The runs are too noisy to tell B from A, though B reads {judged.change:+.1%}: {figures}."
-    limit = f"{judged.smallest_visible_change:.1%}"
-    if judged.is_noise_known:
-        return f"B is the same as A, and a change of {limit} or more would have shown: {figures}."
-    return f"B is the same as A, and the difference is under {limit}: {figures}."
+    if judged.is_noise_known and judged.change_interval:
+        largest_change = max(map(abs, judged.change_interval))
+        return f"B is the same as A, to within {largest_change:.1%}: {figures}."
+    return f"B is the same as A, and the difference is under {judged.smallest_visible_change:.1%}: {figures}."
 
 
 def _noise_text(comparison: Comparison) -> str:

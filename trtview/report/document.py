@@ -174,14 +174,6 @@ class Scatter(NamedTuple):
     chosen_name: str = "chosen"  # in a legend
     is_curve: bool = False  # a web page joins its marks, over an axis that starts at zero
 
-    def raised_to(self, least_y: float) -> Scatter:
-        """Returns the plot with nothing below that height, for an axis that has no place for zero."""
-        marks = [mark._replace(y=max(mark.y, least_y)) for mark in self.marks]
-        if self.y_limit is None:
-            return self._replace(marks=marks)
-        limit, name = self.y_limit
-        return self._replace(marks=marks, y_limit=(max(limit, least_y), name))
-
 
 class Figure(NamedTuple):
     """What the web page's script of that kind draws."""

@@ -27,6 +27,13 @@ def test_a_shift_shows_through_independent_noise():
     assert compare(steady, shifted)["verdict"] == "slower"
 
 
+def test_the_same_is_said_to_within_the_far_end_of_the_interval():
+    diff = compare(live_run(samples(8000, 0.2)), live_run(samples(8000, 0.2, seed=1, compute_ms=1.82)))
+    judged = diff["judged"]
+    far_end = 100 * max(map(abs, judged["interval_ms"])) / judged["a_ms"]
+    assert f"the same as A, to within {far_end:.1f}%" in diff["summary"]
+
+
 def test_drift_widens_the_interval():
     steady = live_run(samples(8000, 0.2))
     drifting = live_run(*(samples(1000, compute_ms=ms) for ms in (1.6, 1.7, 1.8, 2.0, 2.0, 2.3, 2.4, 2.5)))

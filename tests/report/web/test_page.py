@@ -117,6 +117,11 @@ def test_a_long_timeline_keeps_its_peak_and_zooms(tmp_path, opened):
     assert timeline.locator("svg").text_content() == ticks
 
 
+def test_the_timeline_says_what_ran_where_it_has_no_runs(made, opened):
+    page = opened(made(SAMPLES / "recordings/bert-idle-trt8.5.trtview"))
+    assert "engine idle" in section(page, "Timeline").locator("svg").text_content()
+
+
 def test_the_timelines_keys_work_after_a_click_on_a_button(made, opened):
     page = opened(made(RESNET))
     timeline = section(page, "Timeline")

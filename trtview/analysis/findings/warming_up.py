@@ -140,7 +140,7 @@ def _slow_wake_up(analysis: RunAnalysis) -> Finding | None:
     return Finding(
         id="idle-wakeup",
         title=remedy.title,
-        message=f"{message} Cause: {curve.cause_text}.",
+        message=f"{message} {curve.cause_sentence}",
         advice=advice,
         scope=Scope.TAIL,
         cost_ms=worst.penalty_ms,

@@ -57,6 +57,12 @@ class IdleCurve(NamedTuple):
         return self.is_penalised and gap.penalty_ms > self.noticeable_ms
 
     @property
+    def cause_sentence(self) -> str:
+        if self.cause is WakeCause.UNEXPLAINED:
+            return f"The cause is {self.cause_text}."
+        return f"Cause: {self.cause_text}."
+
+    @property
     def undecided(self) -> Gap | None:
         """The slowest gap, where it is well above the warm median and yet proves no penalty."""
         slowest = max(self.gaps, key=lambda gap: gap.penalty_ms)

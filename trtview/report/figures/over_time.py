@@ -21,6 +21,7 @@ from trtview.wording.quantities import duration_text
 
 _MOST_POINTS = 60_000
 _MOST_OF_A_MARK = 1000
+_LEAST_HOLE_SHARE = 0.002  # of the whole timeline
 
 
 class _Key(NamedTuple):
@@ -72,6 +73,7 @@ def figure_of_timeline(timeline: Timeline, heading: str, axis_title: str, note: 
         "marks": [_mark(timeline, position, glyph) for position, glyph in sorted(glyphs.items())],
         "legend": [key for glyph, key in _KEYS.items() if glyph in glyphs.values()],
         "levels": _levels(timeline),
+        "holes": _holes(timeline),
     }
     if len(timeline) > _MOST_POINTS:
         note += f"; of {len(timeline):,} runs, the highest and lowest of each stretch"
@@ -96,6 +98,15 @@ def _mark(timeline: Timeline, position: int, glyph: str) -> Json:
         "text": "; ".join(filter(None, story)),
         "brief": story.what,
     }
+
+
+def _holes(timeline: Timeline) -> list[Json]:
+    start_s = float(timeline.at_s[0])
+    shortest_s = _LEAST_HOLE_SHARE * (timeline.at_s[-1] - start_s)
+    return [
+        {"from": hole.from_s - start_s, "to": hole.to_s - start_s, "labels": hole.filling.value}
+        for hole in timeline.holes(range(len(timeline)), shortest_s)
+    ]
 
 
 def _levels(timeline: Timeline) -> list[tuple[float, str]]:

@@ -73,7 +73,7 @@ def _verdict(curve: IdleCurve) -> str:
     if not curve.is_penalised:
         return f"No wake-up penalty beyond the noise, at gaps of up to {gap_text(curve.gaps[-1].gap_s)}."
     worst = curve.worst
-    reaches = f"reaches {duration_text(worst.penalty_ms)} at {gap_text(worst.gap_s)}. Cause: {curve.cause_text}."
+    reaches = f"reaches {duration_text(worst.penalty_ms)} at {gap_text(worst.gap_s)}. {curve.cause_sentence}"
     if curve.onset_s is None:
         return f"One gap was tried, so the onset is unknown. The penalty {reaches}"
     if curve.onset_s == curve.gaps[0].gap_s:

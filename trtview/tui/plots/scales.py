@@ -116,9 +116,9 @@ def with_vertical_axis(lines: list[Line], scale: Scale, margin: int) -> list[Lin
     """Returns the lines, each after its part of an axis that is `margin` columns wide."""
     rows = len(lines)
     labels = {rows - 1 - int(scale.place(tick, rows)): tick_text(tick) for tick in scale.ticks(most_ticks_in(rows))}
-    with_axis = []
-    for y, line in enumerate(lines):
-        label = labels.get(y, "")
-        rule = "┤" if label else "│"
-        with_axis.append([(f"{label:>{margin - 2}} ", "dim"), (rule, "faint"), *line])
-    return with_axis
+    return [with_axis_label(line, labels.get(y, ""), margin) for y, line in enumerate(lines)]
+
+
+def with_axis_label(line: Line, label: str, margin: int) -> Line:
+    rule = "┤" if label else "│"
+    return [(f"{label:>{margin - 2}} ", "dim"), (rule, "faint"), *line]

@@ -4,6 +4,8 @@ import { button, html, largest, legendOf, onEachWidth, onKeys, readoutWith, smal
 import { zoomOn } from "./zoom.js";
 
 const FEW_DOTS = 400;
+const PIXELS_PER_LETTER = 6.5;
+const NARROWEST_HOLE = 12; // pixels
 
 function firstFrom(sorted, value) {
   let [low, high] = [0, sorted.length];
@@ -15,7 +17,20 @@ function firstFrom(sorted, value) {
   return low;
 }
 
-export function drawTimeline(figure, { title, startS, atS, ms, marks, legend, levels }) {
+// Shades a stretch with no clean run, and says what ran there in the longest words that fit.
+function bandOf(hole, x, frame) {
+  const left = Math.max(x(hole.from), frame.left);
+  const width = Math.min(x(hole.to), frame.right) - left;
+  if (width < NARROWEST_HOLE) return null;
+  const label = hole.labels.find((words) => words.length * PIXELS_PER_LETTER < width);
+  const place = { x: left, y: frame.top, width, height: frame.bottom - frame.top };
+  return [
+    svg("rect", { class: "hole", ...place }, svg("title", {}, hole.labels[0])),
+    label && svg("text", { x: left + width / 2, y: frame.bottom - 6, "text-anchor": "middle" }, label),
+  ];
+}
+
+export function drawTimeline(figure, { title, startS, atS, ms, marks, legend, levels, holes }) {
   const canvas = svg("svg", { class: "plot", tabindex: 0, role: "img", "aria-label": `${title} over time` });
   const readout = readoutWith("Drag across it to zoom. Keys: + \u2212 0, the arrows, and n for the next mark.");
   let current = -1;
@@ -58,7 +73,14 @@ export function drawTimeline(figure, { title, startS, atS, ms, marks, legend, le
       d: [...dots].join(""),
     });
     const clock = scaleOf(startS + view.from, startS + view.to, false, frame.left, frame.right);
-    canvas.replaceChildren(xAxis(frame, clock, "seconds"), line, yAxis(frame, y, title, levels), svg("g", {}, circles));
+    const bands = holes.map((hole) => bandOf(hole, x, frame));
+    canvas.replaceChildren(
+      svg("g", {}, bands),
+      xAxis(frame, clock, "seconds"),
+      line,
+      yAxis(frame, y, title, levels),
+      svg("g", {}, circles),
+    );
   }
 
   function go(place) {
