@@ -28,7 +28,7 @@ def test_a_shift_shows_through_independent_noise():
 
 
 def test_the_same_is_said_to_within_the_far_end_of_the_interval():
-    diff = compare(live_run(samples(8000, 0.2)), live_run(samples(8000, 0.2, seed=1, compute_ms=1.82)))
+    diff = compare(live_run(samples(8000, 0.2)), live_run(samples(8000, 0.2, seed=1)))
     judged = diff["judged"]
     far_end = 100 * max(map(abs, judged["interval_ms"])) / judged["a_ms"]
     assert f"the same as A, to within {far_end:.1f}%" in diff["summary"]
