@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start Python hundreds of times, and each start would compile trtview again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-quick test-install lint bench screenshot
+.PHONY: demo test test-quick test-install lint bench animation examples
 
 # The environment sees the system's packages, so that `make demo` finds a TensorRT that is installed there.
 $(BIN)/trtview: pyproject.toml setup.py $(wildcard trtview/inject/*.[ch] trtview/inject/stand_in/*.[ch])
@@ -39,5 +39,8 @@ lint: .venv/dev-installed
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks
 
-screenshot: .venv/dev-installed
-	$(BIN)/python -m benchmarks.screenshot
+animation: .venv/dev-installed
+	$(BIN)/python -m benchmarks.animation
+
+examples: .venv/dev-installed
+	$(BIN)/python -m tests.release.examples

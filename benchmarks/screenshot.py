@@ -7,9 +7,6 @@ import re
 import pyte
 from PIL import Image, ImageDraw, ImageFont
 
-from tests.helpers import COMMAND, ROOT
-from tests.terminal import Terminal
-
 _CELL_WIDTH = 9
 _CELL_HEIGHT = 18
 _DIM_INK = "#818b98"
@@ -90,17 +87,3 @@ def _draw_cell(draw, x, y, glyph, ink, paper, font) -> None:
             draw.rectangle((*corner, corner[0] + 1.5, corner[1] + 1.5), ink)
     else:
         draw.text((left, top), glyph, ink, font)
-
-
-def main() -> None:
-    """Draws the README's picture: a real recording, as the real command shows it."""
-    size = (124, 36)
-    recording = ROOT / "sample_profiles/recordings/vit-trt8.5.trtview"
-    with Terminal([*COMMAND, recording, "--theme=dark"], *size, {"COLORTERM": "truecolor"}) as terminal:
-        terminal.wait_for("q quit")
-        terminal.read(1)
-        picture(bytes(terminal.output), *size).quantize(128).save(ROOT / "docs/screenshot.png", optimize=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -40,7 +40,7 @@ def reported_run(*arguments, **options):
 
 
 def test_the_manual_has_the_table():
-    assert manual_table() in (ROOT / "docs/trtexec.md").read_text()
+    assert manual_table() in (ROOT / "docs/commands.md").read_text()
 
 
 def test_the_honoured_flags_are_those_that_are_options():

@@ -55,7 +55,7 @@ def test_a_worker_of_another_protocol_is_refused(monkeypatch):
 
 
 def test_the_docs_list_every_message_with_its_fields():
-    text = (ROOT / "docs" / "protocol.md").read_text()
+    text = (ROOT / "docs" / "architecture.md").read_text().split("## Messages")[1]
     listed = {kind: re.findall(r"`(\w+)`", fields) for kind, fields in re.findall(r"(?m)^\| `(\w+)` \|(.*?)\|", text)}
     assert listed == {
         kind: [field.name for field in dataclasses.fields(declared)] for kind, declared in DECLARED.items()

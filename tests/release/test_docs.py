@@ -10,12 +10,14 @@ import trtview as package
 from tests.analysis.findings.test_rules import CASES, TESTED_WITH_PROGRAMS
 from tests.helpers import BERT, ROOT, SAMPLES, TRTEXEC, in_process
 from tests.plans import write_plan
+from tests.release import examples
 from trtview.cli import main
 from trtview.cli.parser import Parser
 from trtview.model.check import Cause
 from trtview.tui.keys import GROUPS
+from trtview.tuning.steps.catalogue import STEPS
 
-PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {path: path.read_text() for path in examples.PAGES}
 
 
 def blocks(language):
@@ -28,21 +30,16 @@ def page(name):
 
 NOT_ONLY_ENGINES = (
     r"onnx|\.json|\.ep|--python|sweep|search|--try| -- |tuned/|sample_profiles/|app\.trtview|capture\."
-    r"|attach|trtview env"
+    r"|attach|trtview env|monday"
 )
-EXAMPLES = [example.splitlines() for block in blocks("console") for example in re.split(r"(?m)^\$ ", block)[1:]]
 NEED_YOUR_FILES = re.findall(r"(?m)^(?:.*run: )?(trtview .*?)\s*(?:#.*|>>.*)?$", "".join(blocks("sh") + blocks("yaml")))
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example[0][:70])
+@pytest.mark.parametrize("example", examples.examples(), ids=lambda example: example.line[:70])
 @pytest.mark.slow
 def test_examples_on_the_samples_print_what_is_shown(example, monkeypatch):
     monkeypatch.chdir(ROOT)
-    command, *shown_lines = example
-    done = in_process(*shlex.split(command)[1:])
-    printed = " ".join((done.stdout + done.stderr).split())
-    assert printed
-    assert [line for line in shown_lines if " ".join(line.split()) not in printed] == []
+    assert examples.printed_by(example.line) == example.shown
 
 
 @pytest.mark.parametrize("command", NEED_YOUR_FILES)
@@ -88,7 +85,7 @@ def test_the_python_example_runs(monkeypatch):
     monkeypatch.chdir(ROOT)
     (example,) = blocks("python")
     exec(example, {})
-    assert all(f"`{name}" in page("api.md") for name in package.__all__ if name != "__version__")
+    assert all(f"`{name}" in page("formats.md") for name in package.__all__ if name != "__version__")
 
 
 @pytest.mark.slow
@@ -103,7 +100,7 @@ def test_every_json_key_is_documented():
         diff["judged"],
         diff["groups"][0],
     ]
-    assert [key for record in objects for key in record if f"`{key}`" not in page("api.md")] == []
+    assert [key for record in objects for key in record if f"`{key}`" not in page("formats.md")] == []
 
 
 @pytest.mark.slow
@@ -111,7 +108,7 @@ def test_every_json_key_of_a_check_is_documented():
     report = json.loads(in_process("report", SAMPLES / "studies/t5-check.trtview", "--json").stdout)
     check = report["check"]
     objects = [check, check["outputs"][0], check["inputs"][0], check["first_bad"], check["fix"]]
-    assert [key for record in objects for key in record if f"`{key}`" not in page("api.md")] == []
+    assert [key for record in objects for key in record if f"`{key}`" not in page("formats.md")] == []
 
 
 def test_the_documented_causes_are_the_real_ones():
@@ -119,7 +116,7 @@ def test_the_documented_causes_are_the_real_ones():
 
 
 def test_every_key_is_documented():
-    assert all(key.help in page("keys.md") for group in GROUPS.values() for key in group.keys)
+    assert all(key.help in page("interface.md") for group in GROUPS.values() for key in group.keys)
 
 
 def test_the_documented_findings_are_the_real_ones():
@@ -130,10 +127,39 @@ def test_every_documented_option_is_real():
     helps = "".join(
         in_process(*command, "--help-all").stdout for command in ([], ["diff"], ["run"], ["tune"], ["check"])
     )
-    assert [flag for flag in re.findall(r"`(--[\w-]+)", page("commands.md")) if flag not in helps] == []
+    own_options, _ = page("commands.md").split("## trtexec's flags")
+    flags = re.findall(r"`(--[\w-]+)", own_options + page("tuning.md") + page("comparing.md") + page("check.md"))
+    assert set(flags) - set(re.findall(r"--[\w-]+", helps)) == {"--exportOutput"}  # which is trtexec's
 
 
-def test_links_lead_somewhere():
-    links = [path.parent / target for path, text in PAGES.items() for target in re.findall(r"\]\(([^)#]+)", text)]
-    assert len(links) > 15
-    assert [link for link in links if not link.exists()] == []
+def test_the_documented_steps_are_the_real_ones():
+    first_cells = re.findall(r"(?m)^\| (`[a-z].*?) \|", page("tuning.md").split("## Steps")[1])
+    assert set(re.findall(r"`(.*?)`", "".join(first_cells))) == set(STEPS)
+
+
+@pytest.mark.slow
+def test_the_keys_that_the_skill_names_are_in_the_json():
+    studies = {"check": "t5-check", "tuning": "resnet50-tuning", "capacity": "convnet-capacity"}
+    paths = {key: SAMPLES / f"studies/{name}.trtview" for key, name in studies.items()} | {"runs": BERT}
+    reports = {key: json.loads(in_process("report", path, "--json").stdout) for key, path in paths.items()}
+    named = re.findall(r"`((?:runs\[0]|check|tuning|capacity)\..*?)`", PAGES[ROOT / "SKILL.md"])
+    assert named
+    for name in named:
+        steps = re.findall(r"\w+", name)
+        value = reports[steps[0]]
+        for step in steps:
+            value = value[int(step) if step.isdigit() else step]
+
+
+def anchors_in(text):
+    headings = re.findall(r"(?m)^#+ (.*)", text)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", path.read_text()):
+        target = path.parent / name if name else path
+        assert target.exists()
+        if anchor:
+            assert anchor in anchors_in(target.read_text())

@@ -138,7 +138,7 @@ FLAGS = _all_flags()
 
 
 def manual_table() -> str:
-    """Returns the groups as the Markdown table that `docs/trtexec.md` holds."""
+    """Returns the groups as the Markdown table that `docs/commands.md` holds."""
     table = "|  | Flags | Why |\n| --- | --- | --- |\n"
     for group in GROUPS:
         names = ", ".join(f"`{name}`" for name in group.flags())

@@ -1,4 +1,4 @@
-"""Checksummed blocks: how messages travel, and what a recording holds. docs/formats.md gives the layout."""
+"""Checksummed blocks: how messages travel, and what a recording holds. docs/architecture.md gives the layout."""
 
 from __future__ import annotations
 

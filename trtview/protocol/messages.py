@@ -1,4 +1,4 @@
-"""What a worker tells the viewer, and so what a recording holds. docs/protocol.md lists them."""
+"""What a worker tells the viewer, and so what a recording holds. docs/architecture.md lists them."""
 
 from dataclasses import dataclass, field
 from typing import Any, Dict, List, NamedTuple, Optional

@@ -15,7 +15,7 @@ from trtview.model.layer import QUANTISED
 
 NOTABLE_SHARE = 0.1  # of the layer time
 FEW_CHANNELS = 8
-# The share of the peak that a well-sized layer reaches. docs/cost-model.md says where these come from.
+# The share of the peak that a well-sized layer reaches. docs/measuring.md says where these come from.
 USUAL_SHARE_OF_FLOPS = {Kind.CONVOLUTION: 0.4, Kind.MATMUL: 0.45, Kind.ATTENTION: 0.3}
 _USUAL_SHARE_OF_QUANTISED_FLOPS = 0.25
 _USUAL_SHARE_OF_BYTES = {Kind.CONVOLUTION: 0.5, Kind.MATMUL: 0.5, Kind.ATTENTION: 0.5, Kind.NORMALIZATION: 0.6}
