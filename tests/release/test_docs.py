@@ -74,8 +74,9 @@ def test_those_that_take_only_engines_run(command, simulated_workers, tmp_path, 
     if ".engine" in command:
         arguments += ["--duration=0.1", "--warmUp=10"]
     if "--fail-above" in command:
-        arguments.append("--time-limit=0")
         status = None  # so brief a gate can go either way
+    if "--fail-above" in command and "diff" in arguments:
+        arguments.append("--time-limit=0")
     done = in_process(*arguments, status=status)
     assert done.stdout or "Recorded" in done.stderr or (tmp_path / "report.html").stat().st_size
 
@@ -129,7 +130,7 @@ def test_every_documented_option_is_real():
     )
     own_options, _ = page("commands.md").split("## trtexec's flags")
     flags = re.findall(r"`(--[\w-]+)", own_options + page("tuning.md") + page("comparing.md") + page("check.md"))
-    assert set(flags) - set(re.findall(r"--[\w-]+", helps)) == {"--exportOutput"}  # which is trtexec's
+    assert set(flags) - set(re.findall(r"--[\w-]+", helps)) == set()
 
 
 def test_the_documented_steps_are_the_real_ones():
