@@ -33,6 +33,7 @@ from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import counted
 
 _GRAVEST_FIRST = ("slower", "faster")
+_RANKED_STAGES_HEADING = Heading("Stage by stage", "medians, ranked by delta")
 
 
 class ProgramDiffReport(Document):
@@ -47,7 +48,7 @@ class ProgramDiffReport(Document):
     def pages(self) -> list[list[Block]]:
         programs = self._programs
         blocks: list[Block] = [Aside(self._gate.message)] if self._gate else []
-        blocks.append(Paragraph(self._verdict(), "bold"))
+        blocks.append(Paragraph(self.verdict(), "bold"))
         if programs.frames:
             blocks += warnings_of(programs.frames.obstacles)
             rows = list(map(_stage_row, programs.stages))
@@ -61,28 +62,38 @@ class ProgramDiffReport(Document):
 
     def summary(self, topics: Collection[Topic]) -> list[Part]:
         programs = self._programs
-        if self._is_of_one_engine() and not programs.frames:
+        if programs.is_of_one_engine and not programs.frames:
             return DiffReport(programs.engines[0], self._top, self._gate).summary(topics)
         parts: list[Part] = [Aside(self._gate.message)] if self._gate else []
-        parts.append(Paragraph(self._verdict(), "bold"))
-        warnings = [text for comparison in programs.engines for text in comparison.warnings]
+        parts += [Paragraph(self.verdict(), "bold"), *self._warnings()]
         if programs.frames:
-            warnings = [*programs.frames.obstacles, *warnings]
-        parts += warnings_of(self._with_their_engines(warnings))
-        if programs.frames:
-            stages = sorted(programs.stages, key=lambda change: -abs(change.delta_ms))
-            table = Table(["stage", "A", "B", "delta"], list(map(_stage_row, stages)))
-            parts += [Heading("Stage by stage", "medians, ranked by delta"), rows_that_fit(table, "stage")]
+            parts += [_RANKED_STAGES_HEADING, rows_that_fit(self._ranked_stages(), "stage")]
         parts += [self._engines_heading(), rows_that_fit(self._engines_table(), "engine")]
         if self._top is not None:
             return parts + [AskedFor(page) for page in self.pages()[1:]]
         if programs.engines:
-            parts += self._most_changed_engine()
+            parts += [self._most_changed_heading(), if_room(Rank.ANSWER_DETAILS, *self._why_most_changed())]
+            parts += DiffReport(programs.most_changed).layer_parts()
         return parts
 
-    def _is_of_one_engine(self) -> bool:
+    def overview(self) -> list[Block]:
+        """Returns what a screen shows under the verdict: all of the summary but its layers."""
+        blocks: list[Block] = list(self._warnings())
+        if self._programs.frames:
+            blocks += [_RANKED_STAGES_HEADING, self._ranked_stages()]
+        blocks += [self._engines_heading(), self._engines_table()]
+        return [*blocks, self._most_changed_heading(), *self._why_most_changed()]
+
+    def _warnings(self) -> list[Block]:
         programs = self._programs
-        return len(programs.engines) == 1 and not programs.only_in_a and not programs.only_in_b
+        warnings = [text for comparison in programs.engines for text in comparison.warnings]
+        if programs.frames:
+            warnings = [*programs.frames.obstacles, *warnings]
+        return list(warnings_of(self._with_their_engines(warnings)))
+
+    def _ranked_stages(self) -> Table:
+        stages = sorted(self._programs.stages, key=lambda change: -abs(change.delta_ms))
+        return Table(["stage", "A", "B", "delta"], list(map(_stage_row, stages)))
 
     def _with_their_engines(self, warnings: list[str]) -> list[str]:
         """Gives each warning once. One that is about a single engine of several names it."""
@@ -94,19 +105,16 @@ class ProgramDiffReport(Document):
             texts.append(f"{names[0]}: {text}" if is_about_one else text)
         return texts
 
-    def _most_changed_engine(self) -> list[Part]:
-        def rank(report_place: int) -> tuple[bool, float]:
-            judged = self._programs.engines[report_place].judgement
-            return judged.verdict in _GRAVEST_FIRST, abs(judged.delta_ms or 0)
-
-        place = max(range(len(self._programs.engines)), key=rank)
-        comparison = self._programs.engines[place]
+    def _most_changed_heading(self) -> Heading:
         note = "which changed most" if len(self._programs.engines) > 1 else ""
-        parts: list[Part] = [Heading(comparison.b.name, note)]
-        if comparison is not self._leading():
-            parts.append(if_room(Rank.ANSWER_DETAILS, Paragraph(verdict_sentence(comparison))))
-        parts.append(if_room(Rank.ANSWER_DETAILS, *reason_blocks(Explanation(comparison))))
-        return parts + self._engine_reports[place].layer_parts()
+        return Heading(self._programs.most_changed.b.name, note)
+
+    def _why_most_changed(self) -> list[Block]:
+        comparison = self._programs.most_changed
+        reasons = reason_blocks(Explanation(comparison))
+        if comparison is self._leading():
+            return reasons  # its verdict is the whole's
+        return [Paragraph(verdict_sentence(comparison)), *reasons]
 
     def _engines_heading(self) -> Heading:
         programs = self._programs
@@ -122,8 +130,8 @@ class ProgramDiffReport(Document):
         programs = self._programs
         engines = list(map(diff_json, programs.engines))
         whole: Json = {"schema": SCHEMA, "verdict": self._leading().judgement.verdict if engines else "unknown"}
-        whole["summary"] = self._verdict()
-        if self._is_of_one_engine():
+        whole["summary"] = self.verdict()
+        if programs.is_of_one_engine:
             whole = engines[0]  # as for any two engines
         return {
             **whole,
@@ -156,7 +164,7 @@ class ProgramDiffReport(Document):
         noisy = [each for each in programs.engines if is_too_noisy(each.judgement)]
         return (unsure or noisy or programs.engines)[0]
 
-    def _verdict(self) -> str:
+    def verdict(self) -> str:
         if not self._programs.engines:
             return "The two programs have no engine in common."
         leading = self._leading()

@@ -43,6 +43,20 @@ class ProgramComparison:
             self.frames = Comparison([times[0].as_run], [times[1].as_run], f"wall_{statistic}", min_effect)
             self.stages = list(self._stage_changes(*times))
 
+    @property
+    def is_of_one_engine(self) -> bool:
+        return len(self.engines) == 1 and not self.only_in_a and not self.only_in_b
+
+    @property
+    def most_changed(self) -> Comparison:
+        """The pair of engines that differs most. One that is proved to differ goes before any that is not."""
+
+        def rank(pair: Comparison) -> tuple[bool, float]:
+            judged = pair.judgement
+            return judged.verdict in ("slower", "faster"), abs(judged.delta_ms or 0)
+
+        return max(self.engines, key=rank)
+
     def gate(self, limit: float, may_outputs_differ: bool) -> GateResult:
         """Trips where the frame or any engine does, and passes only where all of them do."""
         results = {each.b.name: check_gate(each, limit, may_outputs_differ) for each in self.engines}

@@ -172,6 +172,10 @@ def _show_programs(programs: ProgramComparison, chosen: argparse.Namespace) -> i
     gate = None
     if chosen.fail_above is not None:
         gate = programs.gate(chosen.fail_above, chosen.different_outputs)
+    elif programs.engines and is_interactive(chosen):
+        from trtview.tui.screens.program_diff import ProgramDiffScreen
+
+        return app_for(chosen, lambda: ProgramDiffScreen(programs)).show()
     write_document(ProgramDiffReport(programs, chosen.top, gate), chosen)
     return gating.announce(gate)
 

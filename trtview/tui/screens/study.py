@@ -49,6 +49,10 @@ class PartsView(View):
         yield from self._parts
 
 
+def page_view(blocks: list[Block]) -> View:
+    return PartsView(TextPage(lambda width: lay_out(blocks, width, width + 1)))  # a page has a margin of its own
+
+
 def _wrapping(block: Block) -> Block:
     """Returns a command as a paragraph, as a screen cannot let a line run off its edge."""
     if isinstance(block, Command):

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 from trtview.analysis.compare.trend import Trend
 from trtview.report.document import Block, Heading, Paragraph, Row, warnings_of
-from trtview.report.layout import lay_out
 from trtview.report.lines import Line
 from trtview.report.trend_phrases import trend_sentence, trend_warnings
 from trtview.report.trend_report import TrendReport, change_blocks, remarks_on
 from trtview.report.trend_table import recordings_table
 from trtview.tui.screens.compared import ComparedScreen
 from trtview.tui.screens.spread import VaryingList
-from trtview.tui.screens.study import PartsView
+from trtview.tui.screens.study import page_view
 from trtview.tui.screens.tabbed import ViewTab
 from trtview.tui.views.changed_layers import ChangedLayersView
-from trtview.tui.views.view import View
-from trtview.tui.widgets.text_page import TextPage
 
 _FIRST_ROWS = 14  # which 24 lines hold
-
-
-def _page(blocks: list[Block]) -> View:
-    return PartsView(TextPage(lambda width: lay_out(blocks, width, width + 1)))  # a page has a margin of its own
 
 
 def _changes(trend: Trend) -> list[Block]:
@@ -42,8 +35,8 @@ class TrendScreen(ComparedScreen):
         if len(trend.points) > _FIRST_ROWS:
             recordings += [Heading("Every recording"), recordings_table(trend)]
         tabs = [
-            ViewTab("trend", ["Trend"], lambda: _page(recordings)),
-            ViewTab("changes", ["Where it changed"], lambda: _page(_changes(trend))),
+            ViewTab("trend", ["Trend"], lambda: page_view(recordings)),
+            ViewTab("changes", ["Where it changed"], lambda: page_view(_changes(trend))),
             ViewTab("layers", ["Layers"], lambda: ChangedLayersView(VaryingList(trend.spread)), ["diff"]),
         ]
         super().__init__(tabs, "trend", [[Paragraph(trend_sentence(trend), "bold")]], [], TrendReport(trend))
