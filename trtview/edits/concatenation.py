@@ -25,16 +25,20 @@ class Term(NamedTuple):
     bias: Array
 
 
-def terms_by_reader(model: ir.Model) -> dict[ir.Node, list[Term]]:
-    """Returns the readers of each concatenation that nothing but such convolutions reads, in the graph's order."""
+def terms_by_node(model: ir.Model) -> dict[ir.Node, list[Term]]:
+    """Returns every node's terms, in the graph's order."""
     if opset_of(model) < _FIRST_OPSET:
         return {}
-    terms = {node: terms_of(node) for node in model.graph}
+    return {node: _terms_of(node) for node in model.graph}
+
+
+def readers_among(terms: dict[ir.Node, list[Term]]) -> dict[ir.Node, list[Term]]:
+    """Returns the readers of each concatenation that nothing but such convolutions reads."""
     sums = {node: its_terms for node, its_terms in terms.items() if len(its_terms) > 1}
     return {node: its_terms for node, its_terms in sums.items() if _is_read_only_by(node.inputs[0], sums)}
 
 
-def terms_of(node: ir.Node) -> list[Term]:
+def _terms_of(node: ir.Node) -> list[Term]:
     """Returns the terms that a convolution is the sum of, or none where it is not to be taken apart."""
     if node.domain or node.op_type != "Conv" or node.attributes.get_int("group", 1) != 1:
         return []
@@ -48,7 +52,8 @@ def terms_of(node: ir.Node) -> list[Term]:
     if bias is None or min(widths) < _FEWEST_CHANNELS or len(parts) * len(weights) > _MOST_GROWTH * sum(widths):
         return []
     shares = np.split(weights, np.cumsum(widths[:-1], dtype=int), axis=_CHANNEL_AXIS)
-    return list(map(Term, parts, shares, [bias] + [zeros] * (len(parts) - 1)))
+    first, *others = (Term(part, share, zeros) for part, share in zip(parts, shares))
+    return [first._replace(bias=bias), *others]
 
 
 def _parts_of(image: ir.Value, rank: int) -> list[ir.Value]:

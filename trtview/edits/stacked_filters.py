@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
-from trtview.edits.concatenation import Term, terms_by_reader, terms_of
+from trtview.edits.concatenation import Term, readers_among, terms_by_node
 from trtview.edits.convolution import Replacement
 
 
@@ -49,11 +49,11 @@ def apply(model: ir.Model) -> int:
 
 def _readers_in_blocks(model: ir.Model) -> dict[ir.Node, list[Term]]:
     """Returns the convolutions that share a part with another. A block's first reads its part with no Concat."""
-    readers = terms_by_reader(model)
+    all_terms = terms_by_node(model)
+    readers = readers_among(all_terms)
     shared = {stack for stack, shares in _stacks_of(readers).items() if len(shares) > 1}
     in_blocks = {}
-    for node in model.graph:
-        terms = terms_of(node)
+    for node, terms in all_terms.items():
         if (node in readers or len(terms) == 1) and any(_stack_of(node, term) in shared for term in terms):
             in_blocks[node] = terms
     return in_blocks

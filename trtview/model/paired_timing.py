@@ -43,9 +43,9 @@ class PairedTiming:
             metric,
             before_ms=fmean(before_ms),
             after_ms=fmean(after_ms),
-            margin_ms=_margin_of_mean(differences_ms),
-            before_margin_ms=_margin_of_mean(before_ms),
-            after_margin_ms=_margin_of_mean(after_ms),
+            margin_ms=margin_of_mean(differences_ms),
+            before_margin_ms=margin_of_mean(before_ms),
+            after_margin_ms=margin_of_mean(after_ms),
         )
 
     @property
@@ -100,5 +100,6 @@ def change_interval_by_ratios(before_ms: Sequence[float], after_ms: Sequence[flo
     return Interval(math.expm1(logs.delta_ms - margin), math.expm1(logs.delta_ms + margin))
 
 
-def _margin_of_mean(values: Sequence[float]) -> float:
+def margin_of_mean(values: Sequence[float]) -> float:
+    """Returns how far the 95% interval of their mean reaches to each side."""
     return t_975(len(values) - 1) * math.sqrt(variance(values) / len(values))

@@ -14,6 +14,7 @@ from trtview.report.document import Block, Name, Paragraph, Row, Styled, warning
 from trtview.report.layer_tree.cells import Unit, unit_for
 from trtview.report.phrases import how_to_time_layers, platform_text
 from trtview.report.studies.check_answer import verdict_paragraph
+from trtview.wording.lists import listed_text
 from trtview.wording.quantities import counted, duration_text, in_one_unit, number_text, percent_span_text
 
 UNCHANGED = "unchanged"
@@ -76,11 +77,6 @@ def change_cells(a_ms: float | None, b_ms: float | None, delta_ms: float | None)
 def _with_sign(text: str, delta_ms: float) -> str:
     is_shown_as_more = delta_ms > 0 and not text.startswith("0 ")
     return f"+{text}" if is_shown_as_more else text
-
-
-def _listed(parts: list[str]) -> str:
-    *first, last = parts
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def is_too_noisy(judged: Judgement) -> bool:
@@ -162,7 +158,7 @@ def _split_sentence(comparison: Comparison, split: Split) -> str:
     sentence = "B's kernels, launch gaps and copies take the same time as A's."
     if moved_ms:
         parts = [f"{text} in {name}" for name, text in zip(moved_ms, signed_texts(*moved_ms.values()))]
-        sentence = f"B's compute time differs by {_listed(parts)}."
+        sentence = f"B's compute time differs by {listed_text(parts)}."
     rest_ms = b_ms - a_ms - sum(split)  # where traced kernels read longer than the whole inference
     change_ms = max(abs(b_ms - a_ms), comparison.judgement.min_effect * a_ms)
     if abs(rest_ms) > _NOTABLE_REST_SHARE * change_ms:
@@ -210,11 +206,11 @@ def changes_sentence(comparison: Comparison) -> str:
     counts = Counter(change.kind for changes in matched for change in changes.listed())
     unknown = sum(not changes.is_tactic_known for changes in matched)
     if counts and len(matched) == 1:
-        sentences.append(f"The one matched layer differs in {_listed(list(counts))}.")
+        sentences.append(f"The one matched layer differs in {listed_text(list(counts))}.")
     elif counts:
         kinds = [f"the {kind} changed in {count:,}" for kind, count in counts.most_common(1)]
         kinds += [f"the {kind} in {count:,}" for kind, count in counts.most_common()[1:]]
-        sentences.append(f"Of {len(matched):,} matched layers, {_listed(kinds)}.")
+        sentences.append(f"Of {len(matched):,} matched layers, {listed_text(kinds)}.")
     elif matched and not unknown:
         sentences.append("Every matched layer has the same tactic and precision.")
     if unknown:
@@ -229,7 +225,7 @@ def _added_and_dropped_sentence(groups_by_verb: dict[str, list[Group]]) -> str:
         if count := sum(len(group.match.a) + len(group.match.b) for group in groups):
             time = f" ({delta})" if delta_ms else ""
             parts.append(f"{verb} {counted(count, 'layer')}{time}")
-    return f"B {_listed(parts)}."
+    return f"B {listed_text(parts)}."
 
 
 def summary_blocks(explanation: Explanation, most_warnings: int | None = None) -> list[Block]:
@@ -363,7 +359,6 @@ def diff_unit(comparison: Comparison) -> Unit:
 
 def group_figures(group: Group, unit: Unit) -> GroupFigures:
     """Writes a group's times, with a dash for a side that has no such layers."""
-    sign = "+" if (group.delta_ms or 0) > 0 else ""
     a = unit.text(group.a_ms) if group.match.a else "-"
     b = unit.text(group.b_ms) if group.match.b else "-"
-    return GroupFigures(sign + unit.text(group.delta_ms), a, b)
+    return GroupFigures(unit.signed_text(group.delta_ms), a, b)

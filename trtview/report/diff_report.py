@@ -166,7 +166,7 @@ def _memory(comparison: Comparison) -> list[Block]:
 
 def _largest_deltas(deltas_ms: dict[str, float], unit: Unit) -> list[tuple[str, str]]:
     shown = [(name, ms) for name, ms in deltas_ms.items() if round(ms * unit.per_ms, unit.decimals)]
-    return [(name, f"{'+' if ms > 0 else ''}{unit.text(ms)} {unit.name}") for name, ms in shown[:_MOST_ROLLED_UP]]
+    return [(name, f"{unit.signed_text(ms)} {unit.name}") for name, ms in shown[:_MOST_ROLLED_UP]]
 
 
 def _roll_ups(explanation: Explanation) -> list[Block]:
@@ -244,7 +244,7 @@ def _largest_region(comparison: Comparison, top: int = DEFAULT_TOP) -> list[Bloc
     unit = diff_unit(comparison)
     rows: list[list[Cell]] = []
     for line in lines[:top]:
-        delta = f"{'+' if line.delta_ms > 0 else ''}{unit.text(line.delta_ms)}"
+        delta = unit.signed_text(line.delta_ms)
         rows.append([delta, unit.text(line.a_ms), unit.text(line.b_ms), Label(line.title, least_width=24)])
     header = [f"delta {unit.name}", "A", "B", "kernels of"]
     heading = Heading("Inside the fused region", "lined up by the model's matmuls, as inferred")

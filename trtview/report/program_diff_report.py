@@ -78,7 +78,7 @@ class ProgramDiffReport(Document):
 
     def overview(self) -> list[Block]:
         """Returns what a screen shows under the verdict: all of the summary but its layers."""
-        blocks: list[Block] = list(self._warnings())
+        blocks = self._warnings()
         if self._programs.frames:
             blocks += [_RANKED_STAGES_HEADING, self._ranked_stages()]
         blocks += [self._engines_heading(), self._engines_table()]
@@ -89,7 +89,7 @@ class ProgramDiffReport(Document):
         warnings = [text for comparison in programs.engines for text in comparison.warnings]
         if programs.frames:
             warnings = [*programs.frames.obstacles, *warnings]
-        return list(warnings_of(self._with_their_engines(warnings)))
+        return warnings_of(self._with_their_engines(warnings))
 
     def _ranked_stages(self) -> Table:
         stages = sorted(self._programs.stages, key=lambda change: -abs(change.delta_ms))

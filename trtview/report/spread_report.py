@@ -114,10 +114,11 @@ def members_table(spread: Spread) -> Table:
     has_readings = any(member.sm_mhz or member.power_w for member in spread.members)
     if has_readings:
         header += ["MHz", "W"]
+    fastest = _fastest(spread)
     rows = []
     for number, member in enumerate(spread.members, start=1):
         name = Name(f"{number}  {member.name}", beside_width=60, least_width=20)
-        figure = Styled(_figure_text(spread, member), "good" if number == _fastest(spread) else "")
+        figure = Styled(_figure_text(spread, member), "good" if number == fastest else "")
         row: list[Cell] = [name, figure, member.verdict, _changed_groups_text(member)]
         if has_readings:
             row += [_reading_text(member.sm_mhz), _reading_text(member.power_w)]

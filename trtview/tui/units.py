@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from trtview.wording.quantities import duration_text, number_text
-
-_PER_MS = {"us": 1000.0, "ms": 1.0, "s": 0.001}
+from trtview.wording.quantities import PER_MS, number_text, unit_name
 
 
 class SharedUnit(NamedTuple):
@@ -15,7 +13,7 @@ class SharedUnit(NamedTuple):
     name: str
 
     def number(self, ms: float) -> str:
-        return number_text(ms * _PER_MS[self.name])
+        return number_text(ms * PER_MS[self.name])
 
     def text(self, ms: float) -> str:
         return f"{self.number(ms)} {self.name}"
@@ -28,7 +26,4 @@ class SharedUnit(NamedTuple):
 
 def unit_of(ms: float) -> SharedUnit:
     """Returns the unit in which this time is written everywhere else."""
-    name = duration_text(ms).rpartition(" ")[2]
-    if name not in _PER_MS:
-        return SharedUnit("ms")
-    return SharedUnit(name)
+    return SharedUnit(unit_name(ms))

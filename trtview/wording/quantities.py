@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 
 _BYTES_PER_UNIT = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
-_PER_MS = {"s": 0.001, "ms": 1, "us": 1000}
+PER_MS = {"s": 0.001, "ms": 1, "us": 1000}
 _LEAST_SHOWN_MS = 0.0005
 
 
@@ -23,16 +23,24 @@ def duration_text(ms: float | None) -> str:
     """Returns a duration to three significant digits, in the unit that suits it."""
     if ms is None or math.isnan(ms):
         return "n/a"
+    unit = unit_name(ms)
+    if unit == "s":
+        return f"{number_text(ms / 1000)} s"  # a product with 0.001 can round the other way
+    return f"{number_text(ms * PER_MS[unit])} {unit}"
+
+
+def unit_name(ms: float) -> str:
+    """Names the unit that suits a duration."""
     if abs(ms) >= 999.5:
-        return f"{number_text(ms / 1000)} s"
+        return "s"
     if 0 < abs(ms) < 0.09995:
-        return f"{number_text(ms * 1000)} us"
-    return f"{number_text(ms)} ms"
+        return "us"
+    return "ms"
 
 
 def in_one_unit(*durations_ms: float | None) -> list[str]:
     """Returns durations that are read side by side. Where they would have different units, all are in ms."""
-    units = {duration_text(ms).split()[-1] for ms in durations_ms if ms and not math.isnan(ms)}
+    units = {unit_name(ms) for ms in durations_ms if ms and not math.isnan(ms)}
     unit = units.pop() if len(units) == 1 else "ms"
     texts = []
     for ms in durations_ms:
@@ -41,7 +49,7 @@ def in_one_unit(*durations_ms: float | None) -> list[str]:
         elif unit == "ms" and abs(ms) < _LEAST_SHOWN_MS:
             texts.append("0 ms")
         else:
-            texts.append(f"{number_text(ms * _PER_MS[unit])} {unit}")
+            texts.append(f"{number_text(ms * PER_MS[unit])} {unit}")
     return texts
 
 

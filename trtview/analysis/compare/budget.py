@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import flaw_in_sum, shared_basis
@@ -20,7 +19,8 @@ from trtview.analysis.compare.verdict import (
 )
 from trtview.analysis.timing.accounting import total_ms
 from trtview.analysis.timing.launch_limit import seems_launch_bound
-from trtview.model.intervals import Estimate, Interval, t_975
+from trtview.model.intervals import Estimate, Interval
+from trtview.model.paired_timing import margin_of_mean
 from trtview.model.run import Run
 from trtview.wording.quantities import counted, duration_text
 
@@ -65,7 +65,7 @@ def estimate_of(side: Sequence[Run], metric: Metric) -> Estimate | None:
         return None
     if len(values) == 1:
         return estimate_within_runs(values[0], side, metric)
-    margin_ms = t_975(len(values) - 1) * stdev(values) / math.sqrt(len(values))
+    margin_ms = margin_of_mean(values)
     return Estimate(fmean(values), margin_ms, margin_ms, len(values))
 
 

@@ -50,7 +50,9 @@ def lined_up_kernels(comparison: Comparison, group: Group) -> list[LinedUp]:
         return []
 
     fused_with = {product: step.products for step in layers for product in step.products}
-    in_a, in_b = (_by_title(steps, fused_with) for steps in ((layers, kernels) if closed else (kernels, layers)))
+    steps_by_side = {closed: kernels, opened: layers}
+    in_a = _by_title(steps_by_side[0], fused_with)
+    in_b = _by_title(steps_by_side[1], fused_with)
     lines = [LinedUp(title, in_a.get(title, 0.0), in_b.get(title, 0.0)) for title in {**in_a, **in_b}]
     return sorted(lines, key=lambda line: -abs(line.delta_ms))
 

@@ -26,6 +26,10 @@ class Shift(NamedTuple):
     def change(self) -> float:
         return self.after_ms / self.before_ms - 1
 
+    @property
+    def is_sharp(self) -> bool:
+        return self.first_after == self.last_before + 1
+
 
 class Outlier(NamedTuple):
     """One run that is far from its level, to which the next run returns."""
@@ -96,12 +100,8 @@ def _joined(steps: list[Shift], min_effect: float) -> list[Shift]:
         is_same_way = (earlier.change > 0) == (step.change > 0)
         do_overlap = step.last_before < earlier.first_after
         are_small = max(abs(earlier.change), abs(step.change)) < min_effect
-        if is_same_way and (are_small or (do_overlap and not _is_sharp(earlier) and not _is_sharp(step))):
+        if is_same_way and (are_small or (do_overlap and not earlier.is_sharp and not step.is_sharp)):
             joined[-1] = joined[-1]._replace(first_after=step.first_after, after_ms=step.after_ms)
         else:
             joined.append(step)
     return joined
-
-
-def _is_sharp(step: Shift) -> bool:
-    return step.first_after == step.last_before + 1

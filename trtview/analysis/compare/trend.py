@@ -50,8 +50,11 @@ class Change(NamedTuple):
     comparison: Comparison
     layers: list[Group]  # that account for it, the largest first
     other_causes: list[str]  # such as another GPU
-    is_between_neighbours: bool
     lone_place: int | None  # the first or the last recording, where no other is on its side
+
+    @property
+    def is_between_neighbours(self) -> bool:
+        return self.shift.is_sharp
 
 
 class Difference(NamedTuple):
@@ -148,14 +151,12 @@ class Trend:
         after = self.points[shift.first_after]
         comparison = Comparison(before.side, after.side, self.metric, self.min_effect)
         ends = {self.judged[0], self.judged[-1]} & {shift.last_before, shift.first_after}
-        are_neighbours = shift.first_after == shift.last_before + 1
         return Change(
             shift,
             comparison,
             _layers_behind(comparison, shift.after_ms - shift.before_ms),
             other_causes=self._differences_between(shift.last_before, shift.first_after),
-            is_between_neighbours=are_neighbours,
-            lone_place=max(ends) if ends and are_neighbours else None,
+            lone_place=max(ends) if ends and shift.is_sharp else None,
         )
 
 

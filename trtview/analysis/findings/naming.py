@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from trtview.wording.lists import listed_text
+
 _MOST_NAMED = 3
 _LONGEST_NAME = 120
 
@@ -19,6 +21,4 @@ def named(names: Sequence[str]) -> str:
     shown = [short_name(name) for name in names[:_MOST_NAMED]]
     if len(names) > _MOST_NAMED:
         shown.append(f"{len(names) - _MOST_NAMED:,} more")
-    if len(shown) < 2:
-        return "".join(shown)
-    return f"{', '.join(shown[:-1])} and {shown[-1]}"
+    return listed_text(shown)

@@ -86,7 +86,8 @@ def target_of(given: Input) -> Target:
             f"--loadInputs: the input {name} is {shape_text(given.shape)}, which leaves the images' size open. "
             f"Set it with --shapes={name}:SHAPE."
         )
-    batch, first, second, third = [1, *shape][-_BATCHED_RANK:]
+    batch = shape[0] if len(shape) == _BATCHED_RANK else 1
+    first, second, third = shape[-3:]
     dtype = _NUMPY_TYPES[given.dtype]
     if first in _CHANNELS:
         return Target(name, dtype, shape, batch, channels=first, height=second, width=third, has_channels_first=True)

@@ -36,6 +36,11 @@ class Unit(NamedTuple):
             return f"{ms:.2e}"
         return f"{ms * self.per_ms:.{self.decimals}f}"
 
+    def signed_text(self, ms: float | None) -> str:
+        if ms is not None and ms > 0:
+            return f"+{self.text(ms)}"
+        return self.text(ms)
+
 
 class RowLabel(NamedTuple):
     """What a row is called."""
@@ -85,16 +90,6 @@ def label_and_suffix(tree: Tree, node: Node) -> RowLabel:
     if is_inferred:
         suffix += INFERRED_MARK
     return RowLabel(text, suffix)
-
-
-def short_suffix(tree: Tree, node: Node) -> str:
-    """Returns what `label_and_suffix` puts after the label, for a row that is short of room."""
-    suffix = ""
-    if node.count > 1:
-        suffix += f" x{node.count}"
-    if tree.label(node).is_inferred:
-        suffix += " (inf.)"
-    return suffix
 
 
 def is_closed_region(node: Node) -> bool:

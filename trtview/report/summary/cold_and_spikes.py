@@ -18,16 +18,16 @@ def first_run_text(analysis: RunAnalysis) -> str | None:
     startup = analysis.startup
     if not startup or not analysis.warm:
         return None
-    return _against_warm(startup.first_run, analysis.warm, analysis.method)
+    text = f"{duration_text(total_of(startup.first_run))} against {duration_text(total_of(analysis.warm))} warm"
+    return text + mostly_in_text(startup.first_run, analysis.warm, analysis.method)
 
 
-def _against_warm(cold: Phases, warm: Phases, method: int) -> str:
-    """Gives a cold inference's time, and the phase that took most of the extra."""
-    text = f"{duration_text(total_of(cold))} against {duration_text(total_of(warm))} warm"
+def mostly_in_text(cold: Phases, warm: Phases, method: int) -> str:
+    """Returns the clause that names the phase that took most of the extra, or nothing where the extra is little."""
     phase = phase_that_grew(cold, warm, method)
     if phase and total_of(cold) >= _NOTABLY_SLOWER * total_of(warm):
-        text += f", mostly in {phase_name(phase, method)}"
-    return text
+        return f", mostly in {phase_name(phase, method)}"
+    return ""
 
 
 def idle_text(analysis: RunAnalysis) -> str | None:

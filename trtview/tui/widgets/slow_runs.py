@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.timing.idle import IdleCurve
-from trtview.analysis.timing.phases import phase_name, phase_that_grew, total_of
+from trtview.analysis.timing.phases import phase_name, total_of
 from trtview.analysis.timing.size_sweep import in_order_of_size
 from trtview.analysis.timing.spike_causes import Cause
 from trtview.model.size_ladder import FEWEST_SIZES
+from trtview.report.summary.cold_and_spikes import mostly_in_text
 from trtview.tui.units import unit_of
 from trtview.wording.quantities import counted, duration_text, gap_text, ratio_text
 
-_NOTABLY_SLOWER = 1.25  # than a warm run
 _SEVERE_SPIKE = 3  # times a warm run
 
 
@@ -24,10 +24,7 @@ def first_run_text(analysis: RunAnalysis) -> str:
     first_ms = total_of(first_run)
     unit = unit_of(first_ms)
     text = f"{unit.text(first_ms)}, {ratio_text(first_ms / warm_ms)}x a warm run's {unit.text(warm_ms)}"
-    phase = phase_that_grew(first_run, analysis.warm, analysis.method)
-    if phase and first_ms >= _NOTABLY_SLOWER * warm_ms:
-        text += f", mostly in {phase_name(phase, analysis.method)}"
-    return text
+    return text + mostly_in_text(first_run, analysis.warm, analysis.method)
 
 
 def idle_text(curve: IdleCurve) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from trtview.edits.plan import EditPlan
@@ -16,10 +17,12 @@ class GraphRewrite(Step):
     """Replaces some nodes with others that give the same result."""
 
     usually_wins = True
+    module: str  # in `trtview.edits`, whose `apply` does the work
 
     def rewrite(self, model: ir.Model) -> int:
         """Changes the model in place, and returns in how many places. It imports ONNX only when it is called."""
-        raise NotImplementedError
+        places: int = import_module(f"trtview.edits.{self.module}").apply(model)
+        return places
 
     def applies(self, baseline: Baseline) -> bool:
         return self.name in baseline.model.fitting_rewrites
@@ -34,11 +37,7 @@ class FoldedWeights(GraphRewrite):
     name = "folded-weights"
     change = "weight normalisation folded into the weights"
     edit_order = -1  # the other rewrites need constant weights
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import folded_weights
-
-        return folded_weights.apply(model)
+    module = "folded_weights"
 
 
 class SpaceToDepth(GraphRewrite):
@@ -47,11 +46,7 @@ class SpaceToDepth(GraphRewrite):
     name = "space-to-depth"
     change = "the stem as space-to-depth"
     finding = "narrow-stem"
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import space_to_depth
-
-        return space_to_depth.apply(model)
+    module = "space_to_depth"
 
 
 class PatchProduct(GraphRewrite):
@@ -61,11 +56,7 @@ class PatchProduct(GraphRewrite):
     change = "the patch convolution as a matrix product"
     finding = "patch-convolution"
     edit_order = 1
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import patch_product
-
-        return patch_product.apply(model)
+    module = "patch_product"
 
 
 class GroupedProduct(GraphRewrite):
@@ -74,11 +65,7 @@ class GroupedProduct(GraphRewrite):
     name = "grouped-product"
     change = "the grouped convolution as a matrix product"
     edit_order = 2
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import grouped_product
-
-        return grouped_product.apply(model)
+    module = "grouped_product"
 
 
 class WideResize(GraphRewrite):
@@ -87,11 +74,7 @@ class WideResize(GraphRewrite):
     name = "wide-resize"
     change = "resizes of many channels as matrix products"
     edit_order = 3
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import resize_channels_last
-
-        return resize_channels_last.apply(model)
+    module = "resize_channels_last"
 
 
 class ResizeProduct(GraphRewrite):
@@ -100,11 +83,7 @@ class ResizeProduct(GraphRewrite):
     name = "resize-product"
     change = "bilinear resizes as matrix products"
     edit_order = 4
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import resize_product
-
-        return resize_product.apply(model)
+    module = "resize_product"
 
 
 class SubpixelConvolution(GraphRewrite):
@@ -113,11 +92,7 @@ class SubpixelConvolution(GraphRewrite):
     name = "subpixel"
     change = "convolutions before their nearest resizes"
     edit_order = 5
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import subpixel_convolution
-
-        return subpixel_convolution.apply(model)
+    module = "subpixel_convolution"
 
 
 class StackedFilters(GraphRewrite):
@@ -126,11 +101,7 @@ class StackedFilters(GraphRewrite):
     name = "dense-block"
     change = "dense blocks without their concatenations"
     edit_order = 6
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import stacked_filters
-
-        return stacked_filters.apply(model)
+    module = "stacked_filters"
 
 
 class ChannelPadding(GraphRewrite):
@@ -140,8 +111,4 @@ class ChannelPadding(GraphRewrite):
     change = "channels padded to multiples of 8"
     finding = "misaligned-channels"
     edit_order = 7  # it pads the convolutions that the other rewrites leave
-
-    def rewrite(self, model: ir.Model) -> int:
-        from trtview.edits import channel_padding
-
-        return channel_padding.apply(model)
+    module = "channel_padding"
