@@ -1,5 +1,7 @@
 """Advice on real recordings of models that no rule was fitted to."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.analysis.findings.asking import findings, headline
@@ -35,6 +37,17 @@ def test_what_loses_most_is_in_the_plan_with_no_gain_claimed(families, name, wha
 def test_the_default_exporters_modules_hold_nearly_all_the_time(families):
     for run in families.values():
         assert run["by_module"].get("unattributed", 0) < 0.05 * sum(run["by_module"].values())
+
+
+@pytest.mark.parametrize(
+    ("version", "tactic"),
+    [("8.5.3", "sm80_xmma_fprop_implicit_gemm_f16f16"), ("10.3.0", "sm90_xmma_fprop_image_first_layer_f16f16")],
+)
+def test_a_slow_stem_is_named_with_no_rewrite_where_that_would_not_help(version, tactic):
+    stem = convolution("stem", 3, 64, 7, stride=2, side=224, TacticName=tactic)
+    found = findings(layer_run((stem, 1), environment=replace(H200, tensorrt=version)))
+    assert list(found) == ["far-from-floor"]
+    assert "Fold" not in found["far-from-floor"]["advice"]
 
 
 def test_a_rewrite_follows_fp16_with_the_gain_that_it_adds():

@@ -27,6 +27,7 @@ _SLOW_DILATED = 0.5
 _SAVED_OF_DILATED = 0.3
 
 _LARGE_KERNEL = 5  # space-to-depth measured no gain on a 3x3 stem
+_STEM_KERNEL = "first_layer"  # in a tactic's name
 _SMALLEST_PATCH = 4
 _LEAST_DILATED_SHARE = 0.02  # of the layer time
 _CHANNEL_MULTIPLE = {"TF32": 4, "FP16": 8, "BF16": 8, "INT8": 16, "FP8": 16}
@@ -102,7 +103,10 @@ def _reads_an_image(conv: Convolution) -> bool:
 
 
 def narrow_stem(analysis: RunAnalysis) -> Finding | None:
-    stems = {row: conv for row, conv in _candidates(analysis).items() if _is_a_narrow_stem(conv)}
+    stems = {}
+    for row, conv in _candidates(analysis).items():
+        if _is_a_narrow_stem(conv) and can_folding_pay(analysis, row):
+            stems[row] = conv
     slow = _slower_than(analysis, stems, _SLOW_STEM)
     affected = AffectedLayers.evenly(analysis, slow, saved_share=_SAVED_OF_A_STEM)
     if not affected.is_worth_a_change:
@@ -130,6 +134,16 @@ def narrow_stem(analysis: RunAnalysis) -> Finding | None:
 
 def _is_a_narrow_stem(conv: Convolution) -> bool:
     return _reads_an_image(conv) and set(conv.strides) == {2} and conv.kernel[-1] >= _LARGE_KERNEL
+
+
+def can_folding_pay(analysis: RunAnalysis, row: int) -> bool:
+    """Says whether folding pixels into channels can speed up a stem.
+
+    TensorRT 8 runs the fold as layers of its own, which cost more than it saves. A kernel made for stems beats it too.
+    """
+    if analysis.run.environment.api_version[:1] == (8,):
+        return False
+    return _STEM_KERNEL not in (analysis.contents.layers[row].tactic or "")
 
 
 def _space_to_depth_code(conv: Convolution, spare_channels: int) -> str:

@@ -11,6 +11,7 @@ from trtview.analysis.cost.lost_time import SlowGroup, Sort
 from trtview.analysis.findings.affected_layers import are_layer_times_sound, rows_of
 from trtview.analysis.findings.naming import named
 from trtview.analysis.findings.rule import Finding, Scope
+from trtview.analysis.findings.slow_convolutions import can_folding_pay
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.kernel_names import readable
 from trtview.analysis.timing.cold_means import cold_rows
@@ -56,6 +57,7 @@ _TO_TRY = {
     Sort.REDUCTION: "Reduce along the last dimension where you can.",
     Sort.OTHER: "Look at their formats in a detailed build.",
 }
+_BUILD_AGAIN = "Build it again on a quiet GPU, in case the builder missed a faster kernel, or try a newer TensorRT."
 _FILL_THE_GPU = "Try a larger batch, or several inferences at once."
 
 
@@ -120,6 +122,8 @@ def _finding_of(analysis: RunAnalysis, group: SlowGroup, lost_ms: float, left_sh
     if left_share < 1:
         sentences.append("The possible gain is what would remain of that loss in FP16.")
     advice = _TO_TRY[group.sort]
+    if group.sort is Sort.STEM and not can_folding_pay(analysis, analysis.contents.traits.row_of(leaves[0])):
+        advice = _BUILD_AGAIN
     if group.sort in (Sort.CONVOLUTION, Sort.PRODUCT) and _misses_the_tiles(analysis, leaves[0]):
         advice = f"Try widths that are multiples of {_TILE}. {advice}"
     if blocks := _too_few_blocks(analysis, group):
