@@ -9,6 +9,7 @@ from trtview.analysis.findings.rule import Finding
 from trtview.analysis.run_analysis import RunAnalysis
 from trtview.analysis.structure.tree import HOW_TO_PLACE_KERNELS
 from trtview.analysis.timing.cold_means import cold_means_text
+from trtview.analysis.timing.idle import IdleCurve
 from trtview.model.layer import shape_text
 from trtview.model.run import Run
 from trtview.wording.quantities import bytes_text, counted, duration_text, gap_text, in_one_unit, rough_duration_text
@@ -275,6 +276,14 @@ def spikes_text(analysis: RunAnalysis) -> str:
         slow = f"{modes.slow_share:.0%} at {duration_text(modes.slow_ms)}"
         return f"two modes, {fast} and {slow}; {text}"
     return text
+
+
+def little_penalty_text(curve: IdleCurve) -> str:
+    """Says how much slower an inference is after idle time, where that is too little to be a finding."""
+    gaps = f"after gaps of up to {gap_text(curve.gaps[-1].gap_s)}"
+    if curve.is_no_slower:
+        return f"no slower {gaps}"
+    return f"at most {duration_text(curve.slowest.penalty_ms)} slower {gaps}"
 
 
 def gain_figure(finding: Finding) -> str:

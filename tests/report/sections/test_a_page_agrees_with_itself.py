@@ -6,6 +6,7 @@ from tests.helpers import BERT, SAMPLES
 from tests.synthetic import live_run, samples, woken
 from trtview import open_run, summarize
 from trtview.analysis.run_analysis import RunAnalysis
+from trtview.cli.demonstration import RECORDING as DEMO
 from trtview.model.environment import Environment
 from trtview.model.trial import Trial
 from trtview.report.document import Styled, Table
@@ -46,7 +47,7 @@ def no_help(cure):
 
 @pytest.mark.slow
 def test_a_slow_wake_up_within_the_noise_is_called_undecided(vit):
-    assert "No wake-up penalty" not in text_of(idle_wakeup, vit)
+    assert "no slower" not in text_of(idle_wakeup, vit)
     assert "too little evidence" in text_of(idle_wakeup, vit)
 
 
@@ -62,7 +63,19 @@ def test_a_lone_slow_gap_is_not_denied():
 
 
 def test_wake_ups_like_warm_runs_have_no_penalty():
-    assert "No wake-up penalty" in text_of(idle_wakeup, RunAnalysis(live_run(samples(), woken(1))))
+    assert "no slower" in text_of(idle_wakeup, RunAnalysis(live_run(samples(), woken(1))))
+
+
+def test_a_penalty_that_is_too_small_for_a_finding_is_not_denied():
+    text = text_of(idle_wakeup, RunAnalysis(open_run(DEMO)))
+    assert "at most 0.521 ms slower after gaps of up to 16 s" in text
+    assert "no slower" not in text
+
+
+def test_a_plan_advises_the_spin_wait_once(bert):
+    text = text_of(answer, bert)
+    assert "Launch as a CUDA graph, with a spin wait" in text
+    assert "Spin while waiting" not in text
 
 
 @pytest.mark.slow

@@ -35,8 +35,18 @@ def findings_of(analysis: RunAnalysis) -> list[Finding]:
 def plan_of(analysis: RunAnalysis) -> list[Finding]:
     """Returns the first few changes to every warm inference. Each one's gain is what it adds to the others'."""
     steady = _in_scope(findings_of(analysis), Scope.STEADY)
-    other_precisions = [finding for finding in steady if finding.changes_the_precision][1:]
-    return [finding for finding in steady if finding not in other_precisions][:_STEPS_IN_A_PLAN]
+    plan: list[Finding] = []
+    for finding in steady:
+        if not any(_takes_the_place_of(analysis, step, finding) for step in plan):
+            plan.append(finding)
+    return plan[:_STEPS_IN_A_PLAN]
+
+
+def _takes_the_place_of(analysis: RunAnalysis, step: Finding, later: Finding) -> bool:
+    """Says whether a step of the plan leaves nothing to do for a later finding."""
+    if step.id == "launch-bound" and later.id == "spin-wait":
+        return launch_cure(analysis) is LaunchCure.GRAPH_AND_SPIN
+    return step.changes_the_precision and later.changes_the_precision
 
 
 def _run_every_rule(analysis: RunAnalysis) -> list[Finding]:

@@ -22,6 +22,7 @@ _SHORTEST_GAP_OF_TRAFFIC_S = 0.005  # a shorter one is often a hiccup of the hos
 _SAME_WARM_SHARE = 0.03
 _MIN_PENALTY_SHARE = 0.25  # of the warm median
 _MIN_PENALTY_MS = 0.02
+_SLIGHT_SHARE = 0.05  # of the warm median. Less than this counts as no slower
 _MIN_PENALTY_SPREADS = 3  # each from the warm median to the warm p90
 # A penalty counts towards the onset from this share of the largest, so that a small plateau does not hide a cliff.
 _ONSET_SHARE = 0.25
@@ -65,9 +66,17 @@ class IdleCurve(NamedTuple):
     @property
     def undecided(self) -> Gap | None:
         """The slowest gap, where it is well above the warm median and yet proves no penalty."""
-        slowest = max(self.gaps, key=lambda gap: gap.penalty_ms)
-        is_slow = slowest.penalty_ms > max(_MIN_PENALTY_SHARE * total_of(self.warm), _MIN_PENALTY_MS)
-        return slowest if is_slow and not self.is_penalised else None
+        is_slow = self.slowest.penalty_ms > max(_MIN_PENALTY_SHARE * total_of(self.warm), _MIN_PENALTY_MS)
+        return self.slowest if is_slow and not self.is_penalised else None
+
+    @property
+    def slowest(self) -> Gap:
+        """Unlike `worst`, it can be a gap that was tried only once."""
+        return max(self.gaps, key=lambda gap: gap.penalty_ms)
+
+    @property
+    def is_no_slower(self) -> bool:
+        return self.slowest.penalty_ms < _SLIGHT_SHARE * total_of(self.warm)
 
 
 def idle_curves(run: Run) -> list[IdleCurve]:

@@ -26,6 +26,7 @@ from trtview.report.document import (
 )
 from trtview.report.figures.plots import idle_figure
 from trtview.report.layer_tree.sorted_rows import TreeOptions
+from trtview.report.phrases import little_penalty_text
 from trtview.wording.quantities import counted, duration_text, gap_text
 
 _PHASE_GLYPHS = {
@@ -71,7 +72,7 @@ def _verdict(curve: IdleCurve) -> str:
             f"{counted(gap.samples, 'sample')}. That is too little evidence of a penalty, as warm runs vary too."
         )
     if not curve.is_penalised:
-        return f"No wake-up penalty beyond the noise, at gaps of up to {gap_text(curve.gaps[-1].gap_s)}."
+        return f"An inference is {little_penalty_text(curve)}."
     worst = curve.worst
     reaches = f"reaches {duration_text(worst.penalty_ms)} at {gap_text(worst.gap_s)}. {curve.cause_sentence}"
     if curve.onset_s is None:

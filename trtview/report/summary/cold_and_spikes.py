@@ -8,6 +8,7 @@ from trtview.analysis.timing.phases import Phases, phase_name, phase_that_grew, 
 from trtview.analysis.timing.spike_causes import Cause
 from trtview.analysis.timing.wake_cause import WakeCause
 from trtview.model.samples import headline_metric
+from trtview.report.phrases import little_penalty_text
 from trtview.report.sections.spikes import moment_text
 from trtview.wording.quantities import counted, duration_text, gap_text, in_one_unit
 
@@ -43,7 +44,7 @@ def idle_text(analysis: RunAnalysis) -> str | None:
             f"{duration_text(gap.penalty_ms)} slower after {gap_text(gap.gap_s)}, in "
             f"{counted(gap.samples, 'sample')}, which may be noise"
         )
-    return f"no slower after gaps of up to {gap_text(curve.gaps[-1].gap_s)}"
+    return little_penalty_text(curve)
 
 
 def _penalty_text(curve: IdleCurve) -> str:

@@ -8,6 +8,7 @@ from trtview.analysis.timing.phases import phase_name, total_of
 from trtview.analysis.timing.size_sweep import in_order_of_size
 from trtview.analysis.timing.spike_causes import Cause
 from trtview.model.size_ladder import FEWEST_SIZES
+from trtview.report.phrases import little_penalty_text
 from trtview.report.summary.cold_and_spikes import mostly_in_text
 from trtview.tui.units import unit_of
 from trtview.wording.quantities import counted, duration_text, gap_text, ratio_text
@@ -32,7 +33,7 @@ def idle_text(curve: IdleCurve) -> str:
     if gap := curve.undecided:
         return f"{duration_text(gap.penalty_ms)} slower after {gap_text(gap.gap_s)}, which may be noise"
     if not curve.is_penalised:
-        return f"no penalty beyond the noise, for gaps of up to {gap_text(curve.gaps[-1].gap_s)}"
+        return little_penalty_text(curve)
     text = f"+{duration_text(curve.worst.penalty_ms)} after {gap_text(curve.worst.gap_s)}"
     if curve.phase:
         text += f", mostly in {phase_name(curve.phase, curve.method)}"
