@@ -73,7 +73,7 @@ def test_the_installed_demo_runs(tmp_path, source, version, numpy):
     assert_reports_and_pages(programs, outside)
     with Terminal([programs / "trtview", "demo", "--replay"], cwd=tmp_path, env={"PYTHONPATH": ""}) as terminal:
         terminal.wait_for("kernel us")
-        for key, wanted in (("e2", "spikes"), ("3", "after 16 s"), ("6", "stream")):
+        for key, wanted in (("e2", "descheduled"), ("3", "up to 16 s"), ("6", "stream")):
             terminal.press(key)
             terminal.wait_for(wanted)
 
