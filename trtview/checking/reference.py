@@ -19,13 +19,13 @@ from trtview.checking.graph_nodes import FloatNode, float_nodes, inner_tensors, 
 from trtview.edits import full_precision, model_file
 from trtview.edits.operators import new_initializer
 from trtview.edits.opsets import raised_to
+from trtview.edits.ort_options import quiet_options
 from trtview.model.check import InputSpec
 from trtview.model.errors import NoReferenceError
 from trtview.model.stats import Array
 from trtview.model.tensors import HALF_A_SAMPLE
 from trtview.protocol.settings import Shapes
 
-_ONLY_FATAL = 4  # of ONNX Runtime's log levels
 _FIRST_WITH_SLICE_STEPS = 11
 _TYPE_NAMES = {ir.DataType.FLOAT16: "FP16", ir.DataType.BFLOAT16: "BF16", None: None}
 _MASK = -1e8  # so low a value only stands for "not this one"
@@ -49,7 +49,6 @@ class Reference:
         self._session: Any = None
         self._survey_session: Any = None
         self._surveyed: list[str] = []
-        onnxruntime.set_default_logger_severity(_ONLY_FATAL)  # it would write across the screen
 
     def stop(self) -> None:
         """Ends a run that another thread is in."""
@@ -134,8 +133,7 @@ def _one_line(error: Exception) -> str:
 
 
 def _options() -> Any:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = _ONLY_FATAL
+    options = quiet_options()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the builds need the cores
     return options
 

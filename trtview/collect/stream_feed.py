@@ -11,14 +11,13 @@ from typing import BinaryIO, cast
 from trtview.collect.aggregate.upgrade import upgrade
 from trtview.collect.feed import Status
 from trtview.collect.recorder import Recorder
-from trtview.collect.threaded_feed import ThreadedFeed
+from trtview.collect.threaded_feed import SILENCE_SHOWN_AFTER_S, ThreadedFeed
 from trtview.formats.recording import read_frames
 from trtview.model.errors import InputError
 from trtview.model.notice import NoticeKind
 from trtview.protocol import messages
 from trtview.protocol.codec import Envelope, MalformedMessageError, Message, from_frame
 
-_SILENCE_SHOWN_AFTER_S = 10
 _SILENT = "The connection has been silent for"
 _MALFORMED = "Part of the stream could not be used. Install the same version of trtview at both ends."
 _CUT_OFF = "The stream was cut off. Everything that arrived is shown."
@@ -60,7 +59,7 @@ class StreamFeed(ThreadedFeed):
             self.status = self._status_before_silence
             self._status_before_silence = None
         super().poll(timeout_s)
-        if not self.has_ended and time.perf_counter() - self._source.heard_at > _SILENCE_SHOWN_AFTER_S:
+        if not self.has_ended and time.perf_counter() - self._source.heard_at > SILENCE_SHOWN_AFTER_S:
             self._status_before_silence = self.status
             self.status = Status(_SILENT, since=self._source.heard_at)
 

@@ -13,6 +13,7 @@ from trtview.collect.retention import Retention
 from trtview.protocol.codec import Envelope
 from trtview.protocol.messages import Warned
 
+SILENCE_SHOWN_AFTER_S = 10
 _MOST_WAITING = 10_000
 
 _CLOSING_POLL_S = 0.01

@@ -11,7 +11,7 @@ from typing import Any
 
 from trtview import __version__
 from trtview.collect.recorder import Recorder
-from trtview.collect.threaded_feed import ThreadedFeed
+from trtview.collect.threaded_feed import SILENCE_SHOWN_AFTER_S, ThreadedFeed
 from trtview.model.errors import GpuError
 from trtview.model.graph import Graph
 from trtview.model.notice import NoticeKind
@@ -25,7 +25,6 @@ from trtview.worker.launcher import WorkerProcess
 DEFAULT_HANG_TIMEOUT_S = 300.0
 _QUIT_GRACE_S = 1.0
 _POLL_S = 0.1
-_SILENCE_SHOWN_AFTER_S = 10
 
 
 @dataclass
@@ -73,7 +72,7 @@ class WorkerSession(ThreadedFeed):
     @property
     def progress_text(self) -> str:
         text = super().progress_text
-        if self.silent_s > _SILENCE_SHOWN_AFTER_S:
+        if self.silent_s > SILENCE_SHOWN_AFTER_S:
             text += f", silent for {self.silent_s:.0f} s"
         return text
 

@@ -12,10 +12,10 @@ import onnx_ir as ir
 
 from trtview.edits import model_file
 from trtview.edits.operators import opset_of, schema_of
+from trtview.edits.ort_options import quiet_options
 from trtview.model.errors import InputError
 
 _PLUGIN_DOMAIN = "trt.plugins"
-_ONLY_FATAL = 4  # of ONNX Runtime's log levels
 
 
 def validate(edited: Path, source: str) -> None:
@@ -66,10 +66,8 @@ def _runtime_fault(path: Path) -> str | None:
     import onnxruntime
     from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 
-    options = onnxruntime.SessionOptions()
+    options = quiet_options()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = _ONLY_FATAL
-    onnxruntime.set_default_logger_severity(_ONLY_FATAL)  # it would write across the screen
     options.intra_op_num_threads = 1
     options.add_session_config_entry("session.disable_prepacking", "1")
     try:

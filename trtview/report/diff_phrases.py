@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from trtview.analysis.compare.comparison import Comparison, Group, SumFlaw
 from trtview.analysis.compare.explanation import Explanation, Split
+from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.compare.verdict import LAYER_SUM, THROUGHPUT, Judgement, Noise, default_metric, judge
 from trtview.analysis.structure.layer_contents import LayerContents
 from trtview.model.run import Run
-from trtview.report.document import Block, Name, Paragraph, Row, Styled, warnings_of
+from trtview.report.document import Aside, Block, Name, Paragraph, Row, Styled, warnings_of
 from trtview.report.layer_tree.cells import Unit, unit_for
 from trtview.report.phrases import how_to_time_layers, platform_text
 from trtview.report.studies.check_answer import verdict_paragraph
@@ -241,6 +242,12 @@ def summary_blocks(explanation: Explanation, most_warnings: int | None = None) -
         *reason_blocks(explanation),
         *warnings_of(comparison.warnings[:most_warnings]),
     ]
+
+
+def gate_blocks(gate: GateResult | None) -> list[Block]:
+    if gate is None:
+        return []
+    return [Aside(gate.message)]
 
 
 def reason_blocks(explanation: Explanation) -> list[Block]:

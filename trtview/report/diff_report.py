@@ -19,6 +19,7 @@ from trtview.report.diff_phrases import (
     change_words,
     changes_sentence,
     diff_unit,
+    gate_blocks,
     group_figures,
     group_title,
     summary_blocks,
@@ -27,7 +28,6 @@ from trtview.report.diff_phrases import (
 from trtview.report.document import (
     INDENT,
     SCHEMA,
-    Aside,
     AskedFor,
     Block,
     Cell,
@@ -85,8 +85,7 @@ class DiffReport(Document):
         comparison = self._comparison
         explanation = Explanation(comparison)
         blocks: list[Block] = [OnlyOnTheWeb(lambda: [Title(f"{comparison.b.name} against {comparison.a.name}")])]
-        if self._gate:
-            blocks.append(Aside(self._gate.message))
+        blocks += gate_blocks(self._gate)
         blocks += summary_blocks(explanation)
         blocks += _phases(explanation)
         blocks += _roll_ups(explanation)
@@ -104,8 +103,7 @@ class DiffReport(Document):
 
     def summary(self, topics: Collection[Topic]) -> list[Part]:
         explanation = Explanation(self._comparison)
-        parts: list[Part] = [Aside(self._gate.message)] if self._gate else []
-        parts += summary_blocks(explanation)
+        parts: list[Part] = [*gate_blocks(self._gate), *summary_blocks(explanation)]
         parts += self.layer_parts()
         parts.append(if_room(Rank.SIDE_FACTS, *_phases(explanation)))
         parts.append(if_room(Rank.SIDE_FACTS, *_memory(self._comparison)))

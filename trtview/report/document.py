@@ -235,6 +235,11 @@ class Topic(Enum):
     SHAPES = auto()
 
 
+def is_problem(block: Block) -> bool:
+    """Says whether a block is a warning, or tells of a setup or a step that could not be run."""
+    return isinstance(block, Paragraph) and block.lead.style == "warn"
+
+
 def warnings_of(texts: Sequence[str]) -> list[Block]:
     return [Paragraph(text, lead=_WARNING) for text in texts]
 

@@ -8,11 +8,17 @@ from trtview.analysis.compare.comparison import Comparison
 from trtview.analysis.compare.explanation import Explanation
 from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.compare.programs import ProgramComparison, StageChange
-from trtview.report.diff_phrases import change_cells, is_too_noisy, reason_blocks, signed_text, verdict_sentence
+from trtview.report.diff_phrases import (
+    change_cells,
+    gate_blocks,
+    is_too_noisy,
+    reason_blocks,
+    signed_text,
+    verdict_sentence,
+)
 from trtview.report.diff_report import DiffReport, diff_json, judgement_json
 from trtview.report.document import (
     SCHEMA,
-    Aside,
     AskedFor,
     Block,
     Cell,
@@ -47,7 +53,7 @@ class ProgramDiffReport(Document):
 
     def pages(self) -> list[list[Block]]:
         programs = self._programs
-        blocks: list[Block] = [Aside(self._gate.message)] if self._gate else []
+        blocks = gate_blocks(self._gate)
         blocks.append(Paragraph(self.verdict(), "bold"))
         if programs.frames:
             blocks += warnings_of(programs.frames.obstacles)
@@ -64,8 +70,7 @@ class ProgramDiffReport(Document):
         programs = self._programs
         if programs.is_of_one_engine and not programs.frames:
             return DiffReport(programs.engines[0], self._top, self._gate).summary(topics)
-        parts: list[Part] = [Aside(self._gate.message)] if self._gate else []
-        parts += [Paragraph(self.verdict(), "bold"), *self._warnings()]
+        parts: list[Part] = [*gate_blocks(self._gate), Paragraph(self.verdict(), "bold"), *self._warnings()]
         if programs.frames:
             parts += [_RANKED_STAGES_HEADING, rows_that_fit(self._ranked_stages(), "stage")]
         parts += [self._engines_heading(), rows_that_fit(self._engines_table(), "engine")]

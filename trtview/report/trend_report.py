@@ -6,10 +6,9 @@ from collections.abc import Collection
 
 from trtview.analysis.compare.gate import GateResult
 from trtview.analysis.compare.trend import Change, Trend
-from trtview.report.diff_phrases import change_words, diff_unit, group_figures, group_title, signed_text
+from trtview.report.diff_phrases import change_words, diff_unit, gate_blocks, group_figures, group_title, signed_text
 from trtview.report.document import (
     INDENT,
-    Aside,
     AskedFor,
     Block,
     Cell,
@@ -125,8 +124,7 @@ class TrendReport(Document):
         return Choice([], [first, few])
 
     def _answer(self) -> list[Block]:
-        blocks: list[Block] = [Aside(self._gate.message)] if self._gate else []
-        return [*blocks, Paragraph(trend_sentence(self._trend), "bold"), *remarks_on(self._trend)]
+        return [*gate_blocks(self._gate), Paragraph(trend_sentence(self._trend), "bold"), *remarks_on(self._trend)]
 
     def data(self) -> Json:
         trend = self._trend

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from trtview.analysis.findings.graph_help import gain_lost_in_the_wait_ms, launch_cure
 from trtview.analysis.findings.outside_layers import MeasuredGain, measured_gain, steady_finding
 from trtview.analysis.findings.rule import Finding, LaunchCure, Outside
@@ -63,7 +65,7 @@ def _graph_with_spin_wait(analysis: RunAnalysis, evidence: str) -> Finding:
     compute = wall.of_compute
     saved_ms = gain_lost_in_the_wait_ms(analysis) or 0.0
     outside_ms = saved_ms - (wall.before_ms or 0) + (wall.after_ms or 0)
-    return steady_finding(
+    finding = steady_finding(
         id="launch-bound",
         title="Launch as a CUDA graph, with a spin wait",
         message=(
@@ -76,6 +78,7 @@ def _graph_with_spin_wait(analysis: RunAnalysis, evidence: str) -> Finding:
         saved_ms={Outside.GAPS: saved_ms},
         cure="graph",
     )
+    return replace(finding, includes="spin-wait")
 
 
 def plain_launches(analysis: RunAnalysis) -> Finding | None:

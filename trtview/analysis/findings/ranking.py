@@ -37,15 +37,15 @@ def plan_of(analysis: RunAnalysis) -> list[Finding]:
     steady = _in_scope(findings_of(analysis), Scope.STEADY)
     plan: list[Finding] = []
     for finding in steady:
-        if not any(_takes_the_place_of(analysis, step, finding) for step in plan):
+        if not any(_takes_the_place_of(step, finding) for step in plan):
             plan.append(finding)
     return plan[:_STEPS_IN_A_PLAN]
 
 
-def _takes_the_place_of(analysis: RunAnalysis, step: Finding, later: Finding) -> bool:
+def _takes_the_place_of(step: Finding, later: Finding) -> bool:
     """Says whether a step of the plan leaves nothing to do for a later finding."""
-    if step.id == "launch-bound" and later.id == "spin-wait":
-        return launch_cure(analysis) is LaunchCure.GRAPH_AND_SPIN
+    if step.includes == later.id:
+        return True
     return step.changes_the_precision and later.changes_the_precision
 
 

@@ -54,6 +54,7 @@ class Finding:
     is_measured: bool = False
     gives_way: bool = False  # left out where other findings save most of the same time
     ruled_out_by: str = ""  # the id of a finding that advises the opposite
+    includes: str = ""  # the id of a finding whose change is a part of this one's
     changes_the_precision: bool = False  # of the whole engine, which a plan does only once
     cure: str = ""  # the trial that measures its change on the same engine
     launch_cure: LaunchCure | None = None  # set where the launches would hide much of its gain

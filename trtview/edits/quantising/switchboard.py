@@ -10,11 +10,10 @@ import onnx_ir as ir
 import onnxruntime
 
 from trtview.edits import model_file
+from trtview.edits.ort_options import quiet_options
 from trtview.edits.plan import Place
 from trtview.edits.quantising.pairs import pairs_in
 from trtview.model.stats import Array
-
-_ONLY_FATAL = 4  # of ONNX Runtime's log levels
 
 
 class Switchboard:
@@ -30,9 +29,9 @@ class Switchboard:
         }
         self._switches = _add_switches(model, places)
         model_file.save(model, folder / "switched.onnx")
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = _ONLY_FATAL
-        self._session = onnxruntime.InferenceSession(folder / "switched.onnx", options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            folder / "switched.onnx", quiet_options(), ["CPUExecutionProvider"]
+        )
 
     @property
     def products(self) -> list[str]:

@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from trtview.report.document import Block, Choice, Heading, Paragraph, Part, StudyParts, Styled, Table, Version
+from trtview.report.document import (
+    Block,
+    Choice,
+    Heading,
+    Paragraph,
+    Part,
+    StudyParts,
+    Styled,
+    Table,
+    Version,
+    is_problem,
+)
 from trtview.report.summary.fitting import FEW_ROWS, SUMMARY_ROWS, first_rows, if_room
 from trtview.report.summary.ranks import Rank
 
@@ -16,20 +27,15 @@ def study_summary(study: StudyParts) -> list[Part]:
     parts += warnings
     if study.table.rows:
         parts.append(_table_choice(study))
-    problems = [block for block in study.notes if _is_problem(block) and block not in warnings]
+    problems = [block for block in study.notes if is_problem(block) and block not in warnings]
     parts += [if_room(Rank.ANSWER_DETAILS, problem) for problem in problems]
-    if notes := [block for block in study.notes if not _is_problem(block)]:
+    if notes := [block for block in study.notes if not is_problem(block)]:
         parts.append(if_room(Rank.BACKGROUND, Heading("Notes"), *notes))
     return parts
 
 
 def _is_warning(block: Block) -> bool:
     return isinstance(block, Paragraph) and block.is_warning
-
-
-def _is_problem(block: Block) -> bool:
-    """Says whether a note is a warning, or tells of a setup or a step that could not be run."""
-    return isinstance(block, Paragraph) and block.lead.style == "warn"
 
 
 def _part_of_answer(block: Block) -> Part:

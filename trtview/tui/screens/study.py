@@ -12,7 +12,7 @@ from trtview.collect.feed import Status
 from trtview.model.errors import InputError
 from trtview.model.profile import Profile
 from trtview.model.run import Run
-from trtview.report.document import Block, Command, Document, Paragraph, StudyParts
+from trtview.report.document import Block, Command, Document, Paragraph, StudyParts, is_problem
 from trtview.report.layer_tree.sorted_rows import TreeOptions
 from trtview.report.layout import lay_out
 from trtview.report.lines import Line, spread_apart
@@ -66,7 +66,7 @@ def _wrapped(blocks: Sequence[Block]) -> list[Block]:
 
 def _pointer_to(hidden: Sequence[Block]) -> Paragraph:
     """Says what is left out of the answer."""
-    if any(isinstance(block, Paragraph) and block.lead.style == "warn" for block in hidden):
+    if any(map(is_problem, hidden)):
         return Paragraph("Press 2 for a warning and the rest.", "warn")
     if all(isinstance(block, Command) for block in hidden):
         return Paragraph("Press 2 for the command line, or y to copy it.", "dim")
