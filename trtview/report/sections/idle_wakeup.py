@@ -52,7 +52,7 @@ def blocks(analysis: RunAnalysis, _options: TreeOptions) -> list[Block]:
 def _curve_blocks(run: Run, curve: IdleCurve, largest_ms: float) -> list[Block]:
     warm_ms = total_of(curve.warm)
     full_bar_ms = max(largest_ms, _LEAST_FULL_BAR * warm_ms, _SHORTEST_FULL_BAR_MS)
-    source = "in the program's own traffic" if run.seen.traffic else f"{_memory_of_curve(curve)} memory"
+    source = "in the program's own traffic" if run.seen.traffic else f"{memory_of_curve(curve)} memory"
     meanings = [
         (glyph, phase_name(phase, curve.method)) for phase, glyph in _PHASE_GLYPHS.items() if phase in curve.warm
     ]
@@ -82,7 +82,8 @@ def _verdict(curve: IdleCurve) -> str:
     return f"The penalty sets in by {gap_text(curve.onset_s)}. It {reaches}"
 
 
-def _memory_of_curve(curve: IdleCurve) -> str:
+def memory_of_curve(curve: IdleCurve) -> str:
+    """Names the kind of host memory that a sweep's copies used."""
     if curve.method & Method.PAGEABLE:
         return "pageable"
     return "pinned"
@@ -147,7 +148,7 @@ def _memory_of_program(run: Run) -> str | None:
 
 
 def _gaps_json(curve: IdleCurve, run: Run) -> list[Json]:
-    memory = _memory_of_program(run) if run.seen.traffic else _memory_of_curve(curve)
+    memory = _memory_of_program(run) if run.seen.traffic else memory_of_curve(curve)
     return [
         {
             "gap_s": gap.gap_s,

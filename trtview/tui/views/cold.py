@@ -59,10 +59,18 @@ def cold_answer(analysis: RunAnalysis, width: int) -> list[Line]:
     if first_run := first_run_text(analysis):
         lines += wrap(first_run, width, "bold", lead=("First run  ", "title"))
     if analysis.idle:
-        lines += wrap(idle_text(analysis.idle[0]), width, "bold", lead=("After idle ", "title"))
+        lines += wrap(_idle_answer(analysis), width, "bold", lead=("After idle ", "title"))
     if sizes := sizes_text(analysis):
         lines += wrap(sizes, width, "bold", lead=("Sizes      ", "title"))
     return lines
+
+
+def _idle_answer(analysis: RunAnalysis) -> str:
+    own, *others = analysis.idle
+    if not others:
+        return idle_text(own)
+    # The other kind of memory has its own figures on the same screen.
+    return f"with {idle_wakeup.memory_of_curve(own)} memory, {idle_text(own)}"
 
 
 class ColdView(View):
