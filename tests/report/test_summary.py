@@ -187,6 +187,7 @@ def test_long_tactics_show_the_words_that_differ():
     ("durations_ms", "texts"),
     [
         ((0.0985, 0.148), ["0.099 ms", "0.148 ms"]),
+        ((1005, 1255), ["1.00 s", "1.25 s"]),  # as each is written by itself
         ((0.02, 0, None), ["20.0 us", "0 us", "n/a"]),
         ((2040, 0.9, -0.0001), ["2,040 ms", "0.900 ms", "0 ms"]),
     ],

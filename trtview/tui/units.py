@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from trtview.wording.quantities import PER_MS, number_text, unit_name
+from trtview.wording.quantities import number_in, unit_name
 
 
 class SharedUnit(NamedTuple):
@@ -13,7 +13,7 @@ class SharedUnit(NamedTuple):
     name: str
 
     def number(self, ms: float) -> str:
-        return number_text(ms * PER_MS[self.name])
+        return number_in(self.name, ms)
 
     def text(self, ms: float) -> str:
         return f"{self.number(ms)} {self.name}"

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 
 _BYTES_PER_UNIT = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10}
-PER_MS = {"s": 0.001, "ms": 1, "us": 1000}
 _LEAST_SHOWN_MS = 0.0005
 
 
@@ -24,9 +23,16 @@ def duration_text(ms: float | None) -> str:
     if ms is None or math.isnan(ms):
         return "n/a"
     unit = unit_name(ms)
+    return f"{number_in(unit, ms)} {unit}"
+
+
+def number_in(unit: str, ms: float) -> str:
+    """Returns a duration's number in s, ms or us."""
     if unit == "s":
-        return f"{number_text(ms / 1000)} s"  # a product with 0.001 can round the other way
-    return f"{number_text(ms * PER_MS[unit])} {unit}"
+        return number_text(ms / 1000)
+    if unit == "us":
+        return number_text(ms * 1000)
+    return number_text(ms)
 
 
 def unit_name(ms: float) -> str:
@@ -49,7 +55,7 @@ def in_one_unit(*durations_ms: float | None) -> list[str]:
         elif unit == "ms" and abs(ms) < _LEAST_SHOWN_MS:
             texts.append("0 ms")
         else:
-            texts.append(f"{number_text(ms * PER_MS[unit])} {unit}")
+            texts.append(f"{number_in(unit, ms)} {unit}")
     return texts
 
 
