@@ -8,7 +8,7 @@ import numpy as np
 import onnx_ir as ir
 
 from trtview.edits.fp32_nodes import exact_values
-from trtview.edits.operators import constant_of, subgraphs_of
+from trtview.edits.operators import constant_of, input_of, subgraphs_of
 from trtview.model.check import InputSpec
 from trtview.protocol.settings import Shapes
 from trtview.worker.tensorrt.shapes import match_names
@@ -95,6 +95,6 @@ def _clipping_limit(node: ir.Node) -> float | None:
     dtype = node.outputs[0].dtype
     if scale is None or dtype not in _LARGEST_LEVEL:
         return None
-    zero = constant_of(node.inputs[2]) if len(node.inputs) > 2 else None
+    zero = constant_of(input_of(node, 2))
     zero_level = 0.0 if zero is None else float(np.min(zero.astype(np.float32)))
     return float(np.max(scale)) * (_LARGEST_LEVEL[dtype] - zero_level)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx_ir as ir
 
-from trtview.edits.fixed_sizes import input_of
-from trtview.edits.operators import constant_of, opset_of
+from trtview.edits.operators import constant_of, input_of, opset_of
 from trtview.model.stats import Array
 
 _FIRST_OPSET = 11  # before it, Slice takes attributes

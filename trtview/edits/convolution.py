@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import onnx_ir as ir
 
-from trtview.edits.operators import constant_of, new_initializer, opset_of
+from trtview.edits.operators import constant_of, input_of, new_initializer, opset_of
 from trtview.model.stats import Array
 
 Item = TypeVar("Item")
@@ -95,7 +95,7 @@ def _is_plain(node: ir.Node) -> bool:
 
 def _convolution_of(node: ir.Node, image: ir.Value, weights: Array) -> Convolution:
     rank = weights.ndim - _FIRST_SPATIAL_AXIS
-    bias = node.inputs[2] if len(node.inputs) > 2 else None
+    bias = input_of(node, 2)
     strides = list(node.attributes.get_ints("strides", [1] * rank))
     pads = list(node.attributes.get_ints("pads", [0] * 2 * rank))
     return Convolution(

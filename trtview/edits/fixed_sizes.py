@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import onnx_ir as ir
 
-from trtview.edits.operators import constant_of, subgraphs_of
+from trtview.edits.operators import constant_of, input_of, subgraphs_of
 
 _SCALES = 2  # among a resize's inputs
 _SIZES = 3
@@ -26,13 +26,6 @@ class FixedSizes:
         if isinstance(size, int) and size > 0:
             return size
         return None
-
-
-def input_of(node: ir.Node, place: int) -> ir.Value | None:
-    """Returns an optional input, which the node may leave out."""
-    if place < len(node.inputs):
-        return node.inputs[place]
-    return None
 
 
 def is_given_sizes(resize: ir.Node) -> bool:

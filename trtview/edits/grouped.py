@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import onnx_ir as ir
 
-from trtview.edits.fixed_sizes import input_of
-from trtview.edits.operators import before_identities, opset_of
+from trtview.edits.operators import before_identities, input_of, opset_of
 
 _FIRST_OPSET = 11  # before it, Pad and Slice take attributes
 

@@ -33,6 +33,13 @@ def subgraphs_of(node: ir.Node) -> Iterator[ir.Graph]:
             yield from attribute.as_graphs()
 
 
+def input_of(node: ir.Node, place: int) -> ir.Value | None:
+    """Returns an optional input, which the node may leave out."""
+    if place < len(node.inputs):
+        return node.inputs[place]
+    return None
+
+
 def before_identities(value: ir.Value) -> ir.Value:
     node = value.producer()
     while node is not None and node.op_type == "Identity" and node.inputs[0] is not None:

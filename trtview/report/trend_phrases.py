@@ -17,7 +17,7 @@ def trend_sentence(trend: Trend) -> str:
         return f"The trend is unknown: it needs {FEWEST_RECORDINGS} sound recordings, and has {len(trend.judged)}."
     subject = f"Over {counted(len(trend.judged), 'recording')}, {metric_text(trend.metric)}"
     if not trend.changes:
-        times_ms = [trend.points[place].ms or 0 for place in trend.judged]
+        times_ms = trend.judged_ms
         span = f"{duration_text(min(times_ms))} to {duration_text(max(times_ms))}"
         lasting = "for good" if trend.outliers else "beyond the noise"
         return f"{subject} did not change {lasting}. It ranges from {span}."

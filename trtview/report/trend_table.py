@@ -19,7 +19,7 @@ class _Axis:
     """The times that the plot runs between."""
 
     def __init__(self, trend: Trend) -> None:
-        times_ms = [trend.points[place].ms or 0 for place in trend.judged] or [1.0]
+        times_ms = trend.judged_ms or [1.0]
         least_span_ms = min(max(_NOISES_ACROSS * (trend.noise or 0), trend.min_effect, 0.01), 1) * min(times_ms)
         room_ms = max(least_span_ms - (max(times_ms) - min(times_ms)), 0) / 2
         self.low_ms = min(times_ms) - room_ms

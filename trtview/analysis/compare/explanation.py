@@ -18,7 +18,6 @@ from trtview.model.run import Run
 from trtview.model.samples import HOST_PHASES
 from trtview.wording.quantities import duration_text
 
-QUANTISING_COST = "quantization-cost"  # the id of a reason
 _NOTABLE_SHARE = 0.05  # of A's time
 _SAME_KERNELS_SHARE = 0.01  # of their time in A
 _MOST_SHARE_IN_REGIONS = 0.25  # of the change
@@ -148,7 +147,7 @@ class Explanation:
         advice = "Take the Q/DQ nodes off the layers that got slower."
         if cost.products_ms < 0:
             advice = "Put Q/DQ nodes on residual branches and poolings too, so that the conversions fuse."
-        return Reason(id=QUANTISING_COST, title=title, message=message, advice=advice, cost_ms=lost_ms)
+        return Reason(id="quantization-cost", title=title, message=message, advice=advice, cost_ms=lost_ms)
 
     def _largest_phase(self) -> Reason | None:
         """Names the phase on the host in which the slower side loses most."""

@@ -97,6 +97,10 @@ class Trend:
             self._find_changes()
 
     @property
+    def judged_ms(self) -> list[float]:
+        return [self.points[place].ms or 0 for place in self.judged]
+
+    @property
     def is_out_of_order(self) -> bool:
         """Whether the recordings were made in neither this order nor its reverse, as where a shell sorted hashes."""
         times = [point.run.origin.timestamp() for point in self.points if point.run.origin and point.run.commit]
@@ -125,7 +129,7 @@ class Trend:
     def _find_changes(self) -> None:
         points = [self.points[place] for place in self.judged]
         found = find_shifts(
-            np.array([point.ms for point in points]),
+            np.array(self.judged_ms),
             np.array([self._own_error(point) for point in points]),
             LAUNCH_BOUND_NOISE if self.is_launch_bound else USUAL_NOISE,
             self.min_effect,

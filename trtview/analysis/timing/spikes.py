@@ -36,6 +36,10 @@ class Spikes(NamedTuple):
     modes: Modes | None = None
 
     @property
+    def worst(self) -> Spike | None:
+        return max(self.listed, key=lambda spike: spike.ms, default=None)
+
+    @property
     def are_mostly_explained(self) -> bool:
         return 2 * sum(spike.why != UNEXPLAINED for spike in self.listed) > len(self.listed)
 

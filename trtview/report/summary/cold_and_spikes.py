@@ -74,9 +74,9 @@ def tail_text(analysis: RunAnalysis) -> str | None:
 
 def spikes_text(analysis: RunAnalysis) -> str | None:
     spikes = analysis.spikes
-    if not spikes.listed:
+    worst = spikes.worst
+    if worst is None:
         return None
-    worst = max(spikes.listed, key=lambda spike: spike.ms)
     text = f"{spikes.total:,}"
     if spikes.period_s:
         text += f", one every {gap_text(spikes.period_s)}"

@@ -8,7 +8,6 @@ from trtview.analysis.findings.rule import Finding, Scope
 from trtview.model.run import Run
 from trtview.report.document import Advice, Choice, Heading, Paragraph, Part, Styled, Version
 from trtview.report.sections.findings import advice_of
-from trtview.report.summary.fitting import if_room
 from trtview.report.summary.ranks import Rank
 from trtview.wording.quantities import counted
 
@@ -63,4 +62,4 @@ def _by_title(findings: Sequence[Finding]) -> Choice:
     lead = Styled("Also: ", "title")
     count = Paragraph(f"{counted(len(findings), 'more finding')}.", lead=lead)
     titles = Paragraph(" ".join(f"{finding.title or finding.id}." for finding in findings), lead=lead)
-    return Choice([], [Version(Rank.FINDING_TITLES, [count]), *if_room(Rank.OTHER_TITLES, titles).longer])
+    return Choice([], [Version(Rank.FINDING_TITLES, [count]), Version(Rank.OTHER_TITLES, [titles])])

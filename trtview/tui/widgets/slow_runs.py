@@ -61,9 +61,9 @@ def sizes_text(analysis: RunAnalysis) -> str:
 def severe_spikes_text(analysis: RunAnalysis) -> str:
     """Counts the spikes and explains the worst. It says nothing of a few small ones, which every run has."""
     spikes = analysis.spikes
-    if not spikes.listed:
+    worst = spikes.worst
+    if worst is None:
         return ""
-    worst = max(spikes.listed, key=lambda spike: spike.ms)
     if not spikes.period_s and worst.ms < _SEVERE_SPIKE * total_of(analysis.warm):
         return ""
     text = counted(spikes.total, "spike")
